@@ -3,6 +3,8 @@
 //! A [`Store`] holds, for each thread, opaque records in [`Key`] order and at most one [`Lease`].
 //! What the records mean is the runtime's business, so a new store needs no knowledge of graphs.
 
+#[cfg(any(test, feature = "contract"))]
+pub mod contract;
 mod error;
 mod memory;
 mod types;
@@ -13,7 +15,7 @@ use async_trait::async_trait;
 
 pub use error::StoreError;
 pub use memory::MemoryStore;
-pub use types::{Batch, Claim, Key, Lease, Record, ThreadId};
+pub use types::{Batch, Claim, Durability, Key, Lease, Record, ThreadId};
 
 /// Ordered records and one fenced lease for each thread.
 #[async_trait]
@@ -41,6 +43,9 @@ pub trait Store: Send + Sync + 'static {
     ///
     /// Fails like [`renew`](Store::renew), and then changes nothing. The check and the change are
     /// one atomic act: that is what fences out a stalled former owner.
+    ///
+    /// The future may be dropped or left unpolled at any moment. It then holds up no other call,
+    /// and its batch is applied before the lease's next one, or never.
     async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError>;
 
     /// The last `limit` records within `keys`, highest key first, as of one moment.

@@ -128,3 +128,15 @@ pub enum Claim {
     /// Replace it, so that the other owner can write no more.
     TakeOver,
 }
+
+/// What a write to a database survives, once it has returned.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Durability {
+    /// Any crash, and a loss of power: each write waits for the disk.
+    #[default]
+    Full,
+    /// A crash of your process. If the machine or the database server crashes, threads go back to
+    /// an earlier checkpoint, and the steps since then run again.
+    Relaxed,
+}

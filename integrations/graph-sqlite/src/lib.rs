@@ -1,0 +1,143 @@
+//! Durable threads in a SQLite file, which the processes of one machine can share.
+//!
+//! ```
+//! use graph_sqlite::SqliteStore;
+//!
+//! # #[tokio::main] async fn main() -> Result<(), graph_runtime::BoxError> {
+//! # let folder = tempfile::tempdir()?;
+//! # let path = folder.path().join("threads.db");
+//! let store = SqliteStore::open(path).await?;
+//! # Ok(()) }
+//! ```
+
+mod change;
+mod error;
+mod reader;
+mod schema;
+mod worker;
+mod writer;
+
+use std::{
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+};
+
+use graph_runtime::{
+    async_trait,
+    store::{Batch, Claim, Durability, Key, Lease, Record, Store, StoreError, ThreadId},
+};
+
+use crate::{change::Change, reader::Reader, writer::Writer};
+
+/// A [`Store`] in a SQLite file.
+///
+/// The work is done on two threads of the store's own, one that writes and one that reads. Clones
+/// share them, and writes that arrive together share a commit, so open a file once and clone it.
+#[derive(Clone, Debug)]
+pub struct SqliteStore {
+    reader: Reader,
+    writer: Writer,
+}
+
+/// The settings of a [`SqliteStore`] that is yet to be opened.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct SqliteBuilder {
+    path: PathBuf,
+    durability: Durability,
+}
+
+impl SqliteStore {
+    /// Opens the file with the default settings. See [`SqliteBuilder::open`].
+    pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
+        Self::builder(path).open().await
+    }
+
+    /// The default settings for the file, to change before opening it.
+    pub fn builder(path: impl AsRef<Path>) -> SqliteBuilder {
+        SqliteBuilder {
+            path: path.as_ref().to_owned(),
+            durability: Durability::default(),
+        }
+    }
+
+    /// Finishes the work already asked for, and closes the file for every clone.
+    ///
+    /// Nothing is lost without this call, but recent steps may stay in the `-wal` file beside the
+    /// database. Dropping the last clone does the same in the background.
+    pub async fn close(&self) {
+        self.reader.close().await;
+        self.writer.close().await;
+    }
+}
+
+impl SqliteBuilder {
+    /// What a write survives. The default is [`Durability::Full`].
+    pub fn durability(mut self, durability: Durability) -> Self {
+        self.durability = durability;
+        self
+    }
+
+    /// Opens the file, and creates it or brings its tables up to date if need be.
+    ///
+    /// Fails with [`StoreError::Incompatible`], and leaves the file as it is, if it belongs to
+    /// another program or to a newer version of this crate.
+    pub async fn open(self) -> Result<SqliteStore, StoreError> {
+        let path = schema::file_path(&self.path)?;
+        let writer = Writer::start(path.clone(), self.durability).await?;
+        let reader = Reader::start(path).await?;
+        Ok(SqliteStore { reader, writer })
+    }
+}
+
+#[async_trait]
+impl Store for SqliteStore {
+    async fn acquire(&self, lease: &Lease, claim: Claim) -> Result<(), StoreError> {
+        self.writer.apply(lease, Change::Acquire(claim)).await
+    }
+
+    async fn renew(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.writer.apply(lease, Change::Renew).await
+    }
+
+    async fn release(&self, lease: &Lease) -> Result<(), StoreError> {
+        self.writer.apply(lease, Change::Release).await
+    }
+
+    async fn is_leased(&self, thread: &ThreadId) -> Result<bool, StoreError> {
+        self.reader.is_leased(thread.clone()).await
+    }
+
+    async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError> {
+        self.writer.apply(lease, Change::Write(batch)).await
+    }
+
+    async fn read(
+        &self,
+        thread: &ThreadId,
+        keys: RangeInclusive<Key>,
+        limit: usize,
+    ) -> Result<Vec<Record>, StoreError> {
+        self.reader.read(thread.clone(), keys, limit).await
+    }
+
+    async fn list(
+        &self,
+        prefix: &str,
+        after: Option<&ThreadId>,
+        limit: usize,
+    ) -> Result<Vec<ThreadId>, StoreError> {
+        self.reader.list(prefix.into(), after.cloned(), limit).await
+    }
+}
+
+/// A number as SQLite holds it. Only limits and the ends of ranges can be too large.
+fn int(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+/// Milliseconds on the clock that all the machine's processes share.
+fn now() -> i64 {
+    let since_epoch = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    int(since_epoch.as_millis())
+}
