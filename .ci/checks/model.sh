@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# graph-agents against a real llama.cpp server with a small model.
+# Arguments, if any, are a command to run against that server in place of the tests.
+source "$(dirname "$0")/../lib.sh"
+
+fixtures=integrations/graph-agents/tests/llama
+weights=$TOOLS/SmolLM2-135M-Instruct.gguf
+
+conda_install llama.cpp
+if [ ! -f "$weights" ]; then
+    python3 -m venv "$TOOLS/gguf"
+    "$TOOLS/gguf/bin/pip" install -q gguf huggingface_hub numpy
+    "$TOOLS/gguf/bin/python" "$fixtures/to_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct "$weights.partial"
+    mv "$weights.partial" "$weights"
+fi
+
+port=$(free_port)
+log=$TOOLS/llama-server.log
+# The model's own chat template ignores tools. One thread, since several spin on a busy machine.
+llama-server -m "$weights" --chat-template-file "$fixtures/tools.jinja" -c 4096 --parallel 1 --threads 1 \
+    --host 127.0.0.1 --port "$port" --offline --no-ui >"$log" 2>&1 &
+server=$!
+trap 'kill "$server"; wait "$server" || true' EXIT
+wait_for 120 curl -sf --noproxy '*' "http://127.0.0.1:$port/health" || { tail -n 30 "$log"; exit 1; }
+
+export GRAPH_MODEL=smollm2 GRAPH_MODEL_URL=http://127.0.0.1:$port/v1
+if [ $# -gt 0 ]; then
+    "$@"
+else
+    cargo test --test llama -- --ignored
+fi

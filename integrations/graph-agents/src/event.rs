@@ -1,0 +1,41 @@
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+
+use crate::Usage;
+
+/// What a model reports while it works.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AgentEvent {
+    /// The next piece of a reply's text.
+    #[non_exhaustive]
+    Token {
+        /// The piece.
+        text: String,
+    },
+    /// The reply so far is void, and the model is asked again. Discard its tokens.
+    #[non_exhaustive]
+    Restart {
+        /// What was wrong.
+        reason: String,
+    },
+    /// A reply is complete.
+    #[non_exhaustive]
+    Replied {
+        /// What it cost.
+        usage: Usage,
+    },
+}
+
+/// Where the events of a model call go. Pass `&()` to drop them.
+#[async_trait]
+pub trait Listener: Sync {
+    /// Takes one event. The model waits until this returns.
+    async fn hear(&self, event: AgentEvent);
+}
+
+#[async_trait]
+impl Listener for () {
+    async fn hear(&self, _: AgentEvent) {}
+}

@@ -1,0 +1,248 @@
+//! The messages of a conversation.
+
+mod call;
+mod trim;
+mod usage;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use call::ToolCall;
+pub use trim::{Budget, trim};
+pub use usage::Usage;
+
+/// Who a message is from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Role {
+    /// The program, with instructions.
+    System,
+    /// The person.
+    User,
+    /// The model.
+    Assistant,
+    /// A tool, with the result of a call.
+    Tool,
+}
+
+/// One message of a conversation.
+///
+/// ```
+/// use graph_agents::{Message, ToolCall, json};
+///
+/// let call = ToolCall::new("add", json!({ "a": 2, "b": 3 })).with_id("call_1");
+/// let conversation = [
+///     Message::user("What is 2 + 3?"),
+///     Message::assistant("").with_call(call.clone()),
+///     Message::tool_result(&call, "5"),
+/// ];
+/// assert_eq!(conversation[2].call_id(), Some("call_1"));
+/// ```
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) id: Option<String>,
+    role: Role,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    #[serde(default)]
+    content: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) tool_calls: Vec<ToolCall>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    is_error: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    truncated: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    usage: Usage,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) reasoning: Option<Box<Reasoning>>,
+}
+
+/// Signed reasoning, which a provider wants back unchanged with the results of its tool calls.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Reasoning {
+    /// No other provider accepts it.
+    pub provider: String,
+    pub parts: Vec<Thought>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Thought {
+    Text(String),
+    Signature(String),
+    Block(serde_json::Value),
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Message {
+    fn new(role: Role, content: String) -> Self {
+        Self {
+            id: None,
+            role,
+            name: None,
+            content,
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+            is_error: false,
+            truncated: false,
+            usage: Usage::default(),
+            reasoning: None,
+        }
+    }
+
+    /// Instructions for the model.
+    pub fn system(text: impl Into<String>) -> Self {
+        Self::new(Role::System, text.into())
+    }
+
+    /// What the person said.
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::new(Role::User, text.into())
+    }
+
+    /// What the model said.
+    pub fn assistant(text: impl Into<String>) -> Self {
+        Self::new(Role::Assistant, text.into())
+    }
+
+    /// What a tool returned for `call`.
+    pub fn tool_result(call: &ToolCall, text: impl Into<String>) -> Self {
+        Self {
+            tool_call_id: Some(call.id().to_owned()),
+            ..Self::new(Role::Tool, text.into()).with_name(call.name())
+        }
+    }
+
+    /// Why `call` failed, as a result that the model can act on.
+    pub fn tool_error(call: &ToolCall, error: impl fmt::Display) -> Self {
+        Self {
+            is_error: true,
+            ..Self::tool_result(call, format!("Error: {error}"))
+        }
+    }
+
+    /// Sets the id, by which an `upsert` field replaces or removes the message.
+    pub fn with_id(mut self, id: impl Into<String>) -> Self {
+        self.id = Some(id.into());
+        self
+    }
+
+    /// Sets the name of the agent or person who speaks.
+    pub fn with_name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Replaces the text.
+    pub fn with_text(mut self, text: impl Into<String>) -> Self {
+        self.content = text.into();
+        self
+    }
+
+    /// Adds a request to run a tool.
+    pub fn with_call(mut self, call: ToolCall) -> Self {
+        self.tool_calls.push(call);
+        self
+    }
+
+    /// Sets what the reply cost.
+    pub fn with_usage(mut self, usage: Usage) -> Self {
+        self.usage = usage;
+        self
+    }
+
+    /// Sets whether the model stopped at its limit of tokens.
+    pub fn with_truncated(mut self, truncated: bool) -> Self {
+        self.truncated = truncated;
+        self
+    }
+
+    /// The id, if it has one.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// Who it is from.
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    /// The name of the agent, person or tool that speaks.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The text, which is often empty beside tool calls.
+    pub fn text(&self) -> &str {
+        &self.content
+    }
+
+    /// The tools that the model asks to run.
+    pub fn calls(&self) -> &[ToolCall] {
+        &self.tool_calls
+    }
+
+    /// For a tool's result, the id of the call that it answers.
+    pub fn call_id(&self) -> Option<&str> {
+        self.tool_call_id.as_deref()
+    }
+
+    /// Whether this is the result of a call that failed.
+    pub fn is_error(&self) -> bool {
+        self.is_error
+    }
+
+    /// Whether the model stopped at its limit of tokens, before it had finished.
+    pub fn is_truncated(&self) -> bool {
+        self.truncated
+    }
+
+    /// What the reply cost; zero for other messages.
+    pub fn usage(&self) -> Usage {
+        self.usage
+    }
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::System => "system",
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Tool => "tool",
+        })
+    }
+}
+
+/// The speaker, the text and any calls: `assistant: Let me see. [add({"a":2,"b":3})]`.
+impl fmt::Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.name {
+            Some(name) => write!(f, "{name}:")?,
+            None => write!(f, "{}:", self.role)?,
+        }
+        if !self.content.is_empty() {
+            write!(f, " {}", self.content)?;
+        }
+        self.tool_calls
+            .iter()
+            .try_for_each(|call| write!(f, " [{call}]"))
+    }
+}
+
+/// Leaves out what is not set, which is most fields of most messages.
+impl fmt::Debug for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let json = serde_json::to_string(self).map_err(|_| fmt::Error)?;
+        write!(f, "Message {json}")
+    }
+}

@@ -1,0 +1,200 @@
+//! Chat models: the trait that a provider implements, and the handle that programs call.
+
+mod backoff;
+mod error;
+mod extract;
+mod find_json;
+mod request;
+
+use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+pub use backoff::Backoff;
+pub(crate) use error::excerpt;
+pub use error::{ModelError, ModelErrorKind};
+pub use request::{Request, Settings};
+
+use crate::{AgentEvent, Listener, Message};
+
+/// A source of replies. Implement it to add a provider, and call it through a [`Model`].
+///
+/// ```
+/// use graph_agents::{ChatModel, Message, ModelError, Request, Tokens, async_trait};
+///
+/// struct Echo;
+///
+/// #[async_trait]
+/// impl ChatModel for Echo {
+///     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
+///         tokens.send(request.last_text()).await;
+///         Ok(Message::assistant(request.last_text()))
+///     }
+/// }
+/// ```
+#[async_trait]
+pub trait ChatModel: Send + Sync {
+    /// Makes one attempt at the next message, and sends its text to `tokens` as it comes.
+    async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError>;
+}
+
+#[async_trait]
+impl<M: ChatModel + ?Sized> ChatModel for Arc<M> {
+    async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
+        (**self).reply(request, tokens).await
+    }
+}
+
+#[async_trait]
+impl<M: ChatModel + ?Sized> ChatModel for Box<M> {
+    async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
+        (**self).reply(request, tokens).await
+    }
+}
+
+/// Where a [`ChatModel`] sends the pieces of its reply.
+#[derive(Clone, Copy)]
+pub struct Tokens<'a>(pub(crate) &'a dyn Listener);
+
+impl<'a> Tokens<'a> {
+    /// Sends them to `listener`.
+    pub fn to(listener: &'a impl Listener) -> Self {
+        Self(listener)
+    }
+
+    /// Sends the next piece.
+    pub async fn send(self, text: impl Into<String>) {
+        let text = text.into();
+        if !text.is_empty() {
+            self.0.hear(AgentEvent::Token { text }).await;
+        }
+    }
+}
+
+impl fmt::Debug for Tokens<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tokens").finish_non_exhaustive()
+    }
+}
+
+/// Any [`ChatModel`], with retries, events and structured output. Clones share the model.
+///
+/// ```
+/// use graph_agents::{Model, testing::ScriptedModel};
+///
+/// # #[tokio::main] async fn main() -> Result<(), graph_agents::ModelError> {
+/// let model = Model::new(ScriptedModel::new(["Paris."]));
+/// let reply = model.chat(&(), "What is the capital of France?").await?;
+/// assert_eq!(reply.text(), "Paris.");
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Model {
+    inner: Arc<dyn ChatModel>,
+    backoff: Backoff,
+    corrections: u32,
+}
+
+impl Model {
+    /// Wraps `model`, with the default [`Backoff`] and two corrections.
+    pub fn new(model: impl ChatModel + 'static) -> Self {
+        Self {
+            inner: Arc::new(model),
+            backoff: Backoff::default(),
+            corrections: 2,
+        }
+    }
+
+    /// Sets how transient errors are retried.
+    pub fn with_backoff(mut self, backoff: Backoff) -> Self {
+        self.backoff = backoff;
+        self
+    }
+
+    /// Sets how many times [`extract`](Self::extract) asks again after an invalid reply.
+    pub fn with_corrections(mut self, corrections: u32) -> Self {
+        self.corrections = corrections;
+        self
+    }
+
+    /// Asks for the next message. In a node, pass its context as `events`.
+    pub async fn chat(
+        &self,
+        events: &impl Listener,
+        request: impl Into<Request>,
+    ) -> Result<Message, ModelError> {
+        self.send(events, &request.into()).await
+    }
+
+    async fn send(&self, events: &dyn Listener, request: &Request) -> Result<Message, ModelError> {
+        let mut attempt = 1;
+        let mut reply = loop {
+            let error = match self.inner.reply(request, Tokens(events)).await {
+                Ok(reply) => break reply,
+                Err(error) => error,
+            };
+            let Some(wait) = self.backoff.wait(attempt, &error) else {
+                return Err(error.after(attempt));
+            };
+            tracing::warn!(%error, attempt, ?wait, "retrying a model call");
+            events
+                .hear(AgentEvent::Restart {
+                    reason: error.to_string(),
+                })
+                .await;
+            tokio::time::sleep(wait).await;
+            attempt += 1;
+        };
+        number_calls(&mut reply, request);
+        events
+            .hear(AgentEvent::Replied {
+                usage: reply.usage(),
+            })
+            .await;
+        Ok(reply)
+    }
+}
+
+/// Gives each call an id of its own within the reply, so that each gets exactly one result.
+fn number_calls(reply: &mut Message, request: &Request) {
+    if reply.calls().is_empty() {
+        return;
+    }
+    let calls = request
+        .messages
+        .iter()
+        .chain([&*reply])
+        .flat_map(Message::calls);
+    let taken: HashSet<_> = calls.map(|call| call.id.clone()).collect();
+    let mut free = (1u64..)
+        .map(|n| format!("call_{n}"))
+        .filter(|id| !taken.contains(id));
+    let mut seen = HashSet::new();
+    for call in &mut reply.tool_calls {
+        if call.id.is_empty() || !seen.insert(call.id.clone()) {
+            call.id = free.next().unwrap_or_default();
+        }
+    }
+}
+
+impl<M: ChatModel + 'static> From<M> for Model {
+    fn from(model: M) -> Self {
+        Self::new(model)
+    }
+}
+
+impl From<&Model> for Model {
+    fn from(model: &Model) -> Self {
+        model.clone()
+    }
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Model")
+            .field("backoff", &self.backoff)
+            .finish_non_exhaustive()
+    }
+}

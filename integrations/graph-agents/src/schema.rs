@@ -1,0 +1,34 @@
+//! JSON Schemas in the form that providers accept, and reading the values that fit them.
+
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub(crate) fn schema_of<T: JsonSchema>() -> Value {
+    SchemaSettings::draft2020_12()
+        .with(|settings| {
+            settings.meta_schema = None;
+            settings.inline_subschemas = true;
+        })
+        .with_transform(RecursiveTransform(portable))
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
+}
+
+/// OpenAI refuses `oneOf` and Gemini has no `const`, and a Rust enum's schema has both.
+fn portable(schema: &mut Schema) {
+    if let Some(variants) = schema.remove("oneOf") {
+        schema.insert("anyOf".to_owned(), variants);
+    }
+    if let Some(value) = schema.remove("const") {
+        schema.insert("enum".to_owned(), Value::Array(vec![value]));
+    }
+}
+
+/// Reads a value, or says which part of it is wrong.
+pub(crate) fn parse<T: DeserializeOwned>(json: &Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(json).map_err(|error| error.to_string())
+}

@@ -1,0 +1,62 @@
+//! Support for the code that `#[tool]` generates.
+
+#![allow(missing_docs)]
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{BoxError, ToolOutput, ToolSpec, parameters_of};
+
+/// `docs` are the lines of the function's doc comment.
+pub fn spec<Arguments: JsonSchema>(name: &str, docs: &[&str]) -> ToolSpec {
+    let lines: Vec<_> = docs
+        .iter()
+        .map(|line| line.strip_prefix(' ').unwrap_or(line))
+        .collect();
+    ToolSpec::new(name, lines.join("\n").trim(), parameters_of::<Arguments>())
+}
+
+/// What a tool's function returned. A `Result` finds the inherent `into_result` before the trait's.
+pub struct Returned<T>(pub T);
+
+impl<T, E: Into<BoxError>> Returned<Result<T, E>> {
+    pub fn into_result(self) -> Result<T, BoxError> {
+        self.0.map_err(Into::into)
+    }
+}
+
+pub trait Infallible<T> {
+    fn into_result(self) -> Result<T, BoxError>;
+}
+
+impl<T> Infallible<T> for Returned<T> {
+    fn into_result(self) -> Result<T, BoxError> {
+        Ok(self.0)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    note = "return a type that implements `Serialize`, a `ToolOutput`, or a `Result` of either"
+)]
+pub trait IntoOutput {
+    fn into_output(self) -> Result<ToolOutput, BoxError>;
+}
+
+impl IntoOutput for ToolOutput {
+    fn into_output(self) -> Result<ToolOutput, BoxError> {
+        Ok(self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> IntoOutput for T {
+    fn into_output(self) -> Result<ToolOutput, BoxError> {
+        let json = serde_json::to_string(&self)?;
+        Ok(ToolOutput::new(match serde_json::from_str(&json) {
+            Ok(Value::String(text)) => text,
+            _ => json,
+        }))
+    }
+}

@@ -1,0 +1,169 @@
+//! Tools: functions that a model may call.
+
+mod context;
+pub(crate) mod expansion;
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+pub use context::ToolContext;
+
+use crate::model::excerpt;
+use crate::schema::{parse, schema_of};
+
+type BoxError = Box<dyn Error + Send + Sync>;
+type Running<'a> = BoxFuture<'a, Result<ToolOutput, BoxError>>;
+type Handler = dyn for<'a> Fn(&'a ToolContext<'a>) -> Running<'a> + Send + Sync;
+
+/// What a model is told about a tool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolSpec {
+    /// The name by which it is called.
+    pub name: String,
+    /// What it does, and when to use it.
+    pub description: String,
+    /// The JSON Schema of its arguments, which are an object.
+    pub parameters: Value,
+}
+
+impl ToolSpec {
+    /// Describes a tool.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+        }
+    }
+}
+
+/// A function that a model may call. Most are made by [`#[tool]`](macro@crate::tool).
+///
+/// ```
+/// use graph_agents::tool;
+///
+/// /// Adds two numbers.
+/// #[tool]
+/// async fn add(a: f64, b: f64) -> f64 {
+///     a + b
+/// }
+///
+/// assert_eq!(add::tool().spec().description, "Adds two numbers.");
+/// ```
+#[derive(Clone)]
+pub struct Tool {
+    spec: ToolSpec,
+    handler: Arc<Handler>,
+}
+
+impl Tool {
+    /// A tool that is known only at run time, such as one that another server offers.
+    ///
+    /// `handler` reads its arguments from the context, and returns `Box::pin(async move { .. })`.
+    pub fn new<F>(spec: ToolSpec, handler: F) -> Self
+    where
+        F: for<'a> Fn(&'a ToolContext<'a>) -> Running<'a> + Send + Sync + 'static,
+    {
+        Self {
+            spec,
+            handler: Arc::new(handler),
+        }
+    }
+
+    /// A tool named `transfer_to_AGENT`, which hands the conversation to that agent.
+    pub fn handoff(agent: impl Into<String>, description: impl Into<String>) -> Self {
+        let agent = agent.into();
+        let parameters = json!({ "type": "object", "properties": {} });
+        let spec = ToolSpec::new(format!("transfer_to_{agent}"), description, parameters);
+        Self::new(spec, move |_| {
+            Box::pin(std::future::ready(Ok(ToolOutput::handoff(&agent))))
+        })
+    }
+
+    /// What the model is told.
+    pub fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    /// Runs the call that `ctx` holds.
+    pub async fn run(&self, ctx: &ToolContext<'_>) -> Result<ToolOutput, BoxError> {
+        (self.handler)(ctx).await
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Tool").field(&self.spec.name).finish()
+    }
+}
+
+/// What a tool returns: text for the model, and perhaps the agent that takes over.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolOutput {
+    text: String,
+    handoff: Option<String>,
+}
+
+impl ToolOutput {
+    /// A result for the model.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self {
+            text: text.into(),
+            handoff: None,
+        }
+    }
+
+    /// Hands the conversation to another agent, once the other calls of this reply have finished.
+    pub fn handoff(agent: impl Into<String>) -> Self {
+        let agent = agent.into();
+        Self {
+            text: format!("Transferred to {agent}."),
+            handoff: Some(agent),
+        }
+    }
+
+    /// The result for the model.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The agent that takes over.
+    pub fn next_agent(&self) -> Option<&str> {
+        self.handoff.as_deref()
+    }
+}
+
+fn parameters_of<T: JsonSchema>() -> Value {
+    let mut schema = schema_of::<T>();
+    if let Some(fields) = schema.as_object_mut() {
+        fields.retain(|key, _| key != "title");
+        // OpenAI wants the key even for a tool without arguments.
+        fields.entry("properties").or_insert(json!({}));
+    }
+    schema
+}
+
+fn read_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
+    match arguments {
+        Value::Object(_) => parse(arguments),
+        // What providers send for a tool without arguments.
+        Value::Null => parse(&json!({})),
+        Value::String(text) if text.trim().is_empty() => parse(&json!({})),
+        Value::String(text) => Err(match serde_json::from_str::<Value>(text) {
+            Err(error) => format!("not JSON ({error}): {}", excerpt(text)),
+            Ok(_) => format!("not a JSON object of at most 32 levels: {}", excerpt(text)),
+        }),
+        other => Err(format!(
+            "not a JSON object: {}",
+            excerpt(&other.to_string())
+        )),
+    }
+}

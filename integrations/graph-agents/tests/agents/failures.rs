@@ -1,0 +1,219 @@
+use std::time::{Duration, SystemTime};
+
+use graph_agents::testing::{Scripted, ScriptedModel};
+use graph_agents::{Backoff, Model, ModelError, ModelErrorKind as Kind, json};
+use tokio::time::Instant;
+
+use crate::mock::{Answer, Mock};
+use crate::support::{Heard, assert_says};
+
+async fn first_error(name: &str, answer: Answer) -> ModelError {
+    let mock = Mock::start([answer]).await;
+    mock.model(name)
+        .with_backoff(Backoff::attempts(1))
+        .chat(&(), "Hi")
+        .await
+        .unwrap_err()
+}
+
+#[tokio::test]
+async fn a_429_is_retried_no_sooner_than_the_server_asks() {
+    let mock = Mock::start([
+        Answer::status(429, "retry-after: 1\r\n", ""),
+        Answer::text(&["Hi"]),
+    ])
+    .await;
+    let model = mock.model("m");
+    let start = Instant::now();
+    assert_eq!(model.chat(&(), "Hi").await.unwrap().text(), "Hi");
+    assert!(start.elapsed() >= Duration::from_secs(1));
+    assert_eq!(mock.received().len(), 2);
+}
+
+#[tokio::test]
+async fn every_form_of_retry_after_is_read() {
+    let wait = async |headers: &str, body| {
+        first_error("m", Answer::status(429, headers, body))
+            .await
+            .retry_after()
+    };
+    assert_eq!(
+        wait("retry-after: 7\r\n", json!({})).await,
+        Some(Duration::from_secs(7))
+    );
+    let both = "retry-after: 1\r\nretry-after-ms: 250\r\n";
+    assert_eq!(
+        wait(both, json!({})).await,
+        Some(Duration::from_millis(250))
+    );
+    let gemini = json!({ "error": { "code": 429, "details": [{}, { "retryDelay": "58s" }] } });
+    assert_eq!(wait("", gemini).await, Some(Duration::from_secs(58)));
+
+    let date = httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(3600));
+    let until = wait(&format!("retry-after: {date}\r\n"), json!({}))
+        .await
+        .unwrap();
+    assert!((3000..=3600).contains(&until.as_secs()), "{until:?}");
+
+    assert_eq!(
+        wait("retry-after: 1e99\r\n", json!({})).await,
+        Some(Duration::MAX)
+    );
+    for nonsense in ["soon", "-1", "NaN", "Sun, 06 Nov 1994 08:49:37 GMT"] {
+        assert_eq!(
+            wait(&format!("retry-after: {nonsense}\r\n"), json!({})).await,
+            None
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_wait_past_the_longest_fails_at_once() {
+    let mock = Mock::start([Answer::status(429, "retry-after: 86400\r\n", "slow down")]).await;
+    let error = mock.model("m").chat(&(), "Hi").await.unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "model `m`: HTTP 429 Too Many Requests: slow down (asked to wait 86400s)"
+    );
+    assert_eq!(mock.received().len(), 1);
+}
+
+#[tokio::test]
+async fn server_errors_are_retried_until_the_attempts_run_out() {
+    let failure = |status| Answer::status(status, "", json!({ "error": { "message": "oops" } }));
+    let mock = Mock::start([failure(500), failure(529), Answer::text(&["Hi"])]).await;
+    assert_eq!(mock.model("m").chat(&(), "Hi").await.unwrap().text(), "Hi");
+
+    let mock = Mock::start(vec![failure(500); 4]).await;
+    let error = mock.model("m").chat(&(), "Hi").await.unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "model `m`: HTTP 500 Internal Server Error: oops (after 3 attempts)"
+    );
+    assert_eq!((error.kind(), mock.received().len()), (Kind::Server, 3));
+}
+
+#[tokio::test]
+async fn other_errors_are_not_retried() {
+    let no_credit = json!({ "error": { "type": "insufficient_quota", "message": "pay up" } });
+    let statuses = [400, 401, 403, 404, 422].map(|status| Answer::status(status, "", "no"));
+    let others = [
+        Answer::status(429, "", no_credit),
+        Answer::words(&["a"]).finish("content_filter"),
+    ];
+    for answer in statuses.into_iter().chain(others) {
+        let mock = Mock::start([answer]).await;
+        let error = mock.model("m").chat(&(), "Hi").await.unwrap_err();
+        assert_eq!(
+            (error.kind(), mock.received().len()),
+            (Kind::Rejected, 1),
+            "{error}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_stream_cut_short_restarts_and_says_so() {
+    let mock = Mock::start([Answer::words(&["Hal"]), Answer::text(&["Who", "le"])]).await;
+    let heard = Heard::default();
+    assert_eq!(
+        mock.model("m").chat(&heard, "Hi").await.unwrap().text(),
+        "Whole"
+    );
+    assert_eq!(heard.tokens(), ["Hal", "<restart>", "Who", "le"]);
+}
+
+#[tokio::test]
+async fn a_stream_cut_short_is_never_a_reply() {
+    let gemini = json!({ "candidates": [{ "content": { "parts": [{ "text": "Hal" }] } }] });
+    let anthropic = json!({ "type": "content_block_delta", "delta": { "text": "Hal" } });
+    let responses = json!({ "type": "response.output_text.delta", "delta": "Hal", "output_index": 0, "content_index": 0 });
+    for (name, answer) in [
+        ("m", Answer::raw("")),
+        ("m", Answer::words(&["Hal"])),
+        ("m", Answer::words(&["Hal"]).then("data: {\"choi")),
+        (
+            "m",
+            Answer::status(200, "transfer-encoding: chunked\r\n", "ff\r\ndata"),
+        ),
+        ("anthropic::m", Answer::events([anthropic])),
+        ("gemini::m", Answer::events([gemini])),
+        ("openai_resp::m", Answer::events([responses])),
+        (
+            "ollama::m",
+            Answer::status(
+                200,
+                "",
+                "{\"message\":{\"content\":\"Hal\"},\"done\":false}\n",
+            ),
+        ),
+    ] {
+        let error = first_error(name, answer).await;
+        assert_eq!(error.kind(), Kind::Connection, "{error}");
+    }
+}
+
+#[tokio::test]
+async fn an_error_within_a_stream_is_sorted_like_a_status() {
+    let anthropic = |kind| Answer::events([json!({ "type": "error", "error": { "type": kind } })]);
+    let openai = |code| Answer::events([json!({ "error": { "code": code, "message": "no" } })]);
+    assert_eq!(
+        first_error("anthropic::m", anthropic("overloaded_error"))
+            .await
+            .kind(),
+        Kind::Server
+    );
+    assert_eq!(
+        first_error("anthropic::m", anthropic("invalid_request_error"))
+            .await
+            .kind(),
+        Kind::Rejected
+    );
+    assert_eq!(first_error("m", openai(503)).await.kind(), Kind::Server);
+    assert_eq!(first_error("m", openai(400)).await.kind(), Kind::Rejected);
+    assert_eq!(
+        first_error("m", Answer::words(&[]).then("data: <html>\n\n"))
+            .await
+            .kind(),
+        Kind::InvalidReply
+    );
+}
+
+#[tokio::test]
+async fn a_hang_times_out_before_or_within_the_reply() {
+    for answer in [Answer::raw(""), Answer::words(&["Hal"])] {
+        let mock = Mock::start([answer.then_hang()]).await;
+        let provider = mock
+            .provider("m")
+            .idle_timeout(Duration::from_millis(200))
+            .build()
+            .unwrap();
+        let model = Model::new(provider).with_backoff(Backoff::attempts(1));
+        let error = model.chat(&(), "Hi").await.unwrap_err();
+        assert_eq!(error.kind(), Kind::Timeout);
+        assert_says(error, "timed out");
+    }
+}
+
+#[tokio::test]
+async fn an_endless_reply_is_refused() {
+    let word = "x".repeat(1 << 16);
+    let error = first_error("m", Answer::words(&[word.as_str(); 257]).then_hang()).await;
+    assert_says(error, "over 16 MiB");
+}
+
+#[tokio::test]
+async fn a_long_error_page_is_shortened() {
+    let error = first_error("m", Answer::status(502, "", "é".repeat(100_000))).await;
+    assert!(error.to_string().chars().count() < 600);
+}
+
+#[tokio::test(start_paused = true)]
+async fn waits_double() {
+    let busy = || Scripted::from(ModelError::new(Kind::Server, "busy"));
+    let model = Model::new(ScriptedModel::new([busy(), busy(), busy(), "Hi".into()]));
+    let start = Instant::now();
+    model.chat(&(), "Hi").await.unwrap();
+    let waited = start.elapsed().as_millis();
+    assert!((500 + 1000 + 2000..=4400).contains(&waited), "{waited}");
+}

@@ -1,0 +1,11 @@
+//! Everything that needs no real model. Each server here is a mock on the loopback interface.
+
+mod extract;
+mod failures;
+mod keys;
+mod messages;
+mod mock;
+mod protocols;
+mod recording;
+mod support;
+mod tools;
