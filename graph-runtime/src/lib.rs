@@ -1,11 +1,113 @@
 //! Stateful agent workflows, checked and compiled into state machines.
+//!
+//! Derive [`State`](macro@State) for the data, write each node as an `async fn`, and connect them
+//! with [`graph!`]. Bad edges, a missing way to `END` and clashing parallel writes do not compile.
+//!
+//! ```
+//! use graph_runtime::prelude::*;
+//!
+//! #[derive(State, Clone, Default)]
+//! struct Essay {
+//!     draft: String,
+//!     #[reduce(add)]
+//!     revisions: u32,
+//! }
+//!
+//! async fn write(essay: &Essay) -> Result<Update<Essay>> {
+//!     Ok(Essay::update().draft(format!("{}More. ", essay.draft)).revisions(1))
+//! }
+//!
+//! graph! {
+//!     EssayFlow<Essay> {
+//!         nodes { write }
+//!         START -> write -> if state.draft.len() < 15 { write } else { END };
+//!     }
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
+//! let essay = EssayFlow.invoke(Essay::default()).await?;
+//! assert_eq!(essay.revisions, 3);
+//! # Ok(()) }
+//! ```
+//!
+//! | To | See |
+//! | --- | --- |
+//! | run a graph, with limits | [`Graph`], [`Run`], [`RunError`] |
+//! | watch it, or test it | [`Events`], [`Transcript`], [`Topology`] |
+//! | ask a person, record an effect or call a graph from a node | [`TaskContext`] |
+//! | store it, pause it and go back in time | [`Thread`], [`store`] |
 
+mod context;
+mod error;
+mod event;
+mod graph;
+mod layout;
+mod machine;
+mod macros;
+mod node;
+mod path;
+mod run;
+mod state;
 pub mod store;
+mod stream;
+mod thread;
+mod topology;
+mod transcript;
+mod value;
+
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
 
 pub use async_trait::async_trait;
+#[cfg(feature = "build")]
+pub use graph_compiler::build;
+pub use graph_macros::State;
 
-/// Any error.
+pub use context::{Context, TaskContext};
+pub use error::{ErrorKind, RunError};
+pub use event::{Event, EventKind, Payload, Topics, Written};
+pub use graph::{BoxedGraph, Durable, Graph, WithDeps, Workflow};
+pub use machine::Ending;
+pub use node::{Node, subgraph::Mapped};
+pub use path::{Path, Segment, TaskId};
+pub use run::Run;
+pub use state::{
+    State, Update, Writes,
+    change::{Change, Op},
+    stored::Stored,
+    upsert::Keyed,
+    write_set::{AnyField, FieldList},
+};
+pub use stream::Events;
+pub use thread::{
+    CheckpointId, CheckpointInfo, Edit, Origin, Outcome, Phase, Question, Status, SubgraphStatus,
+    Thread,
+};
+pub use topology::{Edge, NodeId, Topology};
+pub use transcript::Transcript;
+pub use value::{Value, ValueError};
+
+/// Any error. `?` turns other errors into it, and `.into()` does so for text.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// What nodes return.
+pub type Result<T, E = BoxError> = std::result::Result<T, E>;
+
+/// All that is needed to write and run a graph.
+pub mod prelude {
+    pub use serde::{Deserialize, Serialize};
+
+    pub use crate::{
+        BoxedGraph, Context, ErrorKind, EventKind, Graph, Keyed, Node, Outcome, Result, RunError,
+        State, Topics, Update, Workflow, Writes, graph,
+    };
+
+    // A derive has no `$crate`, so it says `graph_runtime`. This makes that name resolve even where
+    // the dependency is renamed or re-exported.
+    #[doc(hidden)]
+    pub use crate as graph_runtime;
+}
 
 /// A number that differs on each call and in each process. Not for secrets.
 fn random() -> u64 {

@@ -1,0 +1,232 @@
+//! Follows every run of a graph, over every choice of arms. This is exact if routes are independent
+//! of each other.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Behaviour, Bits, Fault, Steps,
+    net::{Choice, Net},
+};
+use crate::graph::{
+    ast::Lint,
+    model::{Source, Target},
+};
+
+/// A loop can multiply tasks with arguments without end, so their number has a budget too.
+const MAX_TASKS_PER_NODE: usize = 8;
+
+/// A run between two steps. The lists are in order.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Moment {
+    running: Vec<usize>,
+    deferred: Vec<usize>,
+    arrivals: Vec<(usize, usize)>,
+    ended: bool,
+    /// Counted up to two.
+    exits: u8,
+}
+
+struct Explorer<'a> {
+    net: &'a Net<'a>,
+    budget: usize,
+    /// Each moment found, with the one that it came from.
+    found: Vec<(Moment, Option<usize>)>,
+    seen: BTreeSet<Moment>,
+    behaviour: Behaviour,
+}
+
+/// Gives nothing if that would take more than `budget`.
+pub fn explore(net: &Net<'_>, budget: usize) -> Option<Behaviour> {
+    let mut explorer = Explorer {
+        net,
+        budget,
+        found: Vec::new(),
+        seen: BTreeSet::new(),
+        behaviour: Behaviour {
+            together: vec![Bits::new(net.len()); net.model.nodes.len()],
+            ran: Bits::new(net.len()),
+            fired: Bits::new(net.len()),
+            faults: Vec::new(),
+        },
+    };
+    explorer.branch(Moment::default(), &[net.start()], None)?;
+    let mut index = 0;
+    while index < explorer.found.len() {
+        explorer.visit(index)?;
+        index += 1;
+    }
+    Some(explorer.behaviour)
+}
+
+impl Explorer<'_> {
+    fn visit(&mut self, index: usize) -> Option<()> {
+        let (net, model) = (self.net, self.net.model);
+        let mut moment = self.found[index].0.clone();
+        let mut ran = std::mem::take(&mut moment.running);
+        if moment.exits > 1 {
+            self.report_once(Fault::TwoExits {
+                steps: self.steps(index),
+            });
+        }
+        if ran.is_empty() {
+            self.judge_end(index);
+            return Some(());
+        }
+
+        let mut step = Bits::new(net.len());
+        ran.iter().for_each(|&node| _ = step.add(node));
+        self.behaviour.ran.add_all(&step);
+        for tasks in ran.chunk_by(|a, b| a == b) {
+            let (node, together) = (tasks[0], &mut self.behaviour.together[tasks[0]]);
+            let with_itself = together.has(node) || tasks.len() > 1 || model.nodes[node].fanned_out;
+            together.add_all(&step);
+            if !with_itself {
+                together.remove(node);
+            }
+            moment
+                .arrivals
+                .extend(net.joins_of[node].iter().map(|&join| (join, node)));
+        }
+
+        moment.arrivals.sort_unstable();
+        moment.arrivals.dedup();
+        let arrivals = std::mem::take(&mut moment.arrivals);
+        for arrived in arrivals.chunk_by(|a, b| a.0 == b.0) {
+            let join = arrived[0].0;
+            if arrived.len() == model.joins[join].members.len() {
+                self.behaviour.fired.add(join);
+                ran.push(net.vertex(Source::Join(join)));
+            } else {
+                moment.arrivals.extend(arrived);
+            }
+        }
+        self.branch(moment, &ran, Some(index))
+    }
+
+    /// Finds every moment that can follow once the vertices have `ran`.
+    fn branch(&mut self, moment: Moment, ran: &[usize], parent: Option<usize>) -> Option<()> {
+        let mut moments = vec![moment];
+        for &vertex in ran {
+            self.choose(&self.net.choices[vertex], &mut moments)?;
+        }
+        for mut moment in moments {
+            if moment.running.is_empty() {
+                moment.running = std::mem::take(&mut moment.deferred);
+            }
+            self.spend(&moment)?;
+            if self.seen.insert(moment.clone()) {
+                self.found.push((moment, parent));
+            }
+        }
+        Some(())
+    }
+
+    fn choose(&mut self, choice: &Choice, moments: &mut Vec<Moment>) -> Option<()> {
+        match choice {
+            Choice::Edge(edge) => {
+                self.budget = self.budget.checked_sub(moments.len())?;
+                moments
+                    .iter_mut()
+                    .try_for_each(|moment| self.take(*edge, moment))
+            }
+            Choice::All(parts) => parts.iter().try_for_each(|part| self.choose(part, moments)),
+            Choice::One(arms) => {
+                let before = std::mem::take(moments);
+                for arm in arms {
+                    before.iter().try_for_each(|moment| self.spend(moment))?;
+                    let mut after = before.clone();
+                    self.choose(arm, &mut after)?;
+                    moments.append(&mut after);
+                }
+                moments.sort_unstable();
+                moments.dedup();
+                Some(())
+            }
+        }
+    }
+
+    fn take(&self, edge: usize, moment: &mut Moment) -> Option<()> {
+        let edge = &self.net.model.edges[edge];
+        let Target::Node(to) = edge.to else {
+            moment.ended = true;
+            moment.exits = (moment.exits + u8::from(edge.passes_value)).min(2);
+            return Some(());
+        };
+        let node = &self.net.model.nodes[to];
+        let tasks = if node.options.defer {
+            &mut moment.deferred
+        } else {
+            &mut moment.running
+        };
+        let first = tasks.partition_point(|&other| other < to);
+        let count = tasks[first..].partition_point(|&other| other == to);
+        // The tasks of a `for` follow their edges as one.
+        if count == 0 || (edge.passes_value && !node.fanned_out) {
+            tasks.insert(first, to);
+        }
+        (count < MAX_TASKS_PER_NODE).then_some(())
+    }
+
+    fn spend(&mut self, moment: &Moment) -> Option<()> {
+        let size = 8 + moment.running.len() + moment.deferred.len() + moment.arrivals.len();
+        self.budget = self.budget.checked_sub(size)?;
+        Some(())
+    }
+
+    fn judge_end(&mut self, index: usize) {
+        let (model, moment) = (self.net.model, &self.found[index].0);
+        if moment.ended {
+            if model.header.exit.is_some() && moment.exits == 0 {
+                self.report_once(Fault::NoExit {
+                    steps: self.steps(index),
+                });
+            }
+            return;
+        }
+        let mut open = moment.arrivals.iter().map(|&(join, _)| join);
+        if open
+            .clone()
+            .any(|join| self.net.join_allows(Lint::StalledJoin, join))
+        {
+            return;
+        }
+        // A join that waits on another's result is not where the trouble begins.
+        let missing_of = |join: usize| {
+            let members = model.joins[join].members.iter().copied();
+            members.filter(move |&node| !moment.arrivals.contains(&(join, node)))
+        };
+        let behind_open = open.clone().map(|join| self.net.vertex(Source::Join(join)));
+        let behind_open = super::net::reach(&self.net.forward, behind_open, |_| true);
+        let first = open
+            .clone()
+            .find(|&join| missing_of(join).any(|node| !behind_open.has(node)));
+        if let Some(join) = first.or_else(|| open.next()) {
+            let (missing, steps) = (missing_of(join).collect(), self.steps(index));
+            self.report_once(Fault::StalledJoin {
+                join,
+                missing,
+                steps,
+            });
+        }
+    }
+
+    fn report_once(&mut self, fault: Fault) {
+        let same = |known: &Fault| match (known, &fault) {
+            (Fault::StalledJoin { join: a, .. }, Fault::StalledJoin { join: b, .. }) => a == b,
+            _ => std::mem::discriminant(known) == std::mem::discriminant(&fault),
+        };
+        if !self.behaviour.faults.iter().any(same) {
+            self.behaviour.faults.push(fault);
+        }
+    }
+
+    /// The steps that led to a moment.
+    fn steps(&self, index: usize) -> Steps {
+        let earlier = std::iter::successors(self.found[index].1, |&index| self.found[index].1);
+        let mut steps: Steps = earlier
+            .map(|index| self.found[index].0.running.clone())
+            .collect();
+        steps.reverse();
+        steps
+    }
+}

@@ -1,0 +1,135 @@
+//! The checks. They work on positions and return data; [`report`](super::report) words it.
+
+mod approximate;
+mod bits;
+mod explore;
+mod net;
+mod structure;
+mod uneven;
+
+use super::model::{Model, Source};
+pub use bits::Bits;
+use net::Net;
+
+/// Roughly how many tasks exploration may look at, over all its states, before it gives up. Macros
+/// are built without optimisation, and this is a fraction of a second there.
+pub const BUDGET: usize = 400_000;
+
+#[derive(Debug, Default)]
+pub struct Analysis {
+    pub faults: Vec<Fault>,
+    /// For each node, those that can share a step with it. Empty if other faults came first.
+    pub together: Vec<Bits>,
+    /// The graph was too large to explore, so faults may be found that no run has.
+    pub approximate: bool,
+}
+
+/// The tasks of each step of one run. Empty where only an approximation is known.
+pub type Steps = Vec<Vec<usize>>;
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Fault {
+    NoEntry,
+    /// Nothing leads to `node`, and so nothing leads to those `behind` it.
+    Unreachable {
+        node: usize,
+        behind: Vec<usize>,
+    },
+    /// The `path` from `START` ends at a node with no edges.
+    DeadEnd {
+        node: usize,
+        path: Vec<Source>,
+    },
+    /// The `path` from `START` enters a `cycle` with no way to `END`.
+    Trapped {
+        path: Vec<Source>,
+        cycle: Vec<Source>,
+    },
+    /// No route decides any edge of this `cycle`. `edge` closes it.
+    EndlessCycle {
+        cycle: Vec<Source>,
+        edge: usize,
+    },
+    ImpossibleJoin {
+        join: usize,
+    },
+    StalledJoin {
+        join: usize,
+        missing: Vec<usize>,
+        steps: Steps,
+    },
+    NoExit {
+        steps: Steps,
+    },
+    TwoExits {
+        steps: Steps,
+    },
+    /// Two plain edges reach their node in different steps.
+    UnevenMerge {
+        early: usize,
+        late: usize,
+    },
+}
+
+/// What can happen when a graph runs, by either way of finding out.
+struct Behaviour {
+    together: Vec<Bits>,
+    ran: Bits,
+    fired: Bits,
+    /// Stalls, and runs with the wrong number of exits.
+    faults: Vec<Fault>,
+}
+
+pub fn check(model: &Model, budget: usize) -> Analysis {
+    if model.edges_missing {
+        return Analysis::default();
+    }
+    let net = Net::new(model);
+    let mut faults = structure::check(&net);
+    if model.nodes.iter().any(|node| node.is_unknown()) || faults.contains(&Fault::NoEntry) {
+        return Analysis {
+            faults,
+            ..Analysis::default()
+        };
+    }
+
+    let explored = explore::explore(&net, budget);
+    let approximate = explored.is_none();
+    let behaviour = explored.unwrap_or_else(|| approximate::approximate(&net));
+    // Each stage's faults would cause false ones in the next.
+    if faults.is_empty() {
+        let all_ran = |join: &usize| {
+            model.joins[*join]
+                .members
+                .iter()
+                .all(|&n| behaviour.ran.has(n))
+        };
+        let never = (0..model.joins.len()).filter(|&join| !behaviour.fired.has(join));
+        faults.extend(
+            never
+                .filter(all_ran)
+                .map(|join| Fault::ImpossibleJoin { join }),
+        );
+    }
+    let runs_as_meant = faults
+        .iter()
+        .all(|fault| matches!(fault, Fault::Unreachable { .. }));
+    let mut together = if runs_as_meant {
+        behaviour.together
+    } else {
+        Vec::new()
+    };
+    if faults.is_empty() {
+        faults = uneven::check(&net, &together);
+        if faults.is_empty() {
+            faults = behaviour.faults;
+        } else {
+            together.clear();
+        }
+    }
+    Analysis {
+        faults,
+        together,
+        approximate,
+    }
+}

@@ -1,0 +1,118 @@
+//! The write-conflict check. The compiler knows which nodes can share a step, and only rustc knows
+//! what they write, so the two meet in consts.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::Expr;
+
+use super::{Expansion, local};
+use crate::{
+    graph::{
+        ast::Lint,
+        check::{Analysis, Bits},
+        model::{Node, Origin},
+    },
+    tokens::{mentions, pretty},
+};
+
+impl Expansion<'_> {
+    /// All that the node, or its fallback, may write.
+    fn writes_of(&self, node: &Node) -> TokenStream {
+        let own = self
+            .signature(node)
+            .map_or(quote!(__rt::WriteSet::NONE), |own| quote!(#own.writes));
+        let fallback = node
+            .options
+            .on_error
+            .iter()
+            .map(|fallback| self.signature_of(fallback));
+        quote!(#own #(.or(#fallback.writes))*)
+    }
+
+    /// All that the graph may write.
+    pub fn writes(&self) -> TokenStream {
+        // A node that is this graph again adds nothing, and the const could not refer to itself.
+        let recurses = |node: &Node| match &node.origin {
+            Origin::Value(value) => {
+                let is_mapped = matches!(&**value, Expr::MethodCall(call) if call.method == "map");
+                !is_mapped && mentions(value, &self.model.header.name)
+            }
+            Origin::Named | Origin::Unknown { .. } => node.ident == self.model.header.name,
+        };
+        let sets = self
+            .model
+            .nodes
+            .iter()
+            .map(|node| match &node.options.on_error {
+                _ if !recurses(node) => self.writes_of(node),
+                Some(fallback) => {
+                    let fallback = self.signature_of(fallback);
+                    quote!(#fallback.writes)
+                }
+                None => quote!(__rt::WriteSet::NONE),
+            });
+        quote!(__rt::WriteSet::union(&[#(#sets),*]))
+    }
+
+    pub fn conflicts(&self, analysis: &Analysis) -> TokenStream {
+        let (model, state, message) = (self.model, &self.state, local("message"));
+        let mut checked = Bits::new(analysis.together.len());
+        for node in
+            (0..analysis.together.len()).filter(|&node| !model.allows(Lint::WriteConflict, [node]))
+        {
+            checked.add(node);
+        }
+        let rivals = analysis
+            .together
+            .iter()
+            .enumerate()
+            .map(|(node, together)| {
+                let mut rivals = checked.clone();
+                rivals.keep_only(together);
+                if checked.has(node) {
+                    rivals.ranges()
+                } else {
+                    Vec::new()
+                }
+            });
+        let rivals: Vec<_> = rivals.collect();
+        if rivals.iter().all(Vec::is_empty) {
+            return TokenStream::new();
+        }
+
+        let writers = model.nodes.iter().zip(&rivals).map(|(node, rivals)| {
+            let name = &node.name;
+            let writes = if rivals.is_empty() {
+                quote!(__rt::WriteSet::NONE)
+            } else {
+                self.writes_of(node)
+            };
+            quote!((#name, #writes))
+        });
+        let checks = model
+            .nodes
+            .iter()
+            .zip(&rivals)
+            .enumerate()
+            .filter(|(_, (_, rivals))| !rivals.is_empty());
+        let checks = checks.map(|(index, (node, rivals))| {
+            let rivals = rivals.iter().map(|(first, last)| quote!((#first, #last)));
+            quote_spanned! {node.ident.span()=>
+                #[allow(long_running_const_eval)]
+                const _: () = if let __rt::Some(#message) = __WRITERS.clash(#index, &[#(#rivals),*]) {
+                    ::core::panic!("{}", #message.as_str())
+                };
+            }
+        });
+        let (state_name, approximate) = (pretty(state), analysis.approximate);
+        quote! {
+            const __WRITERS: __rt::Writers = __rt::Writers {
+                state: #state_name,
+                fields: <#state as __rt::State>::__FIELDS,
+                nodes: &[#(#writers),*],
+                approximate: #approximate,
+            };
+            #(#checks)*
+        }
+    }
+}

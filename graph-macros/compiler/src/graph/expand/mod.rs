@@ -1,0 +1,147 @@
+//! Writes the graph's type and its machine. What is the same for every graph stays in the runtime.
+
+mod conflicts;
+mod layout;
+mod nodes;
+mod routes;
+mod scope;
+mod storage;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::Ident;
+
+use super::{ast::Header, check::Analysis, model::Model};
+
+/// What all parts of the expansion need.
+struct Expansion<'a> {
+    model: &'a Model,
+    state: TokenStream,
+    deps: TokenStream,
+}
+
+/// A name that the user's code cannot see or shadow.
+fn local(name: &str) -> Ident {
+    Ident::new(name, Span::mixed_site())
+}
+
+pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> TokenStream {
+    let Header {
+        attrs,
+        vis,
+        name,
+        state,
+        ..
+    } = &model.header;
+    let deps = model
+        .header
+        .deps
+        .as_ref()
+        .map_or(quote!(()), |deps| quote!(#deps));
+    let expansion = Expansion {
+        model,
+        state: quote!(#state),
+        deps: deps.clone(),
+    };
+    let output = match &model.header.exit {
+        Some(exit) => quote!((#state, #exit)),
+        None => quote!(#state),
+    };
+    let mermaid = model.diagram().to_string();
+    let node_ids = model
+        .nodes
+        .iter()
+        .enumerate()
+        .filter(|(_, node)| !node.is_unknown());
+    let node_ids = node_ids.map(|(index, node)| {
+        let (ident, doc) = (&node.ident, format!("The node `{}`.", node.name));
+        quote! {
+            #[doc = #doc]
+            pub const #ident: __rt::NodeId = __rt::node_id(&__LAYOUT, #index);
+        }
+    });
+    let (layout, call, policy) = (expansion.layout(), expansion.call(), expansion.policy());
+    let (route, codecs, durable) = (expansion.route(), expansion.codecs(), expansion.durable());
+    let (writes, conflicts) = (expansion.writes(), expansion.conflicts(analysis));
+
+    let (engine, given) = (quote!(__rt::Arc<dyn __rt::Engine<#state>>), local("deps"));
+    let inherit = if model.header.deps.is_some() {
+        quote! {
+            #[diagnostic::do_not_recommend]
+            impl __rt::Inherit<#deps> for #name {
+                fn engine(&self, #given: &__rt::Arc<#deps>) -> #engine {
+                    __rt::engine::<Self>(__rt::Clone::clone(#given))
+                }
+            }
+        }
+    } else {
+        quote! {
+            impl<__Deps> __rt::Inherit<__Deps> for #name {
+                fn engine(&self, _: &__rt::Arc<__Deps>) -> #engine {
+                    __rt::Graph::__engine(self)
+                }
+            }
+        }
+    };
+    let declaration = quote_spanned! {name.span()=> #vis struct #name;};
+
+    quote! {
+        #(#attrs)*
+        #[derive(Clone, Copy, Debug)]
+        #declaration
+
+        #[allow(non_upper_case_globals, private_interfaces, private_bounds)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
+        const _: () = {
+            use #runtime::__private as __rt;
+
+            static __LAYOUT: __rt::Layout = #layout;
+
+            #[allow(dead_code)]
+            impl #name {
+                /// The graph as a Mermaid flowchart, with subgraphs folded.
+                pub const MERMAID: &'static __rt::str = #mermaid;
+
+                #(#node_ids)*
+
+                /// Gives the graph its deps, which makes it ready to run.
+                pub fn with(self, #given: #deps) -> __rt::WithDeps<Self> {
+                    __rt::with_deps(#given)
+                }
+            }
+
+            impl __rt::Workflow for #name {
+                type State = #state;
+                type Output = #output;
+
+                const __WRITES: __rt::WriteSet = #writes;
+                const __LAYOUT: __rt::Option<&'static __rt::Layout> = __rt::Some(&__LAYOUT);
+
+                fn topology(&self) -> __rt::Topology {
+                    __rt::topology(&__LAYOUT)
+                }
+            }
+
+            impl __rt::Machine for #name {
+                type Deps = #deps;
+
+                const LAYOUT: &'static __rt::Layout = &__LAYOUT;
+
+                #call
+                #route
+                #policy
+                #codecs
+            }
+
+            impl __rt::Graph for #name where for<'__later> #deps: __rt::NoDeps {
+                fn __engine(&self) -> #engine {
+                    __rt::engine::<Self>(__rt::Arc::new(__rt::NoDeps::none()))
+                }
+            }
+
+            #inherit
+            #durable
+            #conflicts
+        };
+    }
+}

@@ -1,0 +1,203 @@
+//! Calls to nodes, and their policies.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::{Expr, ExprClosure, ReturnType, spanned::Spanned};
+
+use super::{Expansion, local, scope::expose};
+use crate::{
+    graph::model::{Node, Origin, Target},
+    tokens::located,
+};
+
+/// The time that rustc takes over an async function grows faster than its number of awaits.
+const CALLS_PER_FUNCTION: usize = 32;
+
+impl Expansion<'_> {
+    /// An expression for the node, with `deps` in scope, checked against the graph's types.
+    fn bound(&self, value: &Expr) -> TokenStream {
+        let (span, scope) = (value.span(), expose("deps", &local("deps"), value));
+        let (state, deps) = (located(&self.state, span), located(&self.deps, span));
+        let value = self.guide_closures(value);
+        let bound = quote_spanned!(span=> __rt::bind::<#state, #deps, _, _>(#value));
+        quote!({ #scope #bound })
+    }
+
+    fn value(node: &Node) -> Option<Expr> {
+        let ident = &node.ident;
+        match &node.origin {
+            Origin::Named => Some(syn::parse_quote!(#ident)),
+            Origin::Value(value) => Some(Expr::clone(value)),
+            Origin::Unknown { .. } => None,
+        }
+    }
+
+    pub fn signature(&self, node: &Node) -> Option<TokenStream> {
+        Self::value(node).map(|value| self.signature_of(&value))
+    }
+
+    pub fn signature_of(&self, value: &Expr) -> TokenStream {
+        let (state, deps, given, bound) =
+            (&self.state, &self.deps, local("deps"), self.bound(value));
+        quote!(__rt::signature::<#state, #deps, _>(&|#given: &'static #deps| #bound))
+    }
+
+    /// In `child.map(|parent| .., |child| ..)`, tells the closures their types.
+    fn guide_closures(&self, value: &Expr) -> TokenStream {
+        let Expr::MethodCall(call) = value else {
+            return value.to_token_stream();
+        };
+        let ([input, output], true) = (&Vec::from_iter(&call.args)[..], call.method == "map")
+        else {
+            return value.to_token_stream();
+        };
+        let (state, child, receiver) = (&self.state, local("child"), &call.receiver);
+        let guide = |side: &str, closure: &ExprClosure| {
+            format_ident!(
+                "{side}_{}",
+                closure.inputs.len().clamp(1, 2),
+                span = closure.span()
+            )
+        };
+        let input = match input {
+            Expr::Closure(closure) => {
+                let guide = guide("input", closure);
+                let argument = (closure.inputs.len() > 1).then(|| quote!(_,));
+                quote_spanned!(closure.span()=> __rt::#guide::<#state, _, #argument _>(#closure))
+            }
+            function => function.to_token_stream(),
+        };
+        let output = match output {
+            Expr::Closure(closure) => {
+                let guide = guide("output", closure);
+                // Nothing else would say which fields it may write.
+                let update = match closure.output {
+                    ReturnType::Default => quote!(__rt::Update<#state>),
+                    ReturnType::Type(..) => quote!(_),
+                };
+                quote_spanned!(closure.span()=> __rt::#guide::<#update, _, _>(&#child, #closure))
+            }
+            function => function.to_token_stream(),
+        };
+        let made = local("output");
+        quote_spanned! {value.span()=> {
+            let #child = #receiver;
+            let #made = #output;
+            __rt::Workflow::map(#child, #input, #made)
+        }}
+    }
+
+    pub fn call(&self) -> TokenStream {
+        let (state, deps, model) = (&self.state, &self.deps, self.model);
+        let (callee, call, given) = (local("callee"), local("call"), local("deps"));
+        let mut first_edge = vec![None; model.nodes.len()];
+        for edge in model.edges.iter().rev() {
+            if let Target::Node(node) = edge.to {
+                first_edge[node] = Some(edge.span);
+            }
+        }
+        let arm = |index: usize, value: &Expr, argument: TokenStream, node: &Node| {
+            let (bound, keep) = (self.bound(value), node.binds_returned);
+            (
+                index,
+                quote!(#index => __rt::run(#bound, #argument, #keep, #call).await,),
+            )
+        };
+        let nodes = model.nodes.iter().enumerate().filter_map(|(index, node)| {
+            let argument = match first_edge[index] {
+                Some(span) if !node.takes_argument => quote_spanned!(span=> __rt::nothing),
+                _ => quote!(__rt::passed),
+            };
+            Some(arm(index, &Self::value(node)?, argument, node))
+        });
+        let fallbacks = model.nodes.iter().enumerate().filter_map(|(index, node)| {
+            let fallback = node.options.on_error.as_ref()?;
+            let argument = quote_spanned!(fallback.span()=> __rt::failure);
+            Some(arm(model.nodes.len() + index, fallback, argument, node))
+        });
+        let arms: Vec<_> = nodes.chain(fallbacks).collect();
+
+        let parameters = quote!(#callee: __rt::usize, #call: __rt::Call<'_, #state, #deps>);
+        let result = quote!(__rt::Result<__rt::Done<#state>, __rt::BoxError>);
+        let dispatch = |arms: &mut dyn Iterator<Item = TokenStream>| {
+            let arms: TokenStream = arms.collect();
+            quote! {
+                #[allow(unused_variables)]
+                let #given = #call.deps();
+                match #callee { #arms _ => __rt::no_such_node() }
+            }
+        };
+        let groups = arms.chunks(CALLS_PER_FUNCTION);
+        let mut bodies = groups
+            .clone()
+            .map(|group| dispatch(&mut group.iter().map(|(_, arm)| arm.clone())));
+        let body = if groups.len() == 1 {
+            bodies.next().unwrap_or_default()
+        } else {
+            dispatch(&mut groups.zip(bodies).map(|(group, body)| {
+                let (first, last) = (group[0].0, group[group.len() - 1].0);
+                quote! {
+                    #first..=#last => {
+                        async fn __group(#parameters) -> #result { #body }
+                        __group(#callee, #call).await
+                    }
+                }
+            }))
+        };
+        quote! {
+            #[inline]
+            async fn call(#parameters) -> #result { #body }
+        }
+    }
+
+    pub fn policy(&self) -> TokenStream {
+        let (deps, node, given) = (&self.deps, local("node"), local("deps"));
+        let arms = self
+            .model
+            .nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(index, node)| {
+                let settings = self.settings(index, node);
+                let scope = expose("deps", &given, &settings);
+                (!settings.is_empty()).then(
+                    || quote!(#index => { #scope __rt::Policy { #settings ..__rt::Policy::NONE } }),
+                )
+            });
+        quote! {
+            #[allow(unused_variables)]
+            fn policy(#node: __rt::usize, #given: &#deps) -> __rt::Policy {
+                match #node { #(#arms)* _ => __rt::Policy::NONE }
+            }
+        }
+    }
+
+    fn settings(&self, index: usize, node: &Node) -> TokenStream {
+        let options = &node.options;
+        let ask = |span: Span, question: TokenStream| {
+            let signature = self.signature(node);
+            quote_spanned!(span=> #signature.#question)
+        };
+        let retry = options.retry.iter().map(|retry| {
+            let (names, values): (Vec<_>, Vec<_>) = retry.settings.iter().cloned().unzip();
+            let copy = ask(retry.span, quote_spanned!(retry.span=> copier()));
+            let copy = node.takes_argument.then(|| quote!(copy_argument: #copy,));
+            quote!(retry: __rt::Retry { #(#names: #values,)* #copy ..__rt::Retry::DEFAULT },)
+        });
+        let fallback = options.on_error.iter().map(|fallback| {
+            let (span, callee) = (fallback.span(), self.model.nodes.len() + index);
+            let signature = located(&self.signature_of(fallback), span);
+            let check = node
+                .binds_returned
+                .then(|| ask(span, quote_spanned!(span=> stand_in(#signature);)));
+            quote!(fallback: { #check __rt::Some(#callee) },)
+        });
+        let (timeout, concurrency) = (options.timeout.iter(), options.concurrency.iter());
+        quote! {
+            #(#retry)*
+            #(#fallback)*
+            #(timeout: __rt::Some(#timeout),)*
+            #(concurrency: __rt::Some(#concurrency),)*
+        }
+    }
+}

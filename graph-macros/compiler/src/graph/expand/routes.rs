@@ -1,0 +1,149 @@
+//! The function from a finished node to the edges that it takes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::{Expr, spanned::Spanned};
+
+use super::{Expansion, layout::source, local, scope::expose};
+use crate::graph::{
+    ast::{Arm, Flow},
+    model::{Rule, Source, Target},
+};
+
+impl Expansion<'_> {
+    pub fn route(&self) -> TokenStream {
+        let (state, deps) = (&self.state, &self.deps);
+        let [from, returned, now, given, next] =
+            ["from", "returned", "state", "deps", "next"].map(local);
+        let mut by_source = BTreeMap::<Source, Vec<&Rule>>::new();
+        for rule in &self.model.rules {
+            by_source.entry(rule.from).or_default().push(rule);
+        }
+        let parameters = quote! {
+            #returned: __rt::Option<__rt::Datum>, #now: &#state, #given: &#deps, #next: &mut __rt::Next<'_>
+        };
+        let arms = by_source.into_iter().map(|(from, rules)| {
+            let from = source(from);
+            let body: TokenStream = rules.iter().map(|rule| self.rule(rule)).collect();
+            if rules
+                .iter()
+                .all(|rule| rule.binding.is_none() && matches!(rule.flow, Flow::Go(_, None)))
+            {
+                return quote!(#from => { #body });
+            }
+            // A function of its own keeps rustc's work linear in the number of routes.
+            quote! {
+                #from => {
+                    #[inline]
+                    fn __route(#parameters) { #body }
+                    __route(#returned, #now, #given, #next)
+                }
+            }
+        });
+        quote! {
+            #[inline]
+            fn route(#from: __rt::Source, #parameters) {
+                #[allow(unreachable_patterns)]
+                match #from { #(#arms)* _ => {} }
+            }
+        }
+    }
+
+    fn rule(&self, rule: &Rule) -> TokenStream {
+        let mut passed_to = BTreeSet::new();
+        let code = self.flow(&rule.flow, &mut passed_to);
+        let binding = match (&rule.binding, rule.from) {
+            (Some(pattern), Source::Node(node)) => {
+                let (returned, value) = (local("returned"), local("value"));
+                let Some(signature) = self.signature(&self.model.nodes[node]) else {
+                    return TokenStream::new();
+                };
+                quote! {
+                    let __rt::Some(#value) = #signature.returned(#returned) else { return };
+                    let #pattern = #value;
+                }
+            }
+            _ => TokenStream::new(),
+        };
+        // These come first, since the user's bindings may shadow a node's function.
+        let signatures = passed_to.into_iter().map(|node| {
+            let (name, signature) = (
+                local(&format!("node_{node}")),
+                self.signature(&self.model.nodes[node]),
+            );
+            quote!(let #name = #signature;)
+        });
+        let state = expose("state", &local("state"), &code);
+        let deps = expose("deps", &local("deps"), &code);
+        quote!({ #(#signatures)* #state #deps #binding #code })
+    }
+
+    fn flow(&self, flow: &Flow<usize>, passed_to: &mut BTreeSet<usize>) -> TokenStream {
+        let next = local("next");
+        match flow {
+            Flow::Go(edge, None) => quote!(#next.go(#edge);),
+            Flow::Go(edge, Some(value)) => {
+                let value = self.pack(*edge, value, passed_to);
+                quote!(#next.pass(#edge, #value);)
+            }
+            Flow::Fork(branches, _) => branches
+                .iter()
+                .map(|branch| self.flow(branch, passed_to))
+                .collect(),
+            Flow::If {
+                branches,
+                otherwise,
+            } => {
+                let otherwise = self.flow(otherwise, passed_to);
+                let conditions = branches.iter().map(|(condition, _)| condition);
+                let branches = branches.iter().map(|(_, flow)| self.flow(flow, passed_to));
+                quote!(#(if #conditions { #branches } else)* { #otherwise })
+            }
+            Flow::Match {
+                token,
+                subject,
+                arms,
+            } => {
+                let arms = arms.iter().map(
+                    |Arm {
+                         pattern,
+                         guard,
+                         flow,
+                     }| {
+                        let (guard, flow) = (guard.iter(), self.flow(flow, passed_to));
+                        quote!(#pattern #(if #guard)* => { #flow })
+                    },
+                );
+                quote!(#token #subject { #(#arms)* })
+            }
+            Flow::For {
+                loops,
+                to,
+                argument,
+            } => {
+                let argument = self.pack(*to, argument, passed_to);
+                let each = quote!(#next.item(#to, #argument););
+                let each = (loops.iter().rev()).fold(
+                    each,
+                    |body, (item, list)| quote!(for #item in #list { #body }),
+                );
+                quote!(#next.open(#to); #each)
+            }
+        }
+    }
+
+    /// Checks the value against what the edge's target takes, and erases its type.
+    fn pack(&self, edge: usize, value: &Expr, passed_to: &mut BTreeSet<usize>) -> TokenStream {
+        match (self.model.edges[edge].to, &self.model.header.exit) {
+            (Target::Node(node), _) if !self.model.nodes[node].is_unknown() => {
+                passed_to.insert(node);
+                let name = local(&format!("node_{node}"));
+                quote_spanned!(value.span()=> #name.argument(#value))
+            }
+            (Target::End, Some(exit)) => quote_spanned!(value.span()=> __rt::exit::<#exit>(#value)),
+            _ => quote!(__rt::exit(#value)),
+        }
+    }
+}

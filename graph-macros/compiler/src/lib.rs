@@ -1,0 +1,41 @@
+//! The compiler behind `graph!`, `Update!` and `#[derive(State)]`.
+//!
+//! This is a part of `graph-runtime`, and has no stable API of its own. It is an ordinary library, so
+//! that build scripts and tests can run it.
+
+#[cfg(feature = "build")]
+pub mod build;
+mod errors;
+mod graph;
+mod state;
+mod tokens;
+mod update;
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::quote;
+
+/// Expands `graph!`. The input begins with the runtime's path in parentheses.
+pub fn graph(input: TokenStream) -> TokenStream {
+    let (runtime, input) = split_runtime(input);
+    graph::compile(&runtime, input)
+}
+
+/// Expands `Update!`. The input begins with the runtime's path in parentheses.
+pub fn update(input: TokenStream) -> TokenStream {
+    let (runtime, input) = split_runtime(input);
+    update::expand(&runtime, input).unwrap_or_else(syn::Error::into_compile_error)
+}
+
+/// Expands `#[derive(State)]`.
+pub fn derive_state(input: TokenStream) -> TokenStream {
+    syn::parse2(input).map_or_else(syn::Error::into_compile_error, state::derive)
+}
+
+fn split_runtime(input: TokenStream) -> (TokenStream, TokenStream) {
+    let mut tokens = input.into_iter();
+    let runtime = match tokens.next() {
+        Some(TokenTree::Group(path)) => path.stream(),
+        _ => quote!(graph_runtime),
+    };
+    (runtime, tokens.collect())
+}

@@ -1,0 +1,187 @@
+//! `#[derive(State)]`: parse, then expand.
+
+mod expand;
+mod parse;
+mod serde_attrs;
+mod stored;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::{DeriveInput, Expr, Generics, Ident, Type, Visibility};
+
+use crate::errors::Errors;
+use serde_attrs::Serde;
+
+/// A write set is a `u128`.
+pub const MAX_FIELDS: usize = 128;
+
+pub fn derive(input: DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let state = parse::state(input, &mut errors);
+    let (builder, stored) = (expand::state(&state), stored::stored(&state));
+    quote! {
+        #errors
+        #[allow(non_camel_case_types, non_snake_case, private_bounds, private_interfaces)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
+        const _: () = {
+            use graph_runtime::__private as __rt;
+            #builder
+            #stored
+        };
+    }
+}
+
+/// FNV-1a. It lets `Update!` name a field in a type.
+pub fn name_hash(name: &str) -> u64 {
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+    })
+}
+
+struct State {
+    vis: Visibility,
+    ident: Ident,
+    generics: Generics,
+    fields: Vec<Field>,
+    version: u32,
+    /// The state of the version before.
+    earlier: Option<Type>,
+}
+
+struct Field {
+    vis: Visibility,
+    ident: Ident,
+    ty: Type,
+    reducer: Reducer,
+    /// Where the reducer is named, which is where its type errors belong.
+    span: Span,
+    serde: Serde,
+}
+
+enum Reducer {
+    Plain,
+    Append,
+    Add,
+    Merge,
+    /// `min` or `max`. `inner` is `T`, if the field is an `Option<T>`.
+    Best {
+        least: bool,
+        inner: Option<Type>,
+    },
+    Concat(String),
+    Upsert {
+        item: Type,
+    },
+    Nested,
+    With {
+        function: Box<Expr>,
+        input: Option<Type>,
+    },
+}
+
+impl Field {
+    /// The type that the field's reducer takes.
+    fn input(&self) -> TokenStream {
+        let ty = &self.ty;
+        match &self.reducer {
+            Reducer::Plain => quote!(__rt::Infallible),
+            Reducer::Upsert { item } => quote_spanned!(self.span=> __rt::ListEdit<#item>),
+            Reducer::Nested => quote_spanned!(self.span=> __rt::Update<#ty>),
+            Reducer::With {
+                input: Some(input), ..
+            } => quote!(#input),
+            _ => quote!(#ty),
+        }
+    }
+
+    /// An expression for the field's reducer. Its types are placed on the reducer's name.
+    fn reducer(&self) -> TokenStream {
+        let at = |ty: &dyn quote::ToTokens| crate::tokens::located(ty, self.span);
+        let ty = at(&self.ty);
+        match &self.reducer {
+            Reducer::Plain => quote_spanned!(self.span=> __rt::plain::<#ty>()),
+            Reducer::Append => quote_spanned!(self.span=> __rt::append::<#ty>()),
+            Reducer::Add => quote_spanned!(self.span=> __rt::add::<#ty>()),
+            Reducer::Merge => quote_spanned!(self.span=> __rt::merge::<#ty>()),
+            Reducer::Nested => quote_spanned!(self.span=> __rt::nested::<#ty>()),
+            Reducer::Concat(separator) => {
+                quote_spanned!(self.span=> __rt::concat::<#ty>(#separator))
+            }
+            Reducer::Upsert { item } => {
+                let item = at(item);
+                quote_spanned!(self.span=> __rt::upsert::<#item>())
+            }
+            Reducer::Best { least, inner } => {
+                let better = if *least {
+                    quote!(Less)
+                } else {
+                    quote!(Greater)
+                };
+                match inner.as_ref().map(|inner| at(inner)) {
+                    Some(inner) => {
+                        quote_spanned!(self.span=> __rt::best_some::<#inner>(__rt::Ordering::#better))
+                    }
+                    None => quote_spanned!(self.span=> __rt::best::<#ty>(__rt::Ordering::#better)),
+                }
+            }
+            Reducer::With { function, .. } => {
+                let input = self.input();
+                quote_spanned!(self.span=> __rt::with::<#ty, #input, _>(#function))
+            }
+        }
+    }
+
+    /// What a generic struct must meet for the reducer to fit.
+    fn bound(&self) -> Option<TokenStream> {
+        let ty = &self.ty;
+        Some(match &self.reducer {
+            Reducer::Plain | Reducer::With { .. } => return None,
+            Reducer::Append => quote!(#ty: __rt::List),
+            Reducer::Add => quote!(#ty: __rt::Number),
+            Reducer::Merge => quote!(#ty: __rt::Table),
+            Reducer::Concat(_) => quote!(#ty: __rt::Text),
+            Reducer::Nested => quote!(#ty: __rt::State),
+            Reducer::Upsert { item } => quote!(#item: __rt::Keyed),
+            Reducer::Best { inner, .. } => {
+                let compared = inner.as_ref().unwrap_or(ty);
+                quote!(#compared: __rt::Comparable)
+            }
+        })
+    }
+}
+
+impl State {
+    fn ty(&self) -> TokenStream {
+        let (ident, (_, arguments, _)) = (&self.ident, self.generics.split_for_impl());
+        quote!(#ident #arguments)
+    }
+
+    /// The struct's own predicates, and what a generic one needs to be a state. Each ends in a comma.
+    fn predicates(&self) -> TokenStream {
+        let own = self
+            .generics
+            .where_clause
+            .iter()
+            .flat_map(|clause| &clause.predicates);
+        let mut predicates = quote!(#(#own,)*);
+        if !self.generics.params.is_empty() {
+            let types = self.fields.iter().map(|field| &field.ty);
+            let inputs = self.fields.iter().filter_map(|field| match &field.reducer {
+                Reducer::With { input, .. } => input.as_ref(),
+                _ => None,
+            });
+            let types = types.chain(inputs).map(|ty| quote!(#ty)).chain([self.ty()]);
+            let bounds = self.fields.iter().filter_map(Field::bound);
+            let parameters = self
+                .generics
+                .type_params()
+                .map(|parameter| &parameter.ident);
+            predicates.extend(quote! {
+                #(#parameters: 'static,)*
+                #(#types: __rt::Clone + __rt::Send + __rt::Sync + 'static,)*
+                #(#bounds,)*
+            });
+        }
+        predicates
+    }
+}

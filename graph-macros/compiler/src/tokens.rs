@@ -1,0 +1,140 @@
+//! Small jobs on raw tokens.
+
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+
+/// An identifier's name, without any `r#`.
+pub fn name(ident: &Ident) -> String {
+    ident.unraw().to_string()
+}
+
+/// Every token that is not a group, with how many groups it is in.
+pub fn leaves(tokens: TokenStream) -> impl Iterator<Item = (TokenTree, usize)> {
+    let mut open = vec![tokens.into_iter()];
+    std::iter::from_fn(move || {
+        loop {
+            match open.last_mut()?.next() {
+                Some(TokenTree::Group(group)) => {
+                    open.push(group.stream().into_iter());
+                    // A group stands for itself too, so that empty ones count towards depth.
+                    let mut mark = proc_macro2::Punct::new('#', Spacing::Alone);
+                    mark.set_span(group.span_open());
+                    return Some((mark.into(), open.len() - 1));
+                }
+                Some(leaf) => return Some((leaf, open.len() - 1)),
+                None => _ = open.pop(),
+            }
+        }
+    })
+}
+
+pub fn mentions(tokens: impl ToTokens, word: &Ident) -> bool {
+    leaves(tokens.into_token_stream())
+        .any(|(leaf, _)| matches!(&leaf, TokenTree::Ident(i) if i == word))
+}
+
+/// The same code, whose errors point at `span`.
+pub fn located(code: &dyn ToTokens, span: Span) -> TokenStream {
+    let locate = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(span));
+        token
+    };
+    code.to_token_stream().into_iter().map(locate).collect()
+}
+
+/// Puts `with` in place of each `Self`.
+pub fn replace_self(tokens: TokenStream, with: &TokenStream) -> TokenStream {
+    let replace = |tree: TokenTree| match tree {
+        TokenTree::Ident(ident) if ident == "Self" => with.clone(),
+        TokenTree::Group(old) => {
+            let mut new = Group::new(old.delimiter(), replace_self(old.stream(), with));
+            new.set_span(old.span());
+            new.into_token_stream()
+        }
+        other => other.into(),
+    };
+    tokens.into_iter().flat_map(replace).collect()
+}
+
+/// Code as a person would space it. `to_string` differs between a macro and a build script, and
+/// their diagrams must not.
+pub fn pretty(code: impl ToTokens) -> String {
+    let mut out = String::new();
+    // Whether the last word ends an operand, and whether it holds on to the next word.
+    let (mut after_operand, mut glued) = (false, true);
+    let mut generics = 0_usize;
+    for word in words(code.into_token_stream()) {
+        let is_operator =
+            word.starts_with(|c: char| c.is_ascii_punctuation() && !"\"'_([{".contains(c));
+        let opens_generics = word == "<" && (out.ends_with("::") || generics > 0);
+        let closes_generics = word.chars().all(|c| c == '>') && generics > 0;
+        let (space_before, holds_next) = match word.as_str() {
+            "." | ".." | "..=" | "::" => (!after_operand, true),
+            "," | ";" | ":" | "?" => (false, false),
+            "!" => (!after_operand, true),
+            "&" | "*" | "-" => (true, !after_operand),
+            _ if opens_generics => (false, true),
+            _ if closes_generics => (false, false),
+            _ if word.starts_with(['(', '[']) => (!after_operand, false),
+            _ => (true, false),
+        };
+        if space_before && !glued {
+            out.push(' ');
+        }
+        out.push_str(&word);
+        generics = (generics + usize::from(opens_generics)).saturating_sub(if closes_generics {
+            word.len()
+        } else {
+            0
+        });
+        let is_keyword = ["if", "in", "let", "as", "mut", "match", "else", "for"].contains(&&*word);
+        after_operand = (!is_operator && !is_keyword) || word == "?" || closes_generics;
+        glued = holds_next;
+    }
+    out
+}
+
+/// Identifiers, literals, whole operators and whole groups.
+fn words(tokens: TokenStream) -> Vec<String> {
+    let mut words = Vec::new();
+    let mut started = String::new();
+    for tree in tokens {
+        let word = match &tree {
+            TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint => {
+                started.push(punct.as_char());
+                continue;
+            }
+            TokenTree::Group(group) => {
+                let inner = pretty(group.stream());
+                match group.delimiter() {
+                    Delimiter::Parenthesis => format!("({inner})"),
+                    Delimiter::Bracket => format!("[{inner}]"),
+                    Delimiter::Brace => format!("{{ {inner} }}"),
+                    Delimiter::None => inner,
+                }
+            }
+            leaf => leaf.to_string(),
+        };
+        words.push(std::mem::take(&mut started) + &word);
+    }
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn code_is_spaced_as_people_write_it() {
+        for code in [
+            "Verdict::Rough if state.revisions < 5",
+            "!state.done && *deps > -1",
+            "let Some(x) = state.items.get(0..=2)",
+            "for t in state.topics.iter().map(f).collect::<Vec<String>>()",
+            "matches!(state.kind, A | B { n: 1, .. })",
+            "a - b * &c[0] != \"x y\"",
+        ] {
+            let tokens: proc_macro2::TokenStream = code.parse().unwrap();
+            assert_eq!(super::pretty(tokens), code);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! `Update![State: field, replace field]`.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::{
+    Ident, Token, Type,
+    parse::{ParseStream, Parser},
+};
+
+use crate::{
+    errors::error,
+    state::name_hash,
+    tokens::{located, name},
+};
+
+pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStream> {
+    let (state, fields) = parse.parse2(input)?;
+    let mut list = quote!(#runtime::__private::NoField);
+    // In order of name, so that the order written does not change the type.
+    for (name, (ident, replace)) in fields {
+        let hash = name_hash(&name);
+        let (runtime, state) = (
+            located(runtime, ident.span()),
+            located(&state, ident.span()),
+        );
+        list = quote_spanned! {ident.span()=>
+            <#state as #runtime::__private::HasField<#hash>>::And<#replace, #list>
+        };
+    }
+    Ok(quote!(#runtime::Update<#state, #list>))
+}
+
+type Fields = BTreeMap<String, (Ident, bool)>;
+
+fn parse(input: ParseStream) -> syn::Result<(Type, Fields)> {
+    let state = input.parse()?;
+    if input.parse::<Option<Token![:]>>()?.is_none() {
+        let help = "write `Update![State: some, fields]`, or `Update<State>` for any field";
+        return Err(error(
+            input.span(),
+            "expected `:` and the fields to write",
+            help,
+        ));
+    }
+    let mut fields = Fields::new();
+    for (ident, replace) in input.parse_terminated(field, Token![,])? {
+        if fields.len() == crate::state::MAX_FIELDS {
+            return Err(error(
+                ident.span(),
+                "too many fields",
+                "use `Update<State>`",
+            ));
+        }
+        fields.entry(name(&ident)).or_insert((ident, false)).1 |= replace;
+    }
+    Ok((state, fields))
+}
+
+fn field(input: ParseStream) -> syn::Result<(Ident, bool)> {
+    let first: Ident = input.parse()?;
+    if first == "replace" && input.peek(Ident) {
+        return Ok((input.parse()?, true));
+    }
+    Ok((first, false))
+}

@@ -1,0 +1,282 @@
+//! What a streamed run reports.
+
+use std::{any::Any, fmt, ops::BitOr, sync::Arc, time::Duration};
+
+use serde::Serialize;
+use tokio::sync::{Semaphore, mpsc};
+
+use crate::{
+    Change, Edge, Path, State, TaskId, Update, Value, ValueError,
+    machine::Machine,
+    node::codec::{Encode, encode},
+    state::{change::nest, stored::StateCodec},
+};
+
+/// One thing that happened in a run or in one of its subgraphs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Event {
+    /// The subgraph that it happened in. Empty for the outermost graph.
+    pub path: Path,
+    /// That graph's step. Entering a graph belongs to the step before its first.
+    pub step: u64,
+    /// The task that it is about, if any.
+    pub task: Option<TaskId>,
+    /// What happened.
+    pub kind: EventKind,
+}
+
+impl Event {
+    pub(crate) fn new(path: Path, step: u64, task: Option<TaskId>, kind: EventKind) -> Self {
+        Self {
+            path,
+            step,
+            task,
+            kind,
+        }
+    }
+}
+
+/// What an [`Event`] says. Updates, routes and the state come after their step is committed and
+/// stored, in a fixed order. The events of tasks come as they happen.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum EventKind {
+    /// A step begins.
+    #[non_exhaustive]
+    StepStart {
+        /// Its tasks, in order.
+        tasks: Vec<TaskId>,
+    },
+    /// A task begins.
+    #[non_exhaustive]
+    NodeStart {
+        /// What its edge passed it.
+        argument: Option<Value>,
+    },
+    /// A node called [`emit`](crate::TaskContext::emit).
+    #[non_exhaustive]
+    Custom {
+        /// Which attempt sent it, so that those of a failed one can be discarded.
+        attempt: u32,
+        /// What it sent.
+        payload: Payload,
+    },
+    /// An attempt failed, and there will be another.
+    #[non_exhaustive]
+    Retry {
+        /// The attempt that failed, from 1.
+        attempt: u32,
+        /// The wait before the next.
+        delay: Duration,
+        /// Why it failed.
+        error: String,
+    },
+    /// A node failed for good, and its `on_error` fallback stands in.
+    #[non_exhaustive]
+    Fallback {
+        /// Why it failed.
+        error: String,
+    },
+    /// A node asked something that has no answer yet.
+    #[non_exhaustive]
+    Question {
+        /// The question's key.
+        key: String,
+        /// What it asked.
+        question: Value,
+    },
+    /// A task finished.
+    #[non_exhaustive]
+    NodeEnd {
+        /// The value that it returned, if an edge binds it.
+        returned: Option<Value>,
+    },
+    /// A task stopped to wait for a person.
+    NodePaused,
+    /// A task failed.
+    #[non_exhaustive]
+    NodeFailed {
+        /// Why.
+        error: String,
+    },
+    /// A task's update was applied.
+    #[non_exhaustive]
+    Update {
+        /// What it wrote.
+        update: Written,
+    },
+    /// An edge was followed.
+    #[non_exhaustive]
+    Route {
+        /// Which.
+        edge: Edge,
+    },
+    /// The state on entering a graph, and after each step.
+    #[non_exhaustive]
+    State {
+        /// The graph's state.
+        state: Payload,
+    },
+    /// A step is over.
+    StepEnd,
+    /// The run paused. This is its last event, whatever the topics.
+    Paused,
+    /// The run failed. This is its last event, whatever the topics.
+    #[non_exhaustive]
+    Failed {
+        /// Why. [`Events::finish`](crate::Events::finish) gives the error itself.
+        error: String,
+    },
+}
+
+/// Which events to stream. Combine them with `|`. Those that are left out are never made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Topics(u8);
+
+impl Topics {
+    /// The start and end of each step.
+    pub const STEPS: Self = Self(1);
+    /// The start and end of each task, with its retries, fallbacks and questions.
+    pub const NODES: Self = Self(2);
+    /// What each task wrote.
+    pub const UPDATES: Self = Self(4);
+    /// The edges followed.
+    pub const ROUTES: Self = Self(8);
+    /// What nodes [`emit`](crate::TaskContext::emit).
+    pub const CUSTOM: Self = Self(16);
+    /// The whole state. A step clones it if an event still holds it.
+    pub const STATE: Self = Self(32);
+    /// All but [`STATE`](Self::STATE).
+    pub const DEFAULT: Self = Self(31);
+}
+
+impl BitOr for Topics {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+/// A custom event or a state, readable as its own type or as a [`Value`].
+#[derive(Clone)]
+pub struct Payload {
+    data: Arc<dyn Any + Send + Sync>,
+    encode: Encode,
+}
+
+impl Payload {
+    pub(crate) fn new<T: Serialize + Send + Sync + 'static>(data: T) -> Self {
+        Self {
+            data: Arc::new(data),
+            encode: encode::<T>,
+        }
+    }
+
+    pub(crate) fn state<M: Machine>(state: Arc<M::State>) -> Self {
+        Self {
+            data: state,
+            encode: |state| {
+                let (codec, state) = with_codec::<M, _>(state)?;
+                codec.to_value(state)
+            },
+        }
+    }
+
+    /// The data, if it is a `T`.
+    pub fn get<T: 'static>(&self) -> Option<&T> {
+        self.data.downcast_ref()
+    }
+
+    /// The data as a value. Fails for a state that is not [`Stored`](crate::Stored).
+    pub fn to_value(&self) -> Result<Value, ValueError> {
+        (self.encode)(&*self.data)
+    }
+}
+
+impl fmt::Debug for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        debug_shown(self.to_value(), f)
+    }
+}
+
+/// One task's update, readable as its own type or as data.
+#[derive(Clone)]
+pub struct Written {
+    update: Arc<dyn Any + Send + Sync>,
+    changes: fn(&dyn Any) -> Result<Vec<Change>, ValueError>,
+}
+
+impl Written {
+    pub(crate) fn new<M: Machine>(update: Update<M::State>) -> Self {
+        Self {
+            update: Arc::new(update),
+            changes: |update| {
+                let (codec, update) = with_codec::<M, _>(update)?;
+                codec.changes(update)
+            },
+        }
+    }
+
+    /// The update, if it is one of the state `S`.
+    pub fn get<S: State>(&self) -> Option<&Update<S>> {
+        self.update.downcast_ref()
+    }
+
+    /// Its writes, in field order. Fails for a state that is not [`Stored`](crate::Stored).
+    pub fn changes(&self) -> Result<Vec<Change>, ValueError> {
+        (self.changes)(&*self.update)
+    }
+
+    /// The values written, as a map by field name. Unlike [`changes`](Self::changes) it does not say
+    /// what was done with them.
+    pub fn to_value(&self) -> Result<Value, ValueError> {
+        let changes = self.changes()?.into_iter();
+        Ok(nest(changes.map(|change| (change.field, change.value))))
+    }
+}
+
+impl fmt::Debug for Written {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        debug_shown(self.to_value(), f)
+    }
+}
+
+fn debug_shown(shown: Result<Value, ValueError>, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    match shown {
+        Ok(value) => write!(f, "{value}"),
+        Err(error) => write!(f, "<{error}>"),
+    }
+}
+
+fn with_codec<M: Machine, T: 'static>(
+    data: &dyn Any,
+) -> Result<(&'static StateCodec<M::State>, &T), ValueError> {
+    let found = M::codecs().state.zip(data.downcast_ref());
+    found.ok_or_else(|| crate::state::stored::not_stored(M::LAYOUT.name))
+}
+
+/// The sending end of a stream.
+#[derive(Clone)]
+pub(crate) struct Sink {
+    topics: Topics,
+    sender: mpsc::Sender<Event>,
+}
+
+impl Sink {
+    pub fn new(topics: Topics, buffer: usize) -> (Self, mpsc::Receiver<Event>) {
+        let (sender, receiver) = mpsc::channel(buffer.clamp(1, Semaphore::MAX_PERMITS));
+        (Self { topics, sender }, receiver)
+    }
+
+    #[inline]
+    pub fn wants(&self, topic: Topics) -> bool {
+        self.topics.0 & topic.0 != 0
+    }
+
+    pub async fn send(&self, event: Event) {
+        // A reader that has gone has either dropped the run too, or wants only its result.
+        let _ = self.sender.send(event).await;
+    }
+}

@@ -1,0 +1,209 @@
+//! Graphs as values: ready to run, given their deps, or boxed.
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use crate::{
+    Events, Run, RunError, State, Stored, Thread, Topology, Transcript,
+    layout::Layout,
+    machine::{Ending, Machine},
+    node::subgraph::Mapped,
+    run::engine::{Compiled, Engine},
+    state::write_set::WriteSet,
+    store::Store,
+};
+
+/// Any graph, with or without its deps.
+pub trait Workflow: Send + Sync + Sized {
+    /// The state that it works on.
+    type State: State;
+    /// What a finished run gives: the state, or `(state, exit)` if it has typed exits.
+    type Output: Ending<Self::State>;
+
+    /// Its nodes and edges.
+    fn topology(&self) -> Topology;
+
+    /// Makes it a node of a graph with another state.
+    ///
+    /// `input` is `|parent| child` or `|parent, argument| child`, where `parent` is a reference.
+    /// `output` is `|child| update` or `|child, exit| update`. The node returns the child's exit.
+    fn map<Input, Output>(self, input: Input, output: Output) -> Mapped<Self, Input, Output> {
+        Mapped::new(self, input, output)
+    }
+
+    #[doc(hidden)]
+    const __WRITES: WriteSet = WriteSet::ANY;
+
+    #[doc(hidden)]
+    const __LAYOUT: Option<&'static Layout> = None;
+}
+
+/// A graph that is ready to run: one without deps, or the result of `.with(deps)`.
+///
+/// ```
+/// use graph_runtime::prelude::*;
+///
+/// #[derive(State, Clone, Default)]
+/// struct Counter {
+///     #[reduce(add)]
+///     count: u32,
+/// }
+///
+/// async fn tick(_: &Counter) -> Result<Update<Counter>> {
+///     Ok(Counter::update().count(1))
+/// }
+///
+/// graph! {
+///     CountTo<Counter, u32> {
+///         nodes { tick }
+///         START -> tick -> if state.count < *deps { tick } else { END };
+///     }
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
+/// assert_eq!(CountTo.with(3).invoke(Counter::default()).await?.count, 3);
+/// # Ok(()) }
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a graph that is ready to run",
+    note = "a graph that has deps needs them first: `.with(deps)`"
+)]
+pub trait Graph: Workflow {
+    /// Runs the graph from `input`, in memory. Await the [`Run`], after setting any limits on it.
+    fn invoke(&self, input: Self::State) -> Run<Self::Output> {
+        Run::in_memory(self.__engine(), input)
+    }
+
+    /// Short for `invoke(input).stream()`.
+    fn stream(&self, input: Self::State) -> Events<Self::Output> {
+        self.invoke(input).stream()
+    }
+
+    /// Short for `invoke(input).transcript()`.
+    fn transcript(
+        &self,
+        input: Self::State,
+    ) -> impl Future<Output = Transcript<Self::Output>> + Send
+    where
+        Self::State: Stored,
+    {
+        self.invoke(input).transcript()
+    }
+
+    /// The thread `id` in `store`, which need not exist yet. Fails only if `id` is not a valid
+    /// [`ThreadId`](crate::store::ThreadId).
+    fn thread(
+        &self,
+        store: &(impl Store + Clone),
+        id: impl AsRef<str>,
+    ) -> Result<Thread<Self::State, Self::Output>, RunError>
+    where
+        Self: Durable,
+    {
+        Thread::new(self.__engine(), Arc::new(store.clone()), id.as_ref())
+    }
+
+    /// Hides which graph this is, so that graphs can be chosen at run time.
+    fn boxed(&self) -> BoxedGraph<Self::State, Self::Output> {
+        BoxedGraph(self.__engine(), PhantomData)
+    }
+
+    #[doc(hidden)]
+    fn __engine(&self) -> Arc<dyn Engine<Self::State>>;
+}
+
+/// A graph that can run on a thread: its state is [`Stored`], and its arguments, bound values and
+/// exits are `Serialize` and `Deserialize`. `graph!` implements it whenever that is so.
+pub trait Durable: Workflow<State: Stored> {}
+
+/// A graph together with its deps, from `.with(deps)`. Clones share them.
+pub struct WithDeps<G: Machine>(Arc<Compiled<G>>);
+
+/// Behind each graph's `with`.
+pub fn with_deps<G: Machine>(deps: G::Deps) -> WithDeps<G> {
+    WithDeps(Arc::new(Compiled::new(Arc::new(deps))))
+}
+
+impl<G: Machine> Clone for WithDeps<G> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<G: Machine> fmt::Debug for WithDeps<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.with(..)", G::LAYOUT.name)
+    }
+}
+
+impl<G: Machine> Workflow for WithDeps<G> {
+    type State = G::State;
+    type Output = G::Output;
+
+    const __WRITES: WriteSet = G::__WRITES;
+    const __LAYOUT: Option<&'static Layout> = G::__LAYOUT;
+
+    fn topology(&self) -> Topology {
+        Topology(G::LAYOUT)
+    }
+}
+
+impl<G: Machine> Graph for WithDeps<G> {
+    fn __engine(&self) -> Arc<dyn Engine<G::State>> {
+        self.0.clone()
+    }
+}
+
+impl<G: Machine + Durable> Durable for WithDeps<G> {}
+
+/// Some graph over the state `S`, from [`Graph::boxed`]. `Output` is `(S, Exit)` if it has typed
+/// exits. As a node, it counts as able to write any field.
+pub struct BoxedGraph<S: State, Output = S>(Arc<dyn Engine<S>>, PhantomData<fn() -> Output>);
+
+impl<S: State, Output> Clone for BoxedGraph<S, Output> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<S: State, Output> fmt::Debug for BoxedGraph<S, Output> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.boxed()", self.0.layout().name)
+    }
+}
+
+impl<S: State, Output: Ending<S>> Workflow for BoxedGraph<S, Output> {
+    type State = S;
+    type Output = Output;
+
+    fn topology(&self) -> Topology {
+        Topology(self.0.layout())
+    }
+}
+
+impl<S: State, Output: Ending<S>> Graph for BoxedGraph<S, Output> {
+    fn __engine(&self) -> Arc<dyn Engine<S>> {
+        self.0.clone()
+    }
+}
+
+impl<S: Stored, Output: Ending<S>> Durable for BoxedGraph<S, Output> {}
+
+impl<G: Workflow> Workflow for &G {
+    type State = G::State;
+    type Output = G::Output;
+
+    const __WRITES: WriteSet = G::__WRITES;
+    const __LAYOUT: Option<&'static Layout> = G::__LAYOUT;
+
+    fn topology(&self) -> Topology {
+        G::topology(self)
+    }
+}
+
+impl<G: Graph> Graph for &G {
+    fn __engine(&self) -> Arc<dyn Engine<G::State>> {
+        G::__engine(self)
+    }
+}
+
+impl<G: Durable> Durable for &G {}

@@ -1,0 +1,211 @@
+//! One trait over every form of node.
+//!
+//! [`Form`] first tells the forms apart by the least that it can, such as the number of parameters.
+//! Only one impl of [`Callable`] is then left, so rustc reports exactly which requirement fails.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::marker::PhantomData;
+
+use super::Node;
+use crate::{BoxError, Context, State, Update, Writes, layout::Layout, state::write_set::WriteSet};
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a node",
+    label = "not a node",
+    note = "a node is an `async fn(&State)`, `async fn(&State, &Context<Deps>)` or \
+            `async fn(&State, &Context<Deps>, Argument)`, another graph, or a value that implements `Node`"
+)]
+pub trait Form<S, D, Clue> {
+    type Kind;
+}
+
+pub trait Callable<S: State, D, Kind>: Send + Sync {
+    type Argument: Send + Sync + 'static;
+    type Returned: Send + Sync + 'static;
+    /// The state of the graph that it runs, or else `S`.
+    type Inner;
+
+    const WRITES: WriteSet;
+    const CHILD: Option<&'static Layout> = None;
+
+    fn call(
+        &self,
+        state: &S,
+        ctx: &Context<D>,
+        argument: Self::Argument,
+    ) -> impl Future<Output = Result<(Update<S>, Self::Returned), BoxError>> + Send;
+}
+
+/// The argument of a node that takes none.
+pub struct NoArgument;
+
+#[diagnostic::on_unimplemented(
+    message = "a node of this graph cannot return `{Self}`",
+    label = "wrong return type",
+    note = "return `Result<Update<{S}>>`, `Result<(Update<{S}>, Value)>` to route on a value, or `Result<()>`"
+)]
+pub trait NodeOutput<S: State> {
+    type Returned: Send + Sync + 'static;
+    const WRITES: WriteSet;
+    fn split(self) -> (Update<S>, Self::Returned);
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: State, U: Writes<State = S>> NodeOutput<S> for U {
+    type Returned = ();
+    const WRITES: WriteSet = U::__ALLOWED;
+
+    #[inline]
+    fn split(self) -> (Update<S>, ()) {
+        (self.widen(), ())
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: State> NodeOutput<S> for () {
+    type Returned = ();
+    const WRITES: WriteSet = WriteSet::NONE;
+
+    #[inline]
+    fn split(self) -> (Update<S>, ()) {
+        Default::default()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: State, U: NodeOutput<S, Returned = ()>, V: Send + Sync + 'static> NodeOutput<S> for (U, V) {
+    type Returned = V;
+    const WRITES: WriteSet = U::WRITES;
+
+    #[inline]
+    fn split(self) -> (Update<S>, V) {
+        (self.0.split().0, self.1)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a node must return a `Result`, not `{Self}`",
+    label = "wrong return type",
+    note = "return `Result<Update<{S}>>`, and wrap the update in `Ok`"
+)]
+pub trait NodeResult<S: State> {
+    type Output: NodeOutput<S>;
+    fn into_result(self) -> Result<Self::Output, BoxError>;
+}
+
+impl<S: State, O: NodeOutput<S>, E: Into<BoxError>> NodeResult<S> for Result<O, E> {
+    type Output = O;
+
+    #[inline]
+    fn into_result(self) -> Result<O, BoxError> {
+        self.map_err(Into::into)
+    }
+}
+
+/// `Fn`, with a name for the future, which borrows from the arguments.
+pub trait AsyncFunction<Arguments> {
+    type Output;
+    fn start(&self, arguments: Arguments) -> impl Future<Output = Self::Output> + Send;
+}
+
+pub struct Unary;
+pub struct Binary;
+pub struct Ternary<Argument>(PhantomData<Argument>);
+
+macro_rules! function {
+    ($kind:ty, ($($param:ident: $Param:ident),*)) => {
+        #[diagnostic::do_not_recommend]
+        impl<S, D, F: FnOnce($($Param),*) -> R, R, $($Param),*> Form<S, D, fn($($Param),*)> for F {
+            type Kind = $kind;
+        }
+
+        impl<F, R, $($Param),*> AsyncFunction<($($Param,)*)> for F
+        where
+            F: Fn($($Param),*) -> R,
+            R: Future + Send,
+        {
+            type Output = R::Output;
+
+            #[inline]
+            fn start(&self, ($($param,)*): ($($Param,)*)) -> impl Future<Output = R::Output> + Send {
+                self($($param),*)
+            }
+        }
+    };
+}
+
+function!(Unary, (state: A));
+function!(Binary, (state: A, ctx: B));
+function!(Ternary<C>, (state: A, ctx: B, argument: C));
+
+macro_rules! callable {
+    (
+        $kind:ty, $Argument:ty $(where $A:ident)?, <$a:lifetime> $params:ty,
+        |$state:ident, $ctx:pat_param, $argument:pat_param| $arguments:expr
+    ) => {
+        impl<S, D, F, R $(, $A)?> Callable<S, D, $kind> for F
+        where
+            S: State,
+            D: Send + Sync + 'static,
+            F: for<$a> AsyncFunction<$params, Output = R> + Send + Sync,
+            R: NodeResult<S>,
+            $($A: Send + Sync + 'static,)?
+        {
+            type Argument = $Argument;
+            type Returned = <R::Output as NodeOutput<S>>::Returned;
+            type Inner = S;
+
+            const WRITES: WriteSet = <R::Output as NodeOutput<S>>::WRITES;
+
+            #[inline]
+            async fn call(
+                &self,
+                $state: &S,
+                $ctx: &Context<D>,
+                $argument: $Argument,
+            ) -> Result<(Update<S>, Self::Returned), BoxError> {
+                let result = self.start($arguments).await;
+                result.into_result().map(NodeOutput::split)
+            }
+        }
+    };
+}
+
+callable!(Unary, NoArgument, <'a> (&'a S,), |state, _, _| (state,));
+callable!(Binary, NoArgument, <'a> (&'a S, &'a Context<D>), |state, ctx, _| (state, ctx));
+callable!(
+    Ternary<A>, A where A, <'a> (&'a S, &'a Context<D>, A),
+    |state, ctx, argument| (state, ctx, argument)
+);
+
+pub struct Custom<Output, Argument>(PhantomData<(Output, Argument)>);
+
+#[diagnostic::do_not_recommend]
+impl<S: State, D, O, A, N: Node<S, D, O, A>> Form<S, D, Custom<O, A>> for N {
+    type Kind = Custom<O, A>;
+}
+
+impl<S, D, O, A, N> Callable<S, D, Custom<O, A>> for N
+where
+    S: State,
+    D: Send + Sync + 'static,
+    O: NodeOutput<S> + 'static,
+    A: Send + Sync + 'static,
+    N: Node<S, D, O, A>,
+{
+    type Argument = A;
+    type Returned = O::Returned;
+    type Inner = S;
+
+    const WRITES: WriteSet = O::WRITES;
+
+    async fn call(
+        &self,
+        state: &S,
+        ctx: &Context<D>,
+        argument: A,
+    ) -> Result<(Update<S>, O::Returned), BoxError> {
+        self.run(state, ctx, argument).await.map(O::split)
+    }
+}

@@ -1,0 +1,116 @@
+//! Finds out whether a graph's types have serde, without requiring it.
+//!
+//! Method lookup prefers an inherent method whose bounds hold, and else takes the trait's. That works
+//! only on concrete types, which is why generated code does the asking.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::{
+    any::{Any, type_name},
+    marker::PhantomData,
+};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{State, Stored, Value, ValueError, machine::Datum, state::stored::StateCodec};
+
+pub type Encode = fn(&dyn Any) -> Result<Value, ValueError>;
+pub type Decode = fn(&Value) -> Result<Datum, ValueError>;
+
+/// How one [`Datum`] is stored and shown.
+#[derive(Clone, Copy)]
+pub struct DatumCodec {
+    pub encode: Encode,
+    pub decode: Decode,
+}
+
+impl DatumCodec {
+    pub const NONE: Self = Self {
+        encode: |_| Err(ValueError::new("the graph passes no value here")),
+        decode: |_| Err(ValueError::new("the graph passes no value here")),
+    };
+
+    /// Refuses what could be written and never read.
+    pub(crate) fn store(&self, datum: &Datum) -> Result<Value, ValueError> {
+        let value = (self.encode)(&**datum)?;
+        (self.decode)(&value).map(|_| value)
+    }
+}
+
+pub(crate) fn encode<T: Serialize + 'static>(data: &dyn Any) -> Result<Value, ValueError> {
+    let data = data.downcast_ref::<T>();
+    data.ok_or_else(|| lacks::<T>("expected"))
+        .and_then(Value::of)
+}
+
+fn lacks<T>(what: &str) -> ValueError {
+    ValueError::new(format!("`{}` is not {what}", type_name::<T>()))
+}
+
+pub struct Probe<T>(PhantomData<T>);
+
+impl<T> Probe<T> {
+    pub const NEW: Self = Self(PhantomData);
+}
+
+/// An answer that a bound can test.
+pub struct Is<const YES: bool>;
+
+pub const fn answer<const YES: bool>(_: &impl FnOnce() -> Is<YES>) -> bool {
+    YES
+}
+
+impl<T: Serialize + 'static> Probe<T> {
+    pub fn encoder(&self) -> Encode {
+        encode::<T>
+    }
+}
+
+impl<T: DeserializeOwned + Send + Sync + 'static> Probe<T> {
+    pub fn decoder(&self) -> Decode {
+        |value| Ok(Box::new(value.parse::<T>()?))
+    }
+}
+
+impl<T: Serialize + DeserializeOwned> Probe<T> {
+    pub fn has_serde(&self) -> Is<true> {
+        Is
+    }
+}
+
+impl<S: Stored> Probe<S> {
+    pub fn state_codec(&self) -> Option<&'static StateCodec<S>> {
+        Some(StateCodec::NEW)
+    }
+
+    pub fn is_stored(&self) -> Is<true> {
+        Is
+    }
+}
+
+pub trait Otherwise<T>: Sized {
+    fn encoder(&self) -> Encode {
+        |_| Err(lacks::<T>("`Serialize`"))
+    }
+
+    fn decoder(&self) -> Decode {
+        |_| Err(lacks::<T>("`Deserialize`"))
+    }
+
+    fn has_serde(&self) -> Is<false> {
+        Is
+    }
+
+    fn state_codec(&self) -> Option<&'static StateCodec<T>>
+    where
+        T: State,
+    {
+        None
+    }
+
+    fn is_stored(&self) -> Is<false> {
+        Is
+    }
+}
+
+impl<T> Otherwise<T> for Probe<T> {}

@@ -1,0 +1,231 @@
+//! Graphs as nodes.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use super::callable::{Callable, Form, NoArgument};
+use crate::{
+    BoxError, BoxedGraph, Context, Graph, State, Update, WithDeps, Workflow, Writes,
+    layout::Layout,
+    machine::{Ending, Machine},
+    run::{child::Relation, engine::Engine},
+    state::write_set::WriteSet,
+};
+
+type Exit<G> = <<G as Workflow>::Output as Ending<<G as Workflow>::State>>::Exit;
+
+/// A graph that can run inside one whose deps are `D`.
+#[diagnostic::on_unimplemented(
+    message = "the subgraph `{Self}` needs other deps than this graph's `{D}`",
+    label = "has no deps to run with",
+    note = "give it its own, as in `{Self}.with(deps.its_part.clone())`"
+)]
+pub trait Inherit<D>: Workflow {
+    fn engine(&self, deps: &Arc<D>) -> Arc<dyn Engine<Self::State>>;
+}
+
+impl<D, G: Machine> Inherit<D> for WithDeps<G> {
+    fn engine(&self, _: &Arc<D>) -> Arc<dyn Engine<Self::State>> {
+        self.__engine()
+    }
+}
+
+impl<D, S: State, Output: Ending<S>> Inherit<D> for BoxedGraph<S, Output> {
+    fn engine(&self, _: &Arc<D>) -> Arc<dyn Engine<S>> {
+        self.__engine()
+    }
+}
+
+impl<D, G: Inherit<D>> Inherit<D> for &G {
+    fn engine(&self, deps: &Arc<D>) -> Arc<dyn Engine<G::State>> {
+        G::engine(self, deps)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this subgraph works on `{Self}`, but this graph's state is `{S}`",
+    label = "has another state",
+    note = "convert between them with `.map(input, output)`"
+)]
+pub trait SameState<S: State>: State {
+    fn engine(engine: Arc<dyn Engine<Self>>) -> Arc<dyn Engine<S>>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S: State> SameState<S> for S {
+    fn engine(engine: Arc<dyn Engine<S>>) -> Arc<dyn Engine<S>> {
+        engine
+    }
+}
+
+pub struct Shared;
+
+#[diagnostic::do_not_recommend]
+impl<S, D, G: Workflow> Form<S, D, Shared> for G {
+    type Kind = Shared;
+}
+
+impl<S, D, G> Callable<S, D, Shared> for G
+where
+    S: State,
+    D: Send + Sync,
+    G: Inherit<D, State: SameState<S>>,
+{
+    type Argument = NoArgument;
+    type Returned = Exit<G>;
+    type Inner = S;
+
+    const WRITES: WriteSet = G::__WRITES;
+    const CHILD: Option<&'static Layout> = G::__LAYOUT;
+
+    async fn call(
+        &self,
+        state: &S,
+        ctx: &Context<D>,
+        _: NoArgument,
+    ) -> Result<(Update<S>, Exit<G>), BoxError> {
+        let engine = SameState::engine(self.engine(&ctx.deps));
+        let end = ctx
+            .run_child(engine, state.clone(), Relation::Shared)
+            .await?;
+        Ok((end.handed, end.exit))
+    }
+}
+
+/// A subgraph with a state of its own, from [`Workflow::map`].
+#[derive(Clone, Copy)]
+pub struct Mapped<G, Input, Output> {
+    graph: G,
+    input: Input,
+    output: Output,
+}
+
+impl<G, Input, Output> Mapped<G, Input, Output> {
+    pub(crate) fn new(graph: G, input: Input, output: Output) -> Self {
+        Self {
+            graph,
+            input,
+            output,
+        }
+    }
+}
+
+impl<G: Workflow, Input, Output> fmt::Debug for Mapped<G, Input, Output> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.map(..)", self.graph.topology().name())
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this `input` does not make a `{Child}` from a `&{Parent}`",
+    note = "write it as `fn(&{Parent}) -> {Child}` or `fn(&{Parent}, Argument) -> {Child}`"
+)]
+pub trait MapInput<Parent, Child, Clue>: Send + Sync {
+    type Argument: Send + Sync + 'static;
+    fn make(&self, parent: &Parent, argument: Self::Argument) -> Child;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P, C, F: Fn(&P) -> C + Send + Sync> MapInput<P, C, ()> for F {
+    type Argument = NoArgument;
+
+    fn make(&self, parent: &P, _: NoArgument) -> C {
+        self(parent)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<P, C, A: Send + Sync + 'static, F: Fn(&P, A) -> C + Send + Sync> MapInput<P, C, (A,)> for F {
+    type Argument = A;
+
+    fn make(&self, parent: &P, argument: A) -> C {
+        self(parent, argument)
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this `output` does not make an update of `{Parent}` from a `{Child}`",
+    note = "write it as `fn({Child}) -> Update<{Parent}>` or `fn({Child}, {Exit}) -> Update<{Parent}>`; \
+            to take the exit, it must be `Clone`"
+)]
+pub trait MapOutput<Parent: State, Child, Exit, Clue>: Send + Sync {
+    const WRITES: WriteSet;
+    fn make(&self, child: Child, exit: &Exit) -> Update<Parent>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: State, C, E, U: Writes<State = P>, F: Fn(C) -> U + Send + Sync> MapOutput<P, C, E, (U,)>
+    for F
+{
+    const WRITES: WriteSet = U::__ALLOWED;
+
+    fn make(&self, child: C, _: &E) -> Update<P> {
+        self(child).widen()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: State, C, E: Clone, U: Writes<State = P>, F: Fn(C, E) -> U + Send + Sync>
+    MapOutput<P, C, E, (U, E)> for F
+{
+    const WRITES: WriteSet = U::__ALLOWED;
+
+    fn make(&self, child: C, exit: &E) -> Update<P> {
+        self(child, exit.clone()).widen()
+    }
+}
+
+pub struct Own<InputClue, OutputClue>(PhantomData<(InputClue, OutputClue)>);
+
+#[diagnostic::do_not_recommend]
+impl<S, D, G, Input, Output, I, O> Form<S, D, Own<I, O>> for Mapped<G, Input, Output> {
+    type Kind = Own<I, O>;
+}
+
+impl<S, D, G, Input, Output, I, O> Callable<S, D, Own<I, O>> for Mapped<G, Input, Output>
+where
+    S: State,
+    D: Send + Sync,
+    G: Inherit<D>,
+    Input: MapInput<S, G::State, I>,
+    Output: MapOutput<S, G::State, Exit<G>, O>,
+{
+    type Argument = Input::Argument;
+    type Returned = Exit<G>;
+    type Inner = G::State;
+
+    const WRITES: WriteSet = Output::WRITES;
+    const CHILD: Option<&'static Layout> = G::__LAYOUT;
+
+    async fn call(
+        &self,
+        state: &S,
+        ctx: &Context<D>,
+        argument: Input::Argument,
+    ) -> Result<(Update<S>, Exit<G>), BoxError> {
+        let engine = self.graph.engine(&ctx.deps);
+        let input = self.input.make(state, argument);
+        let end = ctx.run_child(engine, input, Relation::Mapped).await?;
+        Ok((self.output.make(end.state, &end.exit), end.exit))
+    }
+}
+
+// A closure learns its parameters' types only from a direct `Fn` bound, so `graph!` passes those
+// that are written inside `.map(..)` through these.
+
+pub fn input_1<P, C, F: Fn(&P) -> C>(input: F) -> F {
+    input
+}
+
+pub fn input_2<P, C, A, F: Fn(&P, A) -> C>(input: F) -> F {
+    input
+}
+
+pub fn output_1<U, G: Workflow, F: Fn(G::State) -> U>(_: &G, output: F) -> F {
+    output
+}
+
+pub fn output_2<U, G: Workflow, F: Fn(G::State, Exit<G>) -> U>(_: &G, output: F) -> F {
+    output
+}

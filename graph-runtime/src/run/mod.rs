@@ -1,0 +1,214 @@
+//! One run of a graph, and the limits that can be set on it.
+
+pub mod child;
+pub mod engine;
+pub mod frontier;
+pub(crate) mod gather;
+mod parallel;
+mod runner;
+pub(crate) mod scope;
+pub(crate) mod task;
+
+use std::{
+    fmt,
+    future::{pending, poll_fn},
+    mem,
+    pin::{Pin, pin},
+    sync::Arc,
+    task::{Context, Poll},
+    time::Duration,
+};
+
+use crate::{
+    ErrorKind, Events, RunError, State, Topics, Transcript, Value, ValueError, error::Halt,
+    event::Sink, machine::Ending, thread::journal::Journal,
+};
+use engine::{BoxFuture, Engine, Launch};
+use scope::{Scope, Shared, Spawned};
+
+/// A run that has not started yet. Set any limits, then await it, [`stream`](Self::stream) it or
+/// record its [`transcript`](Self::transcript).
+///
+/// Dropping it stops it, with all its tasks.
+#[must_use = "a run does nothing until it is awaited"]
+pub struct Run<T>(Stage<T>);
+
+type Start<T> = Box<dyn FnOnce(Options) -> BoxFuture<Result<T, RunError>> + Send>;
+
+enum Stage<T> {
+    Ready(Box<Options>, Start<T>),
+    Running(BoxFuture<Result<T, RunError>>),
+}
+
+pub(crate) struct Options {
+    step_limit: u64,
+    depth_limit: usize,
+    timeout: Option<Duration>,
+    cancel: Option<BoxFuture<()>>,
+    topics: Topics,
+    buffer: usize,
+    pub sink: Option<Sink>,
+    pub answers: Vec<(String, Result<Value, ValueError>)>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            step_limit: 10_000,
+            depth_limit: 64,
+            timeout: None,
+            cancel: None,
+            topics: Topics::DEFAULT,
+            buffer: 256,
+            sink: None,
+            answers: Vec::new(),
+        }
+    }
+}
+
+impl Options {
+    /// What the run's tasks share, and the future that stops it, if anything can.
+    pub fn open(self, journal: Option<Arc<Journal>>) -> (Shared, Option<BoxFuture<RunError>>) {
+        let stoppable = self.timeout.is_some() || self.cancel.is_some();
+        let shared = Shared {
+            step_limit: self.step_limit,
+            depth_limit: self.depth_limit,
+            stoppable,
+            sink: self.sink,
+            journal,
+            nonce: crate::random(),
+            spawned: Spawned::default(),
+        };
+        let stop = stoppable.then(|| Box::pin(stop(self.timeout, self.cancel)) as _);
+        (shared, stop)
+    }
+}
+
+async fn stop(timeout: Option<Duration>, cancel: Option<BoxFuture<()>>) -> RunError {
+    let mut cancel = cancel.unwrap_or_else(|| Box::pin(pending()));
+    let mut expiry = pin!(async {
+        let Some(limit) = timeout else {
+            return pending().await;
+        };
+        tokio::time::sleep(limit).await;
+        RunError::new(
+            ErrorKind::RunTimeout,
+            format!("the run took longer than {limit:?}"),
+        )
+    });
+    poll_fn(|cx| match cancel.as_mut().poll(cx) {
+        Poll::Ready(()) => {
+            Poll::Ready(RunError::new(ErrorKind::Cancelled, "the run was cancelled"))
+        }
+        Poll::Pending => expiry.as_mut().poll(cx),
+    })
+    .await
+}
+
+impl<T: Send + 'static> Run<T> {
+    pub(crate) fn new<F>(start: impl FnOnce(Options) -> F + Send + 'static) -> Self
+    where
+        F: Future<Output = Result<T, RunError>> + Send + 'static,
+    {
+        let start: Start<T> = Box::new(|options| Box::pin(start(options)));
+        Self(Stage::Ready(Box::default(), start))
+    }
+
+    pub(crate) fn in_memory<S: State>(engine: Arc<dyn Engine<S>>, input: S) -> Self
+    where
+        T: Ending<S>,
+    {
+        Self::new(move |options| {
+            let (shared, stop) = options.open(None);
+            let mut launch = Launch::new(Scope::root(shared, engine.layout()), input);
+            launch.stop = stop;
+            let run = engine.run(launch);
+            async {
+                match run.await.typed() {
+                    Ok(finish) => Ok(T::__assemble(finish.state, finish.exit)),
+                    Err(Halt::Failed(error)) => Err(error),
+                    Err(Halt::Paused) => Err(crate::context::needs_thread()),
+                }
+            }
+        })
+    }
+
+    pub(crate) fn set(mut self, change: impl FnOnce(&mut Options)) -> Self {
+        if let Stage::Ready(options, _) = &mut self.0 {
+            change(options);
+        }
+        self
+    }
+
+    /// The most steps that the graph, and each run of a subgraph, may take. The default is 10,000.
+    /// On a thread the count starts again with each call.
+    pub fn step_limit(self, steps: u64) -> Self {
+        self.set(|options| options.step_limit = steps)
+    }
+
+    /// How deep subgraphs may nest. The default is 64.
+    pub fn depth_limit(self, levels: usize) -> Self {
+        self.set(|options| options.depth_limit = levels)
+    }
+
+    /// Stops the run with [`ErrorKind::RunTimeout`] once it has taken this long.
+    pub fn timeout(self, limit: Duration) -> Self {
+        self.set(|options| options.timeout = Some(limit))
+    }
+
+    /// Stops the run with [`ErrorKind::Cancelled`] once `signal` finishes. Unlike dropping the run,
+    /// this waits until its tasks are gone and gives back the last committed state.
+    pub fn cancel_on(self, signal: impl Future + Send + 'static) -> Self {
+        self.set(|options| options.cancel = Some(Box::pin(async { _ = signal.await })))
+    }
+
+    /// Which events [`stream`](Self::stream) gives. The default is [`Topics::DEFAULT`].
+    pub fn topics(self, topics: Topics) -> Self {
+        self.set(|options| options.topics = topics)
+    }
+
+    /// How many events [`stream`](Self::stream) holds before the run waits for its reader: at least
+    /// 1, and 256 by default.
+    pub fn buffer(self, events: usize) -> Self {
+        self.set(|options| options.buffer = events)
+    }
+
+    /// Runs it as a stream of events.
+    pub fn stream(self) -> Events<T> {
+        let mut events = None;
+        let run = self.set(|options| {
+            let (sink, receiver) = Sink::new(options.topics, options.buffer);
+            options.sink = Some(sink);
+            events = Some(receiver);
+        });
+        Events::new(run, events)
+    }
+
+    /// Runs it, and records what happens for a snapshot test.
+    pub async fn transcript(self) -> Transcript<T> {
+        Transcript::record(self).await
+    }
+}
+
+impl<T: 'static> Future for Run<T> {
+    type Output = Result<T, RunError>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        loop {
+            if let Stage::Running(run) = &mut self.0 {
+                return run.as_mut().poll(cx);
+            }
+            if let Stage::Ready(options, start) =
+                mem::replace(&mut self.0, Stage::Running(Box::pin(pending())))
+            {
+                self.0 = Stage::Running(start(*options));
+            }
+        }
+    }
+}
+
+impl<T> fmt::Debug for Run<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").finish_non_exhaustive()
+    }
+}

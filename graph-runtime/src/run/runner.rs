@@ -1,0 +1,266 @@
+//! The step loop. It serves every kind of run: invoked, streamed, stored and nested.
+
+use std::{
+    future::poll_fn,
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind},
+    pin::pin,
+    sync::Arc,
+    task::Poll,
+};
+
+use super::{
+    engine::{Begin, BoxFuture, Finish, Landing, Launch},
+    frontier::Frontier,
+    gather::{Gather, check_conflicts},
+    parallel,
+    task::run_task,
+};
+use crate::{
+    Context, Edge, ErrorKind, EventKind, Payload, RunError, State, TaskId, Topics, Topology,
+    Update, Written,
+    error::Halt,
+    layout::Source,
+    machine::{Datum, Done, Machine},
+    thread::log::Log,
+};
+
+struct Runner<M: Machine> {
+    state: Arc<M::State>,
+    frontier: Frontier,
+    /// The step under way, or else the last one committed.
+    step: u64,
+    ctx: Context<M::Deps>,
+    gather: Gather<M::State>,
+    /// Copies of this step's updates, kept only while something needs them after the commit.
+    copies: Vec<(TaskId, Update<M::State>)>,
+    handed: Option<Update<M::State>>,
+    log: Option<Box<Log<M::State>>>,
+    /// `state` may hold part of a step, or a step that the thread lacks.
+    torn: bool,
+}
+
+pub(super) fn start<M: Machine>(
+    deps: Arc<M::Deps>,
+    launch: Launch<M::State>,
+) -> BoxFuture<Landing<M::State>> {
+    let mut runner = Runner::<M> {
+        state: Arc::new(launch.state),
+        frontier: Frontier::default(),
+        step: launch.step,
+        ctx: Context::within(deps, Arc::new(launch.scope)),
+        gather: Gather::default(),
+        copies: Vec::new(),
+        handed: launch.handed,
+        log: launch.log,
+        torn: false,
+    };
+    let input = match launch.from {
+        Begin::Start(input) => Some(input),
+        Begin::Resume(frontier) => {
+            runner.frontier = frontier;
+            None
+        }
+    };
+    let stop = launch.stop;
+    Box::pin(async move {
+        let result = runner.until_stopped(input, stop).await;
+        if result.is_err() && runner.ctx.scope.path.is_empty() {
+            Box::pin(runner.ctx.scope.run.spawned.all_gone()).await;
+        }
+        runner.land(result)
+    })
+}
+
+impl<M: Machine> Runner<M> {
+    async fn until_stopped(
+        &mut self,
+        input: Option<Update<M::State>>,
+        mut stop: Option<BoxFuture<RunError>>,
+    ) -> Result<Option<Datum>, Halt> {
+        let span = tracing::info_span!("graph", name = M::LAYOUT.name);
+        let mut steps = pin!(self.steps(input));
+        poll_fn(|cx| {
+            let _entered = span.enter();
+            if let Some(Poll::Ready(error)) = stop.as_mut().map(|stop| stop.as_mut().poll(cx)) {
+                return Poll::Ready(Err(error.into()));
+            }
+            catch_unwind(AssertUnwindSafe(|| steps.as_mut().poll(cx))).unwrap_or_else(|panic| {
+                let error = RunError::from_panic("a reducer, a policy or a conversion", &*panic);
+                Poll::Ready(Err(error.into()))
+            })
+        })
+        .await
+    }
+
+    async fn steps(&mut self, input: Option<Update<M::State>>) -> Result<Option<Datum>, Halt> {
+        if let Some(input) = input {
+            let staged = M::State::__stage(&self.state, &mut self.gather.staged, input);
+            staged.map_err(RunError::from)?;
+            self.gather.ran.push((Source::Start, None));
+            self.commit().await?;
+        }
+        let limit = self.ctx.scope.run.step_limit;
+        let last_allowed = self.step.saturating_add(limit);
+        loop {
+            if let Some(log) = &self.log
+                && log.breaks(&self.frontier)?
+            {
+                return Err(Halt::Paused);
+            }
+            if self.frontier.next.is_empty() {
+                return Ok(self.frontier.finish(M::LAYOUT)?);
+            }
+            self.step += 1;
+            if self.step > last_allowed {
+                return Err(self.out_of_steps(limit).into());
+            }
+            // Nodes that never wait would otherwise keep the thread, and hold off any stop.
+            if self.ctx.scope.run.stoppable {
+                tokio::task::yield_now().await;
+            } else if self.step.is_multiple_of(32) {
+                tokio::task::coop::consume_budget().await;
+            }
+
+            if self.ctx.scope.wants(Topics::STEPS) {
+                Box::pin(self.announce_step()).await;
+            }
+            if self.frontier.next.len() == 1
+                && let Some(task) = self.frontier.next.pop()
+            {
+                let done = run_task::<M>(task, self.step, &self.state, &mut self.ctx).await?;
+                self.accept(self.ctx.id(), done)?;
+            } else {
+                Box::pin(self.run_together()).await?;
+            }
+            self.commit().await?;
+            if self.ctx.scope.wants(Topics::STEPS) {
+                Box::pin(self.ctx.scope.emit(self.step, None, EventKind::StepEnd)).await;
+            }
+        }
+    }
+
+    async fn run_together(&mut self) -> Result<(), Halt> {
+        let tasks = mem::take(&mut self.frontier.next);
+        let results =
+            parallel::run_all::<M>(tasks, self.step, self.state.clone(), &self.ctx).await?;
+        check_conflicts(&results).map_err(|(task, error)| self.blame(task, error))?;
+        let mut results = results.into_iter();
+        Ok(results.try_for_each(|(task, done)| self.accept(task, done))?)
+    }
+
+    #[inline]
+    fn accept(&mut self, task: TaskId, done: Done<M::State>) -> Result<(), RunError> {
+        if self.handed.is_some() || self.ctx.scope.wants(Topics::UPDATES) {
+            self.copies.push((task, done.update.clone()));
+        }
+        let added = self.gather.add(&self.state, task, done);
+        added.map_err(|error| self.blame(task, error))
+    }
+
+    /// Applies what was gathered, chooses the next step, and stores and announces both.
+    async fn commit(&mut self) -> Result<(), RunError> {
+        self.torn = true;
+        let staged = mem::take(&mut self.gather.staged);
+        let state = Arc::make_mut(&mut self.state);
+        match &mut self.log {
+            Some(log) => log.apply(state, staged, &self.gather.ran, &self.frontier)?,
+            None => M::State::__commit(state, staged),
+        }
+        self.torn = self.log.is_some();
+
+        let mut taken = Vec::new();
+        let listening = self.ctx.scope.wants(Topics::ROUTES);
+        let (state, deps) = (&*self.state, self.ctx.deps());
+        self.frontier.advance(
+            M::LAYOUT,
+            &mut self.gather.ran,
+            listening.then_some(&mut taken),
+            |from, returned, next| M::route(from, returned, state, deps, next),
+        )?;
+
+        if let Some(handed) = &mut self.handed {
+            for (_, update) in &self.copies {
+                M::State::__chain(handed, update.clone());
+            }
+        }
+        if let Some(log) = &mut self.log {
+            let updates = self.copies.iter().map(|(_, update)| update);
+            let handed = self.handed.as_ref().map(|all| (all, updates));
+            log.checkpoint(self.step, state, &self.frontier, handed)?;
+            Box::pin(log.flush()).await?;
+            self.torn = false;
+        }
+        if self.ctx.scope.run.sink.is_some() {
+            Box::pin(self.announce_commit(taken)).await;
+        }
+        self.copies.clear();
+        Ok(())
+    }
+
+    async fn announce_step(&self) {
+        let calls = self.frontier.next.iter().filter(|task| task.is_call());
+        let tasks = calls.map(|task| task.id(M::LAYOUT)).collect();
+        let kind = EventKind::StepStart { tasks };
+        self.ctx.scope.emit(self.step, None, kind).await;
+    }
+
+    async fn announce_commit(&mut self, taken: Vec<usize>) {
+        let (scope, step) = (&self.ctx.scope, self.step);
+        if scope.wants(Topics::UPDATES) {
+            for (task, update) in self.copies.drain(..) {
+                let nothing_ran =
+                    task.item.is_none() && M::LAYOUT.nodes[task.node.index].fanned_out;
+                if !nothing_ran {
+                    let update = Written::new::<M>(update);
+                    scope
+                        .emit(step, Some(task), EventKind::Update { update })
+                        .await;
+                }
+            }
+        }
+        let graph = Topology(M::LAYOUT);
+        for index in taken {
+            let edge = Edge { graph, index };
+            scope.emit(step, None, EventKind::Route { edge }).await;
+        }
+        if scope.wants(Topics::STATE) {
+            let state = Payload::state::<M>(self.state.clone());
+            scope.emit(step, None, EventKind::State { state }).await;
+        }
+    }
+
+    #[cold]
+    fn blame(&self, task: TaskId, error: RunError) -> RunError {
+        error.at(&self.ctx.scope.path, self.step, Some(task))
+    }
+
+    #[cold]
+    fn out_of_steps(&self, limit: u64) -> RunError {
+        let mut next = M::LAYOUT.names(self.frontier.next.iter().map(|task| task.node));
+        next.dedup();
+        let message = format!(
+            "the limit of {limit} steps was reached with `{}` still to run",
+            next.join("`, `")
+        );
+        RunError::new(ErrorKind::StepLimit, message)
+    }
+
+    fn land(self, result: Result<Option<Datum>, Halt>) -> Landing<M::State> {
+        let state = self.state;
+        Landing(match result {
+            Ok(exit) => Ok(Finish {
+                state: Arc::unwrap_or_clone(state),
+                exit,
+                handed: self.handed.unwrap_or_default(),
+            }),
+            Err(Halt::Paused) => Err(Halt::Paused),
+            Err(Halt::Failed(error)) => {
+                let path = &self.ctx.scope.path;
+                let state = (!self.torn).then(|| Arc::unwrap_or_clone(state));
+                let error = error.at(path, self.step, None).with_state(state);
+                Err(error.of_context(!path.is_empty()).into())
+            }
+        })
+    }
+}

@@ -1,0 +1,284 @@
+//! How one field is stored and shown. The derive makes a column for each.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::convert::Infallible;
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{
+    Update,
+    change::{Change, Effect, EffectKind, Op},
+    stored::{Stored, decode_map},
+    upsert::{Keyed, ListEdit},
+    write::{Reducer, Write, record_difference},
+};
+use crate::{
+    Value, ValueError,
+    value::{Capture, Reader},
+};
+
+type Outcome<T = ()> = Result<T, ValueError>;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be stored or shown",
+    label = "this needs serde",
+    note = "add `#[derive(Serialize, Deserialize)]` to `{Self}`"
+)]
+pub trait Serde: Serialize + DeserializeOwned {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned> Serde for T {}
+
+/// A type's way to and from a [`Value`]: its own, or the one that `#[serde(with)]` names.
+pub struct Codec<T> {
+    pub serialize: fn(&T, Capture) -> Outcome<Value>,
+    pub deserialize: fn(Reader<'_>) -> Outcome<T>,
+    /// Whether a list's value is known to be its items' values, so that parts can be stored alone.
+    pub standard: bool,
+}
+
+impl<T> Clone for Codec<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Codec<T> {}
+
+impl<T: Serde> Codec<T> {
+    pub const STANDARD: Self = Self {
+        serialize: |data, out| data.serialize(out),
+        deserialize: |input| T::deserialize(input),
+        standard: true,
+    };
+}
+
+impl<T> Codec<T> {
+    pub(crate) fn show(self, data: &T) -> Outcome<Value> {
+        (self.serialize)(data, Capture::new(Value::MAX_DEPTH))
+    }
+
+    /// Like `show`, but refuses what could be written and never read.
+    pub(crate) fn store(self, data: &T) -> Outcome<Value> {
+        let value = self.show(data)?;
+        match self.read(&value) {
+            Ok(_) => Ok(value),
+            Err(error) => Err(ValueError::new(format!("it would not read back: {error}"))),
+        }
+    }
+
+    pub(crate) fn read(self, value: &Value) -> Outcome<T> {
+        (self.deserialize)(value.reader())
+    }
+}
+
+/// A field of type `T` whose reducer takes `I`.
+pub struct Column<T, I> {
+    name: &'static str,
+    codec: Codec<T>,
+    encode: fn(Codec<T>, Op, &I) -> Outcome<(Op, Value)>,
+    decode: fn(Codec<T>, Op, &Value) -> Outcome<Write<T, I>>,
+}
+
+impl<T> Column<T, Infallible> {
+    pub fn plain(name: &'static str, codec: Codec<T>) -> Self {
+        Self {
+            name,
+            codec,
+            encode: |_, _, never| match *never {},
+            decode: |codec, _, value| codec.read(value).map(Write::Set),
+        }
+    }
+}
+
+impl<T> Column<T, T> {
+    pub fn reduced(name: &'static str, codec: Codec<T>) -> Self {
+        Self {
+            name,
+            codec,
+            encode: |codec, op, input| Ok((op, codec.store(input)?)),
+            decode: |codec, _, value| codec.read(value).map(Write::Reduce),
+        }
+    }
+}
+
+impl<T, I: Serde> Column<T, I> {
+    pub fn with_input(name: &'static str, codec: Codec<T>) -> Self {
+        Self {
+            name,
+            codec,
+            encode: |_, op, input| Ok((op, Codec::STANDARD.store(input)?)),
+            decode: |_, _, value| value.parse().map(Write::Reduce),
+        }
+    }
+}
+
+impl<T: Keyed<Key: Serde>> Column<Vec<T>, ListEdit<T>> {
+    pub fn upsert(name: &'static str, codec: Codec<Vec<T>>) -> Self {
+        Self {
+            name,
+            codec,
+            encode: |codec, op, edit| match edit {
+                ListEdit::Put(items) => Ok((op, codec.store(items)?)),
+                ListEdit::Remove(keys) => Ok((Op::Remove, Codec::STANDARD.store(keys)?)),
+            },
+            decode: |codec, op, value| match op {
+                Op::Remove => Ok(Write::Reduce(ListEdit::Remove(value.parse()?))),
+                _ => Ok(Write::Reduce(ListEdit::Put(codec.read(value)?))),
+            },
+        }
+    }
+}
+
+impl<T: Clone, I> Column<T, I> {
+    fn named<R>(&self, outcome: Outcome<R>) -> Outcome<R> {
+        outcome.map_err(|error| error.within(self.name))
+    }
+
+    fn effect(&self, (kind, value): (EffectKind, Value)) -> Effect {
+        let field = vec![self.name.to_owned()];
+        Effect { field, kind, value }
+    }
+
+    pub fn snapshot(&self, field: &T, out: &mut Vec<Effect>) -> Outcome {
+        let value = self.named(self.codec.store(field))?;
+        out.push(self.effect((EffectKind::Set, value)));
+        Ok(())
+    }
+
+    pub fn changes(
+        &self,
+        write: &Write<T, I>,
+        reducer: impl Reducer<T, I>,
+        out: &mut Vec<Change>,
+    ) -> Outcome {
+        let (value, inputs) = write.parts();
+        let set = value.map(|value| Ok((Op::Set, self.codec.store(value)?)));
+        let inputs = inputs.iter();
+        let reduced = inputs.map(|input| (self.encode)(self.codec, reducer.op(), input));
+        for change in set.into_iter().chain(reduced) {
+            let (op, value) = self.named(change)?;
+            let field = vec![self.name.to_owned()];
+            out.push(Change { field, op, value });
+        }
+        Ok(())
+    }
+
+    pub fn decode(
+        &self,
+        write: &mut Write<T, I>,
+        rest: &[String],
+        op: Op,
+        value: &Value,
+    ) -> Outcome {
+        write.chain(self.named(match (rest, op) {
+            ([_, ..], _) => Err(ValueError::new("it is no longer a nested state")),
+            ([], Op::Set) => self.codec.read(value).map(Write::Set),
+            ([], _) => (self.decode)(self.codec, op, value),
+        })?);
+        Ok(())
+    }
+
+    pub fn record(
+        &self,
+        field: &mut T,
+        staged: Write<T, I>,
+        reducer: impl Reducer<T, I>,
+        out: &mut Vec<Effect>,
+    ) -> Outcome {
+        let effects = match staged {
+            Write::None => return Ok(()),
+            // A fallible function's result arrives as a `Set`, yet often only adds to the field.
+            Write::Set(value) if reducer.op() != Op::Reduce => {
+                *field = value;
+                return self.snapshot(field, out);
+            }
+            Write::Reduce(_) | Write::Many(_) if self.codec.standard => {
+                reducer.record(field, staged.into_parts().1, self.codec)
+            }
+            _ => record_difference(field, self.codec, |field| staged.commit(field, reducer)),
+        };
+        out.extend(self.named(effects)?.into_iter().map(|e| self.effect(e)));
+        Ok(())
+    }
+}
+
+/// A nested state, stored as its own fields under this name.
+pub struct NestedColumn(pub &'static str);
+
+impl NestedColumn {
+    /// Runs `add`, and puts this name before the field of all that it adds to `out`.
+    fn around<E>(
+        &self,
+        out: &mut Vec<E>,
+        field: fn(&mut E) -> &mut Vec<String>,
+        add: impl FnOnce(&mut Vec<E>) -> Outcome,
+    ) -> Outcome {
+        let start = out.len();
+        add(out).map_err(|error| error.within(self.0))?;
+        for added in &mut out[start..] {
+            field(added).insert(0, self.0.to_owned());
+        }
+        Ok(())
+    }
+
+    pub fn snapshot<T: Stored>(&self, field: &T, out: &mut Vec<Effect>) -> Outcome {
+        self.around(out, |e| &mut e.field, |out| T::__snapshot(field, out))
+    }
+
+    pub fn changes<T: Stored>(
+        &self,
+        write: &Write<T, Update<T>>,
+        _: impl Reducer<T, Update<T>>,
+        out: &mut Vec<Change>,
+    ) -> Outcome {
+        let (value, updates) = write.parts();
+        let add = |out: &mut Vec<Change>| {
+            let mut effects = Vec::new();
+            value.map_or(Ok(()), |value| T::__snapshot(value, &mut effects))?;
+            out.extend(effects.into_iter().map(|effect| Change {
+                field: effect.field,
+                op: Op::Set,
+                value: effect.value,
+            }));
+            updates
+                .iter()
+                .try_for_each(|update| T::__changes(update, out))
+        };
+        self.around(out, |change| &mut change.field, add)
+    }
+
+    pub fn decode<T: Stored>(
+        &self,
+        write: &mut Write<T, Update<T>>,
+        rest: &[String],
+        op: Op,
+        value: &Value,
+    ) -> Outcome {
+        let mut update = T::update();
+        let decoded = match rest {
+            [] => decode_map::<T>(&mut update, op, value),
+            [name, rest @ ..] => T::__decode(&mut update, name, rest, op, value),
+        };
+        write.push(update);
+        decoded.map_err(|error| error.within(self.0))
+    }
+
+    pub fn record<T: Stored>(
+        &self,
+        field: &mut T,
+        staged: Write<T, Update<T>>,
+        _: impl Reducer<T, Update<T>>,
+        out: &mut Vec<Effect>,
+    ) -> Outcome {
+        let (value, updates) = staged.into_parts();
+        if let Some(value) = value {
+            *field = value;
+            self.snapshot(field, out)?;
+        }
+        let mut updates = updates.into_iter();
+        let add = |out: &mut _| updates.try_for_each(|update| T::__record(field, update, out));
+        self.around(out, |effect| &mut effect.field, add)
+    }
+}

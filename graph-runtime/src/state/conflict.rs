@@ -1,0 +1,109 @@
+//! The write-conflict check. It runs as a const, since only rustc knows the nodes' types.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use super::{Field, write_set::WriteSet};
+
+/// The nodes of one graph that can share a step with some task.
+pub struct Writers {
+    pub state: &'static str,
+    pub fields: &'static [Field],
+    pub nodes: &'static [(&'static str, WriteSet)],
+    /// The graph was too large to explore, so some rivals may never really meet.
+    pub approximate: bool,
+}
+
+impl Writers {
+    /// What to tell the author of `node`, if it overwrites what one of its `rivals` writes. Rivals
+    /// are inclusive ranges of positions in `nodes`.
+    ///
+    /// A clash is reported once: on the node that may write anything, or else on the last that
+    /// overwrites.
+    pub const fn clash(&self, node: usize, rivals: &[(usize, usize)]) -> Option<Message> {
+        let ours = self.nodes[node].1;
+        if !ours.overwrites_any() {
+            return None;
+        }
+        let mut range = 0;
+        while range < rivals.len() {
+            let mut rival = rivals[range].0;
+            while rival <= rivals[range].1 {
+                let theirs = self.nodes[rival].1;
+                let theirs_to_report =
+                    theirs.is_any() || (rival > node && theirs.overwrites_of(ours).is_some());
+                if let Some(field) = ours.overwrites_of(theirs)
+                    && field < self.fields.len()
+                    && (ours.is_any() || !theirs_to_report)
+                {
+                    return Some(self.explain(node, rival, self.fields[field].name));
+                }
+                rival += 1;
+            }
+            range += 1;
+        }
+        None
+    }
+
+    const fn explain(&self, node: usize, rival: usize, field: &str) -> Message {
+        let (name, writes) = self.nodes[node];
+        let mut message = Message::EMPTY;
+        message.push(&["write conflict: `", name, "`"]);
+        if node == rival {
+            message.push(&[" can run several times in one step"]);
+        } else {
+            message.push(&[" can share a step with `", self.nodes[rival].0, "`"]);
+        }
+        if writes.is_any() {
+            message.push(&[", and may overwrite any field, such as `", field, "`\n"]);
+            message.push(&[
+                "help: say what it writes by returning `Update![",
+                self.state,
+            ]);
+            message.push(&[": some, fields]` in place of `Update<", self.state, ">`"]);
+        } else {
+            message.push(&[", and overwrites `", field, "`, which both may write\n"]);
+            message.push(&[
+                "help: write separate fields, or combine the writes to `",
+                field,
+            ]);
+            message.push(&["` with a reducer such as `#[reduce(append)]`, without `replace`"]);
+        }
+        message.push(&["\nnote: `#[allow(write_conflict)]` leaves this check to the run"]);
+        if self.approximate {
+            message.push(&["\nnote: the graph has too many routes to try them all, "]);
+            message.push(&["so this was found by a cautious approximation"]);
+        }
+        message
+    }
+}
+
+/// Text built in a const, where there is no `format!`.
+pub struct Message {
+    bytes: [u8; 2048],
+    len: usize,
+}
+
+impl Message {
+    const EMPTY: Self = Self {
+        bytes: [0; 2048],
+        len: 0,
+    };
+
+    const fn push(&mut self, mut parts: &[&str]) {
+        while let [part, rest @ ..] = parts {
+            let free = self.bytes.split_at_mut(self.len).1;
+            if let Some((room, _)) = free.split_at_mut_checked(part.len()) {
+                room.copy_from_slice(part.as_bytes());
+                self.len += part.len();
+            }
+            parts = rest;
+        }
+    }
+
+    pub const fn as_str(&self) -> &str {
+        match str::from_utf8(self.bytes.split_at(self.len).0) {
+            Ok(text) => text,
+            Err(_) => "write conflict",
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! A workflow's state, and the updates that nodes make to it.
+
+pub mod change;
+pub mod column;
+pub mod conflict;
+pub mod reducers;
+pub mod stored;
+pub mod upsert;
+pub mod write;
+pub mod write_set;
+
+use std::fmt;
+
+use crate::{BoxError, ErrorKind, RunError};
+use write_set::{AnyField, FieldList, WriteSet};
+
+/// What a graph works on: a struct with `#[derive(State)]`.
+///
+/// ```
+/// use graph_runtime::prelude::*;
+///
+/// #[derive(State, Clone, Default)]
+/// struct Essay {
+///     draft: String,
+///     #[reduce(add)]
+///     revisions: u32,
+/// }
+///
+/// let mut essay = Essay { draft: "first".into(), revisions: 1 };
+/// essay.apply(Essay::update().draft("second".into()).revisions(1))?;
+/// assert_eq!((essay.draft.as_str(), essay.revisions), ("second", 2));
+/// # Ok::<(), RunError>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a state",
+    label = "not a state",
+    note = "add `#[derive(State, Clone)]` to the struct"
+)]
+pub trait State: Clone + Send + Sync + 'static {
+    /// The derive's builder. Name it as [`Update`].
+    type Update<W: FieldList>: Writes<State = Self>;
+
+    /// An update that writes nothing yet. It has a method for each field.
+    fn update<W: FieldList>() -> Update<Self, W> {
+        Default::default()
+    }
+
+    /// Applies an update through the reducers, whole or not at all, as a step does.
+    fn apply(&mut self, update: Update<Self>) -> Result<(), RunError> {
+        let mut staged = Self::update();
+        Self::__stage(self, &mut staged, update)?;
+        Self::__commit(self, staged);
+        Ok(())
+    }
+
+    #[doc(hidden)]
+    const __FIELDS: &'static [Field];
+
+    /// The fields that `update` really writes.
+    #[doc(hidden)]
+    fn __touched(update: &Update<Self>) -> WriteSet;
+
+    /// Makes `update` do what it did, and then what `later` does.
+    #[doc(hidden)]
+    fn __chain(update: &mut Update<Self>, later: Update<Self>);
+
+    /// Adds `update` to `staged`, running only the reducers that can fail, on copies.
+    #[doc(hidden)]
+    fn __stage(
+        state: &Self,
+        staged: &mut Update<Self>,
+        update: Update<Self>,
+    ) -> Result<(), Refusal>;
+
+    #[doc(hidden)]
+    fn __commit(state: &mut Self, staged: Update<Self>);
+}
+
+/// The changes that a node makes to the state `S`.
+///
+/// `Update<S>` may write any field, and [`Update![S: a, b]`](crate::Update!) only those named. Start
+/// one with [`State::update`]. For each field `f` it has these methods, as visible as the field:
+///
+/// | Method | On | Effect |
+/// | --- | --- | --- |
+/// | `f(value)` | every field | sets a plain field, or gives the value to the field's reducer |
+/// | `replace_f(value)` | reduced fields | sets the field outright |
+/// | `remove_f(keys)` | `upsert` fields | removes the items with those keys |
+pub type Update<S, W = AnyField> = <S as State>::Update<W>;
+
+/// What every [`Update`] can do, whichever fields it may write.
+pub trait Writes: Default + Clone + fmt::Debug + Send + Sync + 'static {
+    /// The state that it updates.
+    type State: State;
+
+    /// The same writes as an `Update<S>`, which is what [`State::apply`] takes.
+    fn widen(self) -> Update<Self::State>;
+
+    #[doc(hidden)]
+    const __ALLOWED: WriteSet;
+}
+
+/// What the checks know about one field.
+#[derive(Debug)]
+pub struct Field {
+    /// Its name in Rust.
+    pub name: &'static str,
+    /// Whether its ordinary write discards another task's.
+    pub overwrites: bool,
+}
+
+/// Whether a nested state's ordinary write can discard another task's.
+pub const fn any_overwrites(fields: &[Field]) -> bool {
+    match fields {
+        [] => false,
+        [first, rest @ ..] => first.overwrites || any_overwrites(rest),
+    }
+}
+
+/// A reducer's refusal of a write.
+#[derive(Debug)]
+pub struct Refusal {
+    field: Option<String>,
+    cause: BoxError,
+}
+
+impl Refusal {
+    #[cold]
+    fn new(cause: BoxError) -> Self {
+        Self { field: None, cause }
+    }
+
+    #[cold]
+    fn within(mut self, name: &str) -> Self {
+        self.field = Some(dotted(name, self.field.as_deref()));
+        self
+    }
+}
+
+impl From<Refusal> for RunError {
+    #[cold]
+    fn from(Refusal { field, cause }: Refusal) -> Self {
+        let field = field.unwrap_or_default();
+        let message = format!("the reducer of `{field}` refused a write");
+        Self::new(ErrorKind::Reducer, message)
+            .about_field(field)
+            .caused_by(cause)
+    }
+}
+
+pub(crate) fn dotted(outer: &str, inner: Option<&str>) -> String {
+    inner.map_or_else(|| outer.to_owned(), |inner| format!("{outer}.{inner}"))
+}
+
+/// The `Debug` of an update names its fields, since their values need not be `Debug`.
+pub fn debug_update<U: Writes>(update: &U, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let touched = U::State::__touched(&update.clone().widen());
+    let fields = U::State::__FIELDS.iter().enumerate();
+    let written = fields.filter(|&(index, _)| touched.writes(index));
+    f.write_str("Update ")?;
+    f.debug_set()
+        .entries(written.map(|(_, field)| field.name))
+        .finish()
+}

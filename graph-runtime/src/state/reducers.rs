@@ -1,0 +1,307 @@
+//! The reducers that `#[reduce(..)]` names.
+//!
+//! Each is made by a function whose bounds say what it fits, and is opaque after that, so that a
+//! reducer on the wrong type gives one error.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::{
+    cmp::Ordering,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque},
+    convert::Infallible,
+    hash::{BuildHasher, Hash},
+    time::Duration,
+};
+
+use super::{
+    Refusal, State, Update,
+    change::{EffectKind, Op},
+    column::Codec,
+    write::{Reducer, Write},
+};
+use crate::{BoxError, Value, ValueError};
+
+/// A reducer that is just a function.
+struct Fold<F>(Op, F);
+
+impl<T: Clone, I, R: Verdict, F: Fn(&mut T, I) -> R> Reducer<T, I> for Fold<F> {
+    fn op(&self) -> Op {
+        self.0
+    }
+
+    fn can_fail(&self) -> bool {
+        R::CAN_FAIL
+    }
+
+    #[inline]
+    fn reduce(&self, field: &mut T, input: I) -> Result<(), BoxError> {
+        (self.1)(field, input).into_result()
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a reducer cannot return `{Self}`",
+    note = "change the field in place, and return `()` or a `Result<(), E>`"
+)]
+pub trait Verdict {
+    const CAN_FAIL: bool;
+    fn into_result(self) -> Result<(), BoxError>;
+}
+
+impl Verdict for () {
+    const CAN_FAIL: bool = false;
+
+    #[inline]
+    fn into_result(self) -> Result<(), BoxError> {
+        Ok(())
+    }
+}
+
+impl<E: Into<BoxError>> Verdict for Result<(), E> {
+    const CAN_FAIL: bool = true;
+
+    #[inline]
+    fn into_result(self) -> Result<(), BoxError> {
+        self.map_err(Into::into)
+    }
+}
+
+pub fn plain<T: Clone>() -> impl Reducer<T, Infallible> {
+    Fold(Op::Set, |_: &mut T, _: Infallible| {})
+}
+
+pub fn with<T: Clone, I, R: Verdict>(reduce: impl Fn(&mut T, I) -> R) -> impl Reducer<T, I> {
+    Fold(Op::Reduce, reduce)
+}
+
+/// A reducer that adds its input's parts to the field, so the input alone describes the change.
+struct Grow<F>(Op, F);
+
+impl<T: Clone, F: Fn(&mut T, T)> Reducer<T, T> for Grow<F> {
+    fn op(&self) -> Op {
+        self.0
+    }
+
+    #[inline]
+    fn reduce(&self, field: &mut T, input: T) -> Result<(), BoxError> {
+        (self.1)(field, input);
+        Ok(())
+    }
+
+    fn record(
+        &self,
+        field: &mut T,
+        inputs: Vec<T>,
+        codec: Codec<T>,
+    ) -> Result<Vec<(EffectKind, Value)>, ValueError> {
+        let Some(all) = inputs.into_iter().reduce(|mut all, input| {
+            (self.1)(&mut all, input);
+            all
+        }) else {
+            return Ok(Vec::new());
+        };
+        let added = codec.store(&all)?;
+        (self.1)(field, all);
+        Ok(vec![(EffectKind::Extend, added)])
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`append` needs a `Vec` or a `VecDeque`, not `{Self}`",
+    label = "does not fit the field's type",
+    note = "use `concat` for text, `merge` for maps and sets, or `with = your_function`"
+)]
+pub trait List: Clone + IntoIterator + Extend<Self::Item> {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone> List for Vec<T> {}
+#[diagnostic::do_not_recommend]
+impl<T: Clone> List for VecDeque<T> {}
+
+pub fn append<T: List>() -> impl Reducer<T, T> {
+    Grow(Op::Append, |field: &mut T, items: T| field.extend(items))
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`merge` needs a map or a set, not `{Self}`",
+    label = "does not fit the field's type",
+    note = "it fits `HashMap`, `BTreeMap`, `HashSet` and `BTreeSet`; use `append` for lists"
+)]
+pub trait Table: Clone + IntoIterator + Extend<Self::Item> {}
+
+#[diagnostic::do_not_recommend]
+impl<K: Clone + Eq + Hash, V: Clone, H: Clone + BuildHasher> Table for HashMap<K, V, H> {}
+#[diagnostic::do_not_recommend]
+impl<K: Clone + Eq + Hash, H: Clone + BuildHasher> Table for HashSet<K, H> {}
+#[diagnostic::do_not_recommend]
+impl<K: Clone + Ord, V: Clone> Table for BTreeMap<K, V> {}
+#[diagnostic::do_not_recommend]
+impl<K: Clone + Ord> Table for BTreeSet<K> {}
+
+pub fn merge<T: Table>() -> impl Reducer<T, T> {
+    Grow(Op::Merge, |field: &mut T, entries: T| field.extend(entries))
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`add` needs a number or a `Duration`, not `{Self}`",
+    label = "does not fit the field's type",
+    note = "use `append` for lists, `concat` for text, or `with = your_function`"
+)]
+pub trait Number: Copy {
+    fn sum(self, other: Self) -> Option<Self>;
+}
+
+macro_rules! numbers {
+    ($($ty:ty)*: |$a:ident, $b:ident| $sum:expr) => {$(
+        #[diagnostic::do_not_recommend]
+        impl Number for $ty {
+            #[inline]
+            fn sum(self, $b: Self) -> Option<Self> {
+                let $a = self;
+                $sum
+            }
+        }
+    )*};
+}
+
+numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize Duration: |a, b| a.checked_add(b));
+numbers!(f32 f64: |a, b| Some(a + b).filter(|sum| sum.is_finite() || !a.is_finite() || !b.is_finite()));
+
+pub fn add<T: Number>() -> impl Reducer<T, T> {
+    Fold(Op::Add, |field: &mut T, input: T| {
+        *field = field.sum(input).ok_or("the sum overflows")?;
+        Ok::<(), &str>(())
+    })
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`min` and `max` need values that can be compared, and `{Self}` cannot",
+    label = "does not fit the field's type",
+    note = "derive `PartialEq` and `PartialOrd` for it"
+)]
+pub trait Comparable: Clone {
+    /// Whether this is better than `current`. NaN never is, and anything is better than NaN.
+    fn beats(&self, current: &Self, better: Ordering) -> bool;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Clone + PartialOrd> Comparable for T {
+    fn beats(&self, current: &Self, better: Ordering) -> bool {
+        self.partial_cmp(current) == Some(better) || current.partial_cmp(current).is_none()
+    }
+}
+
+fn best_op(better: Ordering) -> Op {
+    if better.is_lt() { Op::Min } else { Op::Max }
+}
+
+pub fn best<T: Comparable>(better: Ordering) -> impl Reducer<T, T> {
+    Fold(best_op(better), move |field: &mut T, input: T| {
+        if input.beats(field, better) {
+            *field = input;
+        }
+    })
+}
+
+/// `None` means no value yet. By `Option`'s own order it would be the least of all.
+pub fn best_some<T: Comparable>(better: Ordering) -> impl Reducer<Option<T>, Option<T>> {
+    let reduce = move |field: &mut Option<T>, input: Option<T>| {
+        if let Some(input) = input
+            && field.as_ref().is_none_or(|now| input.beats(now, better))
+        {
+            *field = Some(input);
+        }
+    };
+    Fold(best_op(better), reduce)
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`concat` needs a `String`, not `{Self}`",
+    label = "does not fit the field's type",
+    note = "use `append` for lists"
+)]
+pub trait Text: Clone {
+    fn string(&mut self) -> &mut String;
+}
+
+#[diagnostic::do_not_recommend]
+impl Text for String {
+    fn string(&mut self) -> &mut String {
+        self
+    }
+}
+
+struct Concat(&'static str);
+
+impl<T: Text> Reducer<T, T> for Concat {
+    fn op(&self) -> Op {
+        Op::Concat
+    }
+
+    fn reduce(&self, field: &mut T, mut input: T) -> Result<(), BoxError> {
+        let (field, input) = (field.string(), input.string());
+        if !field.is_empty() && !input.is_empty() {
+            field.push_str(self.0);
+        }
+        field.push_str(input);
+        Ok(())
+    }
+
+    fn record(
+        &self,
+        field: &mut T,
+        inputs: Vec<T>,
+        _: Codec<T>,
+    ) -> Result<Vec<(EffectKind, Value)>, ValueError> {
+        let before = field.string().len();
+        self.commit(field, inputs);
+        let added = Value::text(&field.string()[before..]);
+        Ok(vec![(EffectKind::Extend, added)])
+    }
+}
+
+pub fn concat<T: Text>(separator: &'static str) -> impl Reducer<T, T> {
+    Concat(separator)
+}
+
+struct Nested;
+
+impl<T: State> Reducer<T, Update<T>> for Nested {
+    fn op(&self) -> Op {
+        Op::Reduce
+    }
+
+    fn reduce(&self, field: &mut T, staged: Update<T>) -> Result<(), BoxError> {
+        T::__commit(field, staged);
+        Ok(())
+    }
+
+    fn overwrites(&self, update: &Update<T>) -> bool {
+        T::__touched(update).overwrites_any()
+    }
+
+    /// Stages field by field, so that one fallible field does not copy the others.
+    fn stage(
+        &self,
+        field: &T,
+        staged: &mut Write<T, Update<T>>,
+        update: Update<T>,
+    ) -> Result<(), Refusal> {
+        if let Write::Reduce(inner) = staged {
+            return T::__stage(field, inner, update);
+        }
+        let mut inner = T::update();
+        if let Write::Set(copy) = staged {
+            T::__stage(copy, &mut inner, update)?;
+            T::__commit(copy, inner);
+        } else {
+            T::__stage(field, &mut inner, update)?;
+            *staged = Write::Reduce(inner);
+        }
+        Ok(())
+    }
+}
+
+pub fn nested<T: State>() -> impl Reducer<T, Update<T>> {
+    Nested
+}

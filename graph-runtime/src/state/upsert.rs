@@ -1,0 +1,195 @@
+//! The `upsert` reducer: a list whose items are replaced and removed by key.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::collections::BTreeMap;
+
+use super::{
+    change::{EffectKind, Op},
+    column::Codec,
+    write::Reducer,
+};
+use crate::{BoxError, Value, ValueError};
+
+/// An item of a list with `#[reduce(upsert)]`.
+///
+/// ```
+/// use graph_runtime::prelude::*;
+///
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct Todo(u32, &'static str);
+///
+/// impl Keyed for Todo {
+///     type Key = u32;
+///     fn key(&self) -> Option<&u32> {
+///         Some(&self.0)
+///     }
+/// }
+///
+/// #[derive(State, Clone)]
+/// struct Plan {
+///     #[reduce(upsert)]
+///     todos: Vec<Todo>,
+/// }
+///
+/// let mut plan = Plan { todos: vec![Todo(1, "read"), Todo(2, "write")] };
+/// plan.apply(Plan::update().todos(vec![Todo(2, "rewrite")]).remove_todos(vec![1]))?;
+/// assert_eq!(plan.todos, [Todo(2, "rewrite")]);
+/// # Ok::<(), RunError>(())
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`upsert` needs items with a key, and `{Self}` has none",
+    label = "does not fit the field's type",
+    note = "implement `Keyed` for `{Self}`, or use `append`"
+)]
+pub trait Keyed: Clone {
+    /// What tells one item from another.
+    type Key: Ord + Clone + Send + Sync + 'static;
+
+    /// This item's key. An item without one is always appended.
+    fn key(&self) -> Option<&Self::Key>;
+}
+
+#[derive(Clone)]
+pub enum ListEdit<T: Keyed> {
+    Put(Vec<T>),
+    Remove(Vec<T::Key>),
+}
+
+/// What some edits do to a list, by its present positions.
+struct Plan<T> {
+    /// A replacement, or `None` for a removal.
+    changed: BTreeMap<usize, Option<T>>,
+    added: Vec<T>,
+}
+
+impl<T: Keyed> Plan<T> {
+    /// Takes one pass over the list, however many edits there are.
+    fn new(list: &[T], edits: Vec<ListEdit<T>>) -> Self {
+        let mut places = BTreeMap::<T::Key, Vec<usize>>::new();
+        for edit in &edits {
+            let unplaced = |key: &T::Key| (key.clone(), Vec::new());
+            match edit {
+                ListEdit::Put(items) => {
+                    places.extend(items.iter().filter_map(T::key).map(unplaced))
+                }
+                ListEdit::Remove(keys) => places.extend(keys.iter().map(unplaced)),
+            }
+        }
+        if !places.is_empty() {
+            for (place, item) in list.iter().enumerate() {
+                if let Some(places) = item.key().and_then(|key| places.get_mut(key)) {
+                    places.push(place);
+                }
+            }
+        }
+
+        let mut changed = BTreeMap::new();
+        let mut end = list.len();
+        for edit in edits {
+            match edit {
+                ListEdit::Put(items) => {
+                    for item in items {
+                        let mut unkeyed = Vec::new();
+                        let places = item.key().and_then(|key| places.get_mut(key));
+                        let places = places.unwrap_or(&mut unkeyed);
+                        if places.is_empty() {
+                            places.push(end);
+                            end += 1;
+                        }
+                        changed.insert(places[0], Some(item));
+                    }
+                }
+                ListEdit::Remove(keys) => {
+                    for key in keys {
+                        let places = places.insert(key, Vec::new()).unwrap_or_default();
+                        changed.extend(places.into_iter().map(|place| (place, None)));
+                    }
+                }
+            }
+        }
+        let added = changed.split_off(&list.len());
+        let added = added.into_values().flatten().collect();
+        Self { changed, added }
+    }
+
+    fn removed(&self) -> Vec<usize> {
+        let removed = self.changed.iter().filter(|(_, item)| item.is_none());
+        removed.map(|(&place, _)| place).collect()
+    }
+
+    fn effects(&self, codec: Codec<Vec<T>>) -> Result<Vec<(EffectKind, Value)>, ValueError> {
+        let replaced = self.changed.iter();
+        let (places, items): (Vec<_>, Vec<_>) = replaced
+            .filter_map(|(&place, item)| Some((place, item.clone()?)))
+            .unzip();
+        let removed = self.removed();
+        let mut effects = Vec::new();
+        if !places.is_empty() {
+            effects.push((EffectKind::Replace(places), codec.store(&items)?));
+        }
+        if !removed.is_empty() {
+            effects.push((EffectKind::Remove, Value::of(&removed)?));
+        }
+        if !self.added.is_empty() {
+            effects.push((EffectKind::Extend, codec.store(&self.added)?));
+        }
+        Ok(effects)
+    }
+
+    fn apply(self, list: &mut Vec<T>) {
+        let removed = self.removed();
+        for (place, item) in self.changed {
+            if let Some(item) = item {
+                list[place] = item;
+            }
+        }
+        remove_places(list, &removed);
+        list.extend(self.added);
+    }
+}
+
+/// Removes the items at `places`, which are in order.
+pub(super) fn remove_places<T>(list: &mut Vec<T>, places: &[usize]) {
+    if !places.is_empty() {
+        let mut place = 0..;
+        list.retain(|_| {
+            place
+                .next()
+                .is_some_and(|p| places.binary_search(&p).is_err())
+        });
+    }
+}
+
+struct Upsert;
+
+impl<T: Keyed> Reducer<Vec<T>, ListEdit<T>> for Upsert {
+    fn op(&self) -> Op {
+        Op::Upsert
+    }
+
+    fn reduce(&self, list: &mut Vec<T>, edit: ListEdit<T>) -> Result<(), BoxError> {
+        self.commit(list, [edit]);
+        Ok(())
+    }
+
+    fn commit(&self, list: &mut Vec<T>, edits: impl IntoIterator<Item = ListEdit<T>>) {
+        Plan::new(list, Vec::from_iter(edits)).apply(list);
+    }
+
+    fn record(
+        &self,
+        list: &mut Vec<T>,
+        edits: Vec<ListEdit<T>>,
+        codec: Codec<Vec<T>>,
+    ) -> Result<Vec<(EffectKind, Value)>, ValueError> {
+        let plan = Plan::new(list, edits);
+        let effects = plan.effects(codec)?;
+        plan.apply(list);
+        Ok(effects)
+    }
+}
+
+pub fn upsert<T: Keyed>() -> impl Reducer<Vec<T>, ListEdit<T>> {
+    Upsert
+}

@@ -1,0 +1,177 @@
+//! One field's part of an update.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::mem;
+
+use super::{Refusal, write_set::WriteSet};
+use crate::{
+    BoxError, Value, ValueError,
+    state::{
+        change::{EffectKind, Op, difference},
+        column::Codec,
+    },
+};
+
+/// What an update does to a field of type `T`, whose reducer takes `I`.
+#[derive(Clone, Default)]
+pub enum Write<T, I> {
+    #[default]
+    None,
+    Reduce(I),
+    Set(T),
+    /// Perhaps a new value, and then inputs. Boxed, since it is rare and updates move often.
+    Many(Box<(Option<T>, Vec<I>)>),
+}
+
+/// How a field takes writes.
+pub trait Reducer<T: Clone, I> {
+    fn op(&self) -> Op;
+
+    fn can_fail(&self) -> bool {
+        false
+    }
+
+    fn reduce(&self, field: &mut T, input: I) -> Result<(), BoxError>;
+
+    /// Whether this input discards what another task wrote.
+    fn overwrites(&self, _input: &I) -> bool {
+        false
+    }
+
+    /// Adds `input` to `staged`. Whatever can fail happens here, on a copy of the field.
+    #[inline]
+    fn stage(&self, field: &T, staged: &mut Write<T, I>, input: I) -> Result<(), Refusal> {
+        if self.can_fail() && matches!(staged, Write::None) {
+            *staged = Write::Set(field.clone());
+        }
+        match staged {
+            Write::Set(copy) => return self.reduce(copy, input).map_err(Refusal::new),
+            _ => staged.push(input),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn commit(&self, field: &mut T, inputs: impl IntoIterator<Item = I>) {
+        for input in inputs {
+            // An input that could fail was turned into a `Set` by `stage`.
+            let _ = self.reduce(field, input);
+        }
+    }
+
+    /// Commits, and says what became of the field.
+    fn record(
+        &self,
+        field: &mut T,
+        inputs: Vec<I>,
+        codec: Codec<T>,
+    ) -> Result<Vec<(EffectKind, Value)>, ValueError> {
+        record_difference(field, codec, |field| self.commit(field, inputs))
+    }
+}
+
+/// Finds what `change` does by looking at the whole field before and after.
+pub(super) fn record_difference<T>(
+    field: &mut T,
+    codec: Codec<T>,
+    change: impl FnOnce(&mut T),
+) -> Result<Vec<(EffectKind, Value)>, ValueError> {
+    let before = codec.show(field)?;
+    change(field);
+    Ok(Vec::from_iter(difference(&before, codec.store(field)?)))
+}
+
+impl<T, I> Write<T, I> {
+    /// Adds an input after whatever is here.
+    #[inline]
+    pub fn push(&mut self, input: I) {
+        match self {
+            Self::None => *self = Self::Reduce(input),
+            Self::Many(many) => many.1.push(input),
+            Self::Reduce(_) | Self::Set(_) => self.push_second(input),
+        }
+    }
+
+    fn push_second(&mut self, input: I) {
+        let (value, mut inputs) = mem::take(self).into_parts();
+        inputs.push(input);
+        *self = Self::Many(Box::new((value, inputs)));
+    }
+
+    #[inline]
+    pub fn chain(&mut self, later: Self) {
+        match later {
+            Self::None => {}
+            Self::Reduce(input) => self.push(input),
+            Self::Many(many) if many.0.is_none() => many.1.into_iter().for_each(|i| self.push(i)),
+            replacement => *self = replacement,
+        }
+    }
+
+    pub(super) fn into_parts(self) -> (Option<T>, Vec<I>) {
+        match self {
+            Self::None => (None, Vec::new()),
+            Self::Reduce(input) => (None, vec![input]),
+            Self::Set(value) => (Some(value), Vec::new()),
+            Self::Many(many) => *many,
+        }
+    }
+
+    #[inline]
+    pub(super) fn parts(&self) -> (Option<&T>, &[I]) {
+        match self {
+            Self::None => (None, &[]),
+            Self::Reduce(input) => (None, std::slice::from_ref(input)),
+            Self::Set(value) => (Some(value), &[]),
+            Self::Many(many) => (many.0.as_ref(), &many.1),
+        }
+    }
+}
+
+impl<T: Clone, I> Write<T, I> {
+    #[inline]
+    pub fn touched(&self, index: usize, reducer: impl Reducer<T, I>) -> WriteSet {
+        match self.parts() {
+            (None, []) => WriteSet::NONE,
+            (None, inputs) => WriteSet::field(index, inputs.iter().any(|i| reducer.overwrites(i))),
+            (Some(_), _) => WriteSet::field(index, true),
+        }
+    }
+
+    #[inline]
+    pub fn stage(
+        &mut self,
+        later: Self,
+        field: &T,
+        name: &str,
+        reducer: impl Reducer<T, I>,
+    ) -> Result<(), Refusal> {
+        let staged = match later {
+            Self::None => Ok(()),
+            Self::Reduce(input) => reducer.stage(field, self, input),
+            Self::Set(value) => {
+                *self = Self::Set(value);
+                Ok(())
+            }
+            Self::Many(many) => {
+                let (value, inputs) = *many;
+                self.chain(value.map_or(Self::None, Self::Set));
+                let mut inputs = inputs.into_iter();
+                inputs.try_for_each(|input| reducer.stage(field, self, input))
+            }
+        };
+        staged.map_err(|refusal| refusal.within(name))
+    }
+
+    #[inline]
+    pub fn commit(self, field: &mut T, reducer: impl Reducer<T, I>) {
+        match self {
+            Self::None => {}
+            Self::Reduce(input) => reducer.commit(field, [input]),
+            Self::Set(value) => *field = value,
+            // Staging reduces straight into a new value, so there is none here.
+            Self::Many(many) => reducer.commit(field, many.1),
+        }
+    }
+}

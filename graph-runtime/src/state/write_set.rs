@@ -1,0 +1,145 @@
+//! Which fields a node may write: as a type for its signature, and as a const for the checks.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::marker::PhantomData;
+
+use super::Field;
+
+/// Fields by position, so a state has at most 128.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WriteSet {
+    written: u128,
+    overwritten: u128,
+}
+
+impl WriteSet {
+    pub const NONE: Self = Self {
+        written: 0,
+        overwritten: 0,
+    };
+    pub const ANY: Self = Self {
+        written: u128::MAX,
+        overwritten: u128::MAX,
+    };
+
+    #[inline]
+    pub(crate) const fn field(index: usize, overwrites: bool) -> Self {
+        Self {
+            written: 1 << index,
+            overwritten: (overwrites as u128) << index,
+        }
+    }
+
+    #[inline]
+    #[must_use]
+    pub const fn or(self, other: Self) -> Self {
+        Self {
+            written: self.written | other.written,
+            overwritten: self.overwritten | other.overwritten,
+        }
+    }
+
+    pub const fn union(sets: &[Self]) -> Self {
+        let (mut all, mut index) = (Self::NONE, 0);
+        while index < sets.len() {
+            all = all.or(sets[index]);
+            index += 1;
+        }
+        all
+    }
+
+    /// Counts each write to a plain field as overwriting.
+    #[must_use]
+    pub const fn on(mut self, fields: &[Field]) -> Self {
+        let mut index = 0;
+        while index < fields.len() {
+            if fields[index].overwrites {
+                self.overwritten |= self.written & (1 << index);
+            }
+            index += 1;
+        }
+        self
+    }
+
+    pub(crate) const fn writes(self, index: usize) -> bool {
+        self.written >> index & 1 == 1
+    }
+
+    pub(crate) const fn overwrites_any(self) -> bool {
+        self.overwritten != 0
+    }
+
+    pub(crate) const fn is_any(self) -> bool {
+        self.overwritten == u128::MAX
+    }
+
+    /// The first field that this set overwrites and `other` writes.
+    pub(crate) const fn overwrites_of(self, other: Self) -> Option<usize> {
+        match self.overwritten & other.written {
+            0 => None,
+            fields => Some(fields.trailing_zeros() as usize),
+        }
+    }
+
+    /// The first field that both write and either overwrites.
+    pub(crate) fn clash(self, other: Self) -> Option<usize> {
+        self.overwrites_of(other).or(other.overwrites_of(self))
+    }
+}
+
+/// The fields that an [`Update`](crate::Update) may write. [`Update!`](crate::Update!) makes one.
+pub trait FieldList: Send + Sync + 'static {
+    #[doc(hidden)]
+    const __SET: WriteSet;
+}
+
+/// The [`FieldList`] of `Update<S>`: any field, in any way.
+#[derive(Debug)]
+pub struct AnyField;
+
+/// The end of a list.
+pub struct NoField;
+
+/// The field at `INDEX`, and then the `Rest`.
+pub struct And<const INDEX: usize, const REPLACE: bool, Rest>(PhantomData<Rest>);
+
+impl FieldList for AnyField {
+    const __SET: WriteSet = WriteSet::ANY;
+}
+
+impl FieldList for NoField {
+    const __SET: WriteSet = WriteSet::NONE;
+}
+
+impl<const INDEX: usize, const REPLACE: bool, Rest: FieldList> FieldList
+    for And<INDEX, REPLACE, Rest>
+{
+    const __SET: WriteSet = Rest::__SET.or(WriteSet::field(INDEX, REPLACE));
+}
+
+/// A field by the hash of its name, which is all that `Update!` knows of it.
+#[diagnostic::on_unimplemented(
+    message = "the state `{Self}` has no field of this name",
+    label = "no such field"
+)]
+pub trait HasField<const NAME: u64> {
+    type And<const REPLACE: bool, Rest: FieldList>: FieldList;
+}
+
+/// The list allows this kind of write to the field at `INDEX`. `At` is where in the list it says
+/// so, and is there only to keep the impls apart.
+pub trait Allows<const INDEX: usize, const REPLACE: bool, At> {}
+
+pub struct Here;
+pub struct Later<At>(PhantomData<At>);
+
+impl<const I: usize, const R: bool> Allows<I, R, Here> for AnyField {}
+impl<const I: usize, const R: bool, Rest> Allows<I, false, Here> for And<I, R, Rest> {}
+impl<const I: usize, Rest> Allows<I, true, Here> for And<I, true, Rest> {}
+impl<const I: usize, const R: bool, const J: usize, const Q: bool, Rest, At> Allows<I, R, Later<At>>
+    for And<J, Q, Rest>
+where
+    Rest: Allows<I, R, At>,
+{
+}

@@ -1,0 +1,35 @@
+//! Names for the work done within one step of a thread.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Tasks and keys in turn: a task, then the key of a question, effect or subgraph in it, then a task
+/// of that subgraph, and so on. Each task carries its step, so no two laps of a loop share a name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Address(Vec<String>);
+
+impl Address {
+    pub fn task(&self, step: u64, node: &str, item: Option<usize>) -> Self {
+        let mut name = format!("{step}:");
+        let _ = crate::path::write_task(&mut name, node, item);
+        self.key(&name)
+    }
+
+    pub fn key(&self, key: &str) -> Self {
+        Self([&self.0[..], &[key.to_owned()]].concat())
+    }
+
+    /// How many parts below `outer` it lies, if it is within `outer`.
+    pub fn below(&self, outer: &Self) -> Option<usize> {
+        self.0.strip_prefix(&outer.0[..]).map(<[_]>::len)
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts = self.0.iter().filter(|part| !part.is_empty());
+        let parts = parts.map(|part| part.replace('%', "%25").replace('/', "%2F"));
+        f.write_str(&parts.collect::<Vec<_>>().join("/"))
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads a thread's records. It takes no lease, and runs none of the user's code.
+
+use super::{
+    entries::{Entries, Replayed},
+    record::{self, Head},
+};
+use crate::{
+    ErrorKind, RunError,
+    store::{Key, Record, Store, ThreadId},
+};
+
+/// A limit on records that no thread reaches, and that every database can bind.
+const ALL: usize = i32::MAX as usize;
+
+/// One checkpoint with its state, and the work done since it.
+pub(crate) struct Loaded {
+    pub id: u64,
+    /// Its effects have gone into `state`.
+    pub head: Head,
+    pub state: Replayed,
+    pub entries: Entries,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct History<'a> {
+    pub store: &'a dyn Store,
+    pub thread: &'a ThreadId,
+}
+
+impl History<'_> {
+    async fn read(self, from: u64, to: Key, limit: usize) -> Result<Vec<Record>, RunError> {
+        Ok(self
+            .store
+            .read(self.thread, Key::new(from, 0)..=to, limit)
+            .await?)
+    }
+
+    pub async fn newest_id(self) -> Result<Option<u64>, RunError> {
+        let newest = self.read(0, Key::MAX, 1).await?;
+        Ok(newest.first().map(|record| record.key.checkpoint))
+    }
+
+    pub async fn newest(self) -> Result<Option<Loaded>, RunError> {
+        match self.newest_id().await? {
+            // A run may have moved on since, so read to the end again.
+            Some(id) => self.load(id, Key::MAX).await,
+            None => Ok(None),
+        }
+    }
+
+    pub async fn at(self, id: u64) -> Result<Loaded, RunError> {
+        let id = id.min(Key::MAX.checkpoint);
+        let loaded = self.load(id, Key::new(id, Key::MAX.entry)).await?;
+        loaded.ok_or_else(|| {
+            let message = format!("the thread `{}` has no checkpoint {id}", self.thread);
+            RunError::new(ErrorKind::NotFound, message)
+        })
+    }
+
+    /// Loads the last checkpoint from `from` to `to`.
+    async fn load(self, from: u64, to: Key) -> Result<Option<Loaded>, RunError> {
+        let records = self.read(from, to, ALL).await?;
+        let Some(id) = records.first().map(|record| record.key.checkpoint) else {
+            return Ok(None);
+        };
+        let (mut head, mut entries) = (None::<Head>, Entries::default());
+        for record in records.iter().take_while(|r| r.key.checkpoint == id) {
+            match record.key.entry {
+                0 => head = Some(record::decode(record)?),
+                number => entries.load(number, record::decode(record)?),
+            }
+        }
+        let mut head = head.ok_or_else(|| record::corrupt(id, &"it is missing"))?;
+
+        let mut state = Replayed::default();
+        if head.checkpoint.snapshot.is_none() {
+            for mut earlier in self.chain_before(id, head.base).await?.into_iter().rev() {
+                state.add(&mut earlier.checkpoint)?;
+            }
+        }
+        state.add(&mut head.checkpoint)?;
+        Ok(Some(Loaded {
+            id,
+            head,
+            state,
+            entries,
+        }))
+    }
+
+    /// The checkpoints before `id`, back to a snapshot. They are consecutive, since each fork begins
+    /// with one.
+    async fn chain_before(self, id: u64, base: u64) -> Result<Vec<Head>, RunError> {
+        let mut wanted = id.saturating_sub(1);
+        let records = self
+            .read(base.min(wanted), Key::new(wanted, 0), ALL)
+            .await?;
+        let mut chain = Vec::new();
+        for record in records.iter().filter(|record| record.key.entry == 0) {
+            if record.key.checkpoint != wanted {
+                break;
+            }
+            let head: Head = record::decode(record)?;
+            let is_snapshot = head.checkpoint.snapshot.is_some();
+            chain.push(head);
+            if is_snapshot {
+                return Ok(chain);
+            }
+            wanted = wanted.saturating_sub(1);
+        }
+        Err(record::corrupt(wanted, &"it is missing"))
+    }
+
+    /// Up to `limit` checkpoints before `before`, newest first.
+    pub async fn page(
+        self,
+        before: Option<u64>,
+        limit: usize,
+    ) -> Result<Vec<(u64, Head)>, RunError> {
+        let newest = self.newest_id().await?.unwrap_or_default();
+        let last = before.map_or(newest, |before| newest.min(before.saturating_sub(1)));
+        let first = (last + 1).saturating_sub(limit as u64);
+        if first > last {
+            return Ok(Vec::new());
+        }
+        let records = self.read(first, Key::new(last, 0), ALL).await?;
+        let heads = records.iter().filter(|record| record.key.entry == 0);
+        heads
+            .map(|record| Ok((record.key.checkpoint, record::decode(record)?)))
+            .collect()
+    }
+}

@@ -1,0 +1,252 @@
+//! Turns the steps of one graph or subgraph into checkpoints.
+
+use std::{mem, sync::Arc};
+
+use super::{
+    Origin,
+    address::Address,
+    entries::Replayed,
+    journal::Journal,
+    record::{Checkpoint, Hold, Position, Subgraph, Work},
+    translate::{START, Translator},
+};
+use crate::{
+    NodeId, Path, RunError, State, Update,
+    machine::Codecs,
+    run::{
+        engine::{Begin, Launch},
+        frontier::{Frontier, Ran},
+    },
+    state::change::Effect,
+};
+
+/// A snapshot is written once reading the history would cost twice what the state does, plus this.
+const SNAPSHOT_SLACK: usize = 16 << 10;
+
+pub(crate) struct Log<S: State> {
+    journal: Arc<Journal>,
+    pub translator: Translator<S>,
+    /// Where it stands, if it is a subgraph: its address, path and state depth.
+    subgraph: Option<(Address, Path, usize)>,
+    /// What `apply` found, for `checkpoint` to finish.
+    effects: Vec<Effect>,
+    position: Position,
+    /// The stored fields are missing, or are not those that the next effects assume.
+    pub needs_snapshot: bool,
+    /// Roughly the bytes from the last snapshot on.
+    cost: usize,
+    /// The cost at which to measure the state again. It grows by a factor, so measuring takes
+    /// constant time for each byte written.
+    next_measure: usize,
+    /// The last step ran a node that has a breakpoint after it.
+    break_after: bool,
+    /// The next step's breakpoints have been dealt with.
+    passed: bool,
+}
+
+impl<S: State> Log<S> {
+    pub fn new(journal: Arc<Journal>, translator: Translator<S>) -> Box<Self> {
+        Box::new(Self {
+            journal,
+            translator,
+            subgraph: None,
+            effects: Vec::new(),
+            position: Position::default(),
+            needs_snapshot: true,
+            cost: 0,
+            next_measure: 0,
+            break_after: false,
+            passed: false,
+        })
+    }
+
+    /// Reads the stored state, which later checkpoints will build on.
+    pub fn load_state(&mut self, stored: &Replayed) -> Result<S, RunError> {
+        let state = self.translator.load_state(stored.version, &stored.fields)?;
+        let codec = self.translator.state;
+        let now = codec.snapshot(&state).map_err(RunError::unstorable)?;
+        self.needs_snapshot = stored.version != codec.version
+            || now.len() != stored.fields.0.len()
+            || now
+                .iter()
+                .any(|effect| !stored.fields.0.contains_key(&effect.field));
+        (self.cost, self.next_measure) = (stored.cost, worth_a_snapshot(&now));
+        Ok(state)
+    }
+
+    /// Sets `launch` to go on from `checkpoint`.
+    pub fn resume(
+        &mut self,
+        checkpoint: &Checkpoint,
+        launch: &mut Launch<S>,
+    ) -> Result<(), RunError> {
+        let (position, layout) = (&checkpoint.position, self.translator.layout);
+        launch.from = Begin::Resume(self.translator.load_frontier(&position.after)?);
+        launch.step = checkpoint.step;
+        let mut names: Vec<_> = position.after.next.iter().map(|task| &task.node).collect();
+        names.dedup();
+        for name in names {
+            let renamed = layout
+                .find(name)
+                .filter(|&node| layout.nodes[node].name != name);
+            let renamed = renamed.map(|node| (checkpoint.step + 1, node, name.clone()));
+            launch.scope.former_names.extend(renamed);
+        }
+        self.break_after = self.breaks_after(checkpoint);
+        self.passed = self.journal.pass(&launch.scope.address)?;
+        Ok(())
+    }
+
+    /// Commits `staged`, and notes what `checkpoint` will need from before the edges are followed.
+    pub fn apply(
+        &mut self,
+        state: &mut S,
+        staged: Update<S>,
+        ran: &[Ran],
+        frontier: &Frontier,
+    ) -> Result<(), RunError> {
+        let effects = self.translator.state.record(state, staged);
+        self.effects = effects.map_err(RunError::unstorable)?;
+        self.position.last = self.translator.store_ran(ran)?;
+        self.position.before = self.translator.store_frontier(frontier)?;
+        Ok(())
+    }
+
+    /// Where `apply` and then the edges have left the graph.
+    pub fn position(&mut self, frontier: &Frontier) -> Result<Position, RunError> {
+        self.position.after = self.translator.store_frontier(frontier)?;
+        Ok(mem::take(&mut self.position))
+    }
+
+    /// Queues a checkpoint. `handed` is all that the subgraph has written for its parent, and this
+    /// step's part of that.
+    pub fn checkpoint<'a>(
+        &mut self,
+        step: u64,
+        state: &S,
+        frontier: &Frontier,
+        handed: Option<(&'a Update<S>, impl Iterator<Item = &'a Update<S>>)>,
+    ) -> Result<(), RunError> {
+        let position = self.position(frontier)?;
+        let entered = position.last.first().is_some_and(|ran| ran.node == START);
+        let origin = if entered { Origin::Input } else { Origin::Step };
+        let checkpoint = self.draft(step, origin, state, position)?;
+        (self.break_after, self.passed) = (self.breaks_after(&checkpoint), false);
+
+        let Some((address, path, state_depth)) = &self.subgraph else {
+            return self.journal.checkpoint(checkpoint, None).map(drop);
+        };
+        let updates = match handed {
+            Some((all, _)) if checkpoint.snapshot.is_some() => vec![all],
+            Some((_, new)) => new.collect(),
+            None => Vec::new(),
+        };
+        let mut handed = Vec::new();
+        for update in updates {
+            handed.extend(
+                self.translator
+                    .state
+                    .changes(update)
+                    .map_err(RunError::unstorable)?,
+            );
+        }
+        let subgraph = Subgraph {
+            graph: self.translator.layout.name.to_owned(),
+            path: path.clone(),
+            state_depth: *state_depth,
+            checkpoint,
+            handed,
+        };
+        self.journal.subgraph_checkpoint(address, subgraph)
+    }
+
+    /// A checkpoint of the effects that `apply` found, or of the whole state if that is due.
+    pub fn draft(
+        &mut self,
+        step: u64,
+        origin: Origin,
+        state: &S,
+        position: Position,
+    ) -> Result<Checkpoint, RunError> {
+        let mut checkpoint = Checkpoint {
+            step,
+            origin,
+            snapshot: None,
+            effects: mem::take(&mut self.effects),
+            position,
+        };
+        self.cost += checkpoint.cost();
+        if self.needs_snapshot || self.cost > self.next_measure {
+            let whole = self
+                .translator
+                .state
+                .snapshot(state)
+                .map_err(RunError::unstorable)?;
+            let worth = worth_a_snapshot(&whole);
+            if mem::take(&mut self.needs_snapshot) || self.cost > worth {
+                checkpoint.snapshot = Some(self.translator.state.version);
+                checkpoint.effects = whole;
+                self.cost = checkpoint.cost();
+            }
+            self.next_measure = worth.max(self.cost + self.cost / 4);
+        }
+        Ok(checkpoint)
+    }
+
+    pub async fn flush(&self) -> Result<(), RunError> {
+        self.journal.flush().await
+    }
+
+    /// Whether to pause at a breakpoint now. If so, the pause is queued.
+    pub fn breaks(&self, frontier: &Frontier) -> Result<bool, RunError> {
+        let layout = self.translator.layout;
+        let mut calls = frontier.next.iter().filter(|task| task.is_call());
+        let before = &self.journal.breakpoints.before;
+        let goes_on = self.subgraph.is_some() || !frontier.next.is_empty();
+        let breaks = !self.passed
+            && ((self.break_after && goes_on)
+                || calls.any(|task| before.contains(&NodeId::new(layout, task.node))));
+        if breaks {
+            let address = self.subgraph.as_ref().map(|(address, ..)| address.clone());
+            self.journal
+                .put(&address.unwrap_or_default(), Work::Hold(Hold::Reached))?;
+        }
+        Ok(breaks)
+    }
+
+    fn breaks_after(&self, checkpoint: &Checkpoint) -> bool {
+        let layout = self.translator.layout;
+        let ran = |node: &NodeId| {
+            let mut last = checkpoint.position.last.iter();
+            node.graph() == crate::Topology(layout)
+                && last.any(|ran| layout.find(&ran.node) == Some(node.index))
+        };
+        checkpoint.origin == Origin::Step && self.journal.breakpoints.after.iter().any(ran)
+    }
+}
+
+fn worth_a_snapshot(whole: &[Effect]) -> usize {
+    2 * whole.iter().map(|field| field.value.size()).sum::<usize>() + SNAPSHOT_SLACK
+}
+
+/// Gives a subgraph its log, and sets it to go on from its checkpoints if it has any.
+pub(crate) fn attach_child<S: State>(
+    journal: &Arc<Journal>,
+    codecs: Codecs<S>,
+    launch: &mut Launch<S>,
+) -> Result<(), RunError> {
+    let scope = &launch.scope;
+    let mut log = Log::new(journal.clone(), Translator::new(scope.layout, codecs)?);
+    log.subgraph = Some((scope.address.clone(), scope.path.clone(), scope.state_depth));
+    let stored = journal.page().entries.subgraph(&scope.address)?;
+    if let Some((subgraph, replayed)) = stored {
+        launch.state = log.load_state(&replayed)?;
+        if let Some(handed) = &mut launch.handed {
+            let translator = &log.translator;
+            *handed = translator.load_update(replayed.version, &subgraph.handed)?;
+        }
+        log.resume(&subgraph.checkpoint, launch)?;
+    }
+    launch.log = Some(log);
+    Ok(())
+}

@@ -1,0 +1,237 @@
+//! Runs that are stored step by step, so that they can pause, survive a crash and be replayed.
+
+pub(crate) mod address;
+mod edit;
+mod entries;
+mod history;
+pub(crate) mod journal;
+pub(crate) mod log;
+mod record;
+mod session;
+mod status;
+mod translate;
+mod writer;
+
+use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
+
+use serde::Serialize;
+
+pub use edit::Edit;
+pub use status::{
+    CheckpointId, CheckpointInfo, Origin, Outcome, Phase, Question, Status, SubgraphStatus,
+};
+
+use crate::{
+    NodeId, Path, Run, RunError, State, Stored, Update, Value, Workflow,
+    machine::Ending,
+    run::engine::Engine,
+    store::{Claim, Store, ThreadId},
+};
+use journal::Breakpoints;
+use session::{Handle, Request};
+
+/// A graph's stored runs under one id, from [`Graph::thread`](crate::Graph::thread). It is only a
+/// handle: all that it knows is in the store, so any process can make one and go on.
+///
+/// ```
+/// use graph_runtime::{prelude::*, store::MemoryStore};
+///
+/// #[derive(State, Clone, Default)]
+/// struct Order {
+///     item: String,
+///     approved: bool,
+/// }
+///
+/// async fn confirm(order: &Order, ctx: &Context) -> Result<Update<Order>> {
+///     let approved = ctx.ask("approve", format!("Buy {}?", order.item)).await?;
+///     Ok(Order::update().approved(approved))
+/// }
+///
+/// graph! { Buy<Order> { nodes { confirm } START -> confirm -> END; } }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
+/// let thread = Buy.thread(&MemoryStore::new(), "order-7")?;
+/// let outcome = thread.invoke(Order::update().item("tea".into())).await?;
+/// let question = &outcome.paused().unwrap().questions[0];
+/// assert_eq!(question.value.parse::<String>()?, "Buy tea?");
+///
+/// let outcome = thread.resume().answer(&question.id, true).await?;
+/// assert!(outcome.done().unwrap().approved);
+/// # Ok(()) }
+/// ```
+pub struct Thread<S: State, Output = S> {
+    handle: Handle<S>,
+    output: PhantomData<fn() -> Output>,
+}
+
+impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
+    pub(crate) fn new(
+        engine: Arc<dyn Engine<S>>,
+        store: Arc<dyn Store>,
+        id: &str,
+    ) -> Result<Self, RunError> {
+        let handle = Handle {
+            engine,
+            store,
+            id: ThreadId::new(id)?,
+            breakpoints: Breakpoints::default(),
+            lease: Duration::from_secs(10),
+            claim: Claim::IfFree,
+        };
+        let output = PhantomData;
+        Ok(Self { handle, output })
+    }
+
+    /// The thread's id.
+    pub fn id(&self) -> &ThreadId {
+        &self.handle.id
+    }
+
+    /// Makes this handle's runs pause before each step that would run `node`, which may belong to a
+    /// subgraph.
+    #[must_use]
+    pub fn pause_before(mut self, node: NodeId) -> Self {
+        self.handle.breakpoints.before.push(node);
+        self
+    }
+
+    /// Makes this handle's runs pause after each step that ran `node`, unless it was the run's last.
+    #[must_use]
+    pub fn pause_after(mut self, node: NodeId) -> Self {
+        self.handle.breakpoints.after.push(node);
+        self
+    }
+
+    /// How long the thread stays busy after its run has crashed. The default is 10 seconds. A live
+    /// run renews its lease three times in that span.
+    #[must_use]
+    pub fn lease(mut self, time_to_live: Duration) -> Self {
+        self.handle.lease = time_to_live;
+        self
+    }
+
+    /// Makes this handle take the thread even from a live run, which then fails at its next write
+    /// with [`ErrorKind::LeaseLost`](crate::ErrorKind::LeaseLost).
+    #[must_use]
+    pub fn take_over(mut self) -> Self {
+        self.handle.claim = Claim::TakeOver;
+        self
+    }
+
+    /// Starts a turn: applies `input` through the reducers, to the default state if the thread is
+    /// new, and runs from `START`. Refused if the last turn is unfinished.
+    pub fn invoke(&self, input: Update<S>) -> Run<Outcome<S, Output>> {
+        self.run(Request::Invoke(input))
+    }
+
+    /// Like [`invoke`](Self::invoke), but abandons an unfinished turn, keeping its last state.
+    pub fn restart(&self, input: Update<S>) -> Run<Outcome<S, Output>> {
+        self.run(Request::Restart(input))
+    }
+
+    /// Goes on from the newest checkpoint, without repeating finished tasks. Add any answers with
+    /// [`Run::answer`]. On a finished thread it only gives the result again.
+    pub fn resume(&self) -> Run<Outcome<S, Output>> {
+        self.run(Request::Resume)
+    }
+
+    fn run(&self, request: Request<S>) -> Run<Outcome<S, Output>> {
+        let handle = self.handle.clone();
+        Run::new(move |options| handle.run(request, options))
+    }
+
+    /// Changes the state through the reducers, as a new checkpoint. Await it, after saying where and
+    /// how with the methods of [`Edit`]. An empty update at an older checkpoint sets up a replay.
+    pub fn edit(&self, update: Update<S>) -> Edit<S> {
+        Edit::new(self.handle.clone(), update)
+    }
+
+    /// Changes the state of the subgraph that is under way at `path`, which must be a `graph`.
+    pub async fn edit_subgraph<G: Workflow<State: Stored>>(
+        &self,
+        path: &Path,
+        graph: G,
+        update: Update<G::State>,
+    ) -> Result<CheckpointId, RunError> {
+        let name = graph.topology().name();
+        self.handle
+            .edit_subgraph::<G::State>(path, name, update)
+            .await
+    }
+
+    /// The thread at its newest checkpoint. Fails with
+    /// [`ErrorKind::NotFound`](crate::ErrorKind::NotFound) if it has none.
+    pub async fn status(&self) -> Result<Status<S>, RunError> {
+        self.handle.status().await
+    }
+
+    /// The thread as it was at a checkpoint of any branch.
+    pub async fn status_at(&self, checkpoint: CheckpointId) -> Result<Status<S>, RunError> {
+        let loaded = self.handle.history().at(checkpoint.0).await?;
+        Status::new(&self.handle.translator()?, &loaded, false)
+    }
+
+    /// Up to `limit` checkpoints of all branches, newest first. For the next page, pass the last
+    /// one's id as `before`.
+    pub async fn history(
+        &self,
+        before: Option<CheckpointId>,
+        limit: usize,
+    ) -> Result<Vec<CheckpointInfo>, RunError> {
+        let page = self
+            .handle
+            .history()
+            .page(before.map(|id| id.0), limit)
+            .await?;
+        let layout = self.handle.engine.layout();
+        Ok(page
+            .iter()
+            .map(|(id, head)| CheckpointInfo::new(layout, *id, head))
+            .collect())
+    }
+
+    /// Removes all but the newest `keep` checkpoints, and always keeps one.
+    pub async fn prune(&self, keep: usize) -> Result<(), RunError> {
+        self.handle.prune(keep as u64).await
+    }
+
+    /// Ends the thread for good, with any open questions. Its history stays readable.
+    pub async fn close(&self) -> Result<(), RunError> {
+        self.handle.close().await
+    }
+
+    /// Removes the thread with all its history. Its id is then free for a new one.
+    pub async fn delete(&self) -> Result<(), RunError> {
+        self.handle.delete().await
+    }
+}
+
+impl<S: State, Output: Send + 'static> Run<Outcome<S, Output>> {
+    /// Answers an open question, named by its [`id`](Question::id), or by its key if no other has the
+    /// same. Call it once for each answer.
+    ///
+    /// An answer that the asking node cannot read as its type is not stored: the run fails with
+    /// [`ErrorKind::WrongAnswer`](crate::ErrorKind::WrongAnswer), and the question stays open.
+    pub fn answer(self, question: &str, answer: impl Serialize) -> Self {
+        self.set(|options| {
+            options
+                .answers
+                .push((question.to_owned(), Value::of(&answer)))
+        })
+    }
+}
+
+impl<S: State, Output> Clone for Thread<S, Output> {
+    fn clone(&self) -> Self {
+        Self {
+            handle: self.handle.clone(),
+            output: PhantomData,
+        }
+    }
+}
+
+impl<S: State, Output> fmt::Debug for Thread<S, Output> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Thread").field(&self.handle.id).finish()
+    }
+}

@@ -1,0 +1,189 @@
+//! The stored format. Users' threads hold these, so a change here needs a new [`FORMAT`] and a
+//! reader for the old one.
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Origin, address::Address};
+use crate::{
+    Change, ErrorKind, Path, RunError, Value, ValueError,
+    state::change::Effect,
+    store::{Key, Record},
+};
+
+/// The first byte of each record. Then come a CRC-32 of the key and the rest, and then CBOR.
+const FORMAT: u8 = 1;
+const HEADER_LEN: usize = 5;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A graph between two steps. The outermost graph's are the thread's history.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    pub step: u64,
+    pub origin: Origin,
+    /// If present, `effects` make the whole state, at this version. Otherwise they change the
+    /// state of the checkpoint just before.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub snapshot: Option<u32>,
+    pub effects: Vec<Effect>,
+    pub position: Position,
+}
+
+/// The record at entry 0 of each checkpoint.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub parent: Option<u64>,
+    /// No earlier checkpoint is needed to rebuild the state.
+    pub base: u64,
+    /// Milliseconds since 1970.
+    pub time: u64,
+    /// Sets the next step's idempotency keys apart.
+    pub nonce: u64,
+    pub checkpoint: Checkpoint,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Position {
+    /// The nodes whose edges were just followed, or `START`, with what each returned.
+    pub last: Vec<Named>,
+    /// The frontier before those edges were, so that an edit can follow them again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub before: StoredFrontier,
+    pub after: StoredFrontier,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct StoredFrontier {
+    #[serde(skip_serializing_if = "is_default")]
+    pub next: Vec<Named>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub deferred: Vec<Named>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub joins: Vec<StoredJoin>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub exits: Vec<Value>,
+}
+
+/// A node, with its argument or its returned value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Named {
+    pub node: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub value: Option<Value>,
+    /// A `for` had no items for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub idle: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct StoredJoin {
+    pub members: Vec<String>,
+    pub arrived: Vec<String>,
+}
+
+/// Any other record: some work towards the next step.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub address: Address,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Work {
+    Subgraph(Box<Subgraph>),
+    Hold(Hold),
+    /// Why the last run failed.
+    Failure(String),
+    Result(TaskResult),
+    Once(Value),
+    Question(Asked),
+    Answer(Value),
+}
+
+/// One checkpoint of a subgraph.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Subgraph {
+    pub graph: String,
+    pub path: Path,
+    /// The depth of the graph whose state it works on a copy of, or else its own.
+    pub state_depth: usize,
+    pub checkpoint: Checkpoint,
+    /// Its writes for its parent: all of them in a snapshot, and else this step's.
+    pub handed: Vec<Change>,
+}
+
+/// Why a graph stands still before its next step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Hold {
+    /// A person has been shown this step, so a resume goes past its breakpoints.
+    Reached,
+    Passed,
+    /// An edit chose this step, and its breakpoints are still to come.
+    Edited,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct TaskResult {
+    /// Of the state that `changes` are to.
+    pub version: u32,
+    pub changes: Vec<Change>,
+    pub returned: Option<Value>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Asked {
+    pub path: Path,
+    pub node: String,
+    pub item: Option<usize>,
+    pub key: String,
+    pub question: Value,
+}
+
+fn checksum(key: Key, body: &[u8]) -> [u8; 4] {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(&key.checkpoint.to_le_bytes());
+    crc.update(&key.entry.to_le_bytes());
+    crc.update(body);
+    crc.finalize().to_le_bytes()
+}
+
+pub(crate) fn encode(key: Key, content: &impl Serialize) -> Result<Record, RunError> {
+    let mut bytes = vec![FORMAT; HEADER_LEN];
+    Value::write_cbor(content, &mut bytes).map_err(RunError::unstorable)?;
+    if bytes.len() > Record::MAX_LEN {
+        let (len, most) = (bytes.len(), Record::MAX_LEN);
+        let cause = format!("it makes a record of {len} bytes, and the limit is {most}");
+        return Err(RunError::unstorable(ValueError::new(cause)));
+    }
+    let (header, body) = bytes.split_at_mut(HEADER_LEN);
+    header[1..].copy_from_slice(&checksum(key, body));
+    Ok(Record { key, bytes })
+}
+
+pub(crate) fn decode<T: DeserializeOwned>(record: &Record) -> Result<T, RunError> {
+    let damaged = |why: &dyn std::fmt::Display| corrupt(record.key.checkpoint, why);
+    let Some(([format, crc @ ..], body)) = record.bytes.split_first_chunk::<HEADER_LEN>() else {
+        return Err(damaged(&"a record is cut short"));
+    };
+    if *crc != checksum(record.key, body) {
+        return Err(damaged(&"a record does not match its checksum"));
+    }
+    if *format != FORMAT {
+        let message = format!("the thread is in format {format}, and this program reads {FORMAT}");
+        return Err(RunError::new(ErrorKind::Incompatible, message));
+    }
+    let content = Value::from_cbor(body).and_then(|value| value.parse());
+    content.map_err(|error| damaged(&error))
+}
+
+pub(crate) fn corrupt(checkpoint: u64, why: &dyn std::fmt::Display) -> RunError {
+    let message = format!("checkpoint {checkpoint} is damaged: {why}");
+    RunError::new(ErrorKind::Corrupt, message)
+}

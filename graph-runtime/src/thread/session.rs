@@ -1,0 +1,278 @@
+//! What is done to a thread while holding its lease.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use super::{
+    Origin, Outcome, Status,
+    address::Address,
+    entries::Entries,
+    history::{History, Loaded},
+    journal::{Breakpoints, Journal, Page},
+    log::Log,
+    record::{self, Checkpoint, Position, Work},
+    translate::Translator,
+    writer::{Tenure, Writer, await_dropped_runs},
+};
+use crate::{
+    ErrorKind, Event, EventKind, Path, RunError, State, Stored, Update, Value, ValueError,
+    error::Halt,
+    machine::Ending,
+    run::{
+        Options,
+        engine::{Begin, Engine, Launch},
+        scope::Scope,
+    },
+    store::{Claim, Key, Lease, Store, ThreadId},
+};
+
+#[derive(Clone)]
+pub(super) struct Handle<S: State> {
+    pub engine: Arc<dyn Engine<S>>,
+    pub store: Arc<dyn Store>,
+    pub id: ThreadId,
+    pub breakpoints: Breakpoints,
+    pub lease: Duration,
+    pub claim: Claim,
+}
+
+pub(super) enum Request<S: State> {
+    Invoke(Update<S>),
+    Restart(Update<S>),
+    Resume,
+}
+
+impl<S: Stored> Handle<S> {
+    pub fn history(&self) -> History<'_> {
+        History {
+            store: &*self.store,
+            thread: &self.id,
+        }
+    }
+
+    pub fn translator(&self) -> Result<Translator<S>, RunError> {
+        Translator::new(self.engine.layout(), self.engine.codecs())
+    }
+
+    /// Runs `work` with the lease, and releases it however that ends.
+    pub async fn holding<T, Work: Future<Output = Result<T, RunError>>>(
+        &self,
+        work: impl FnOnce(Arc<Writer>) -> Work,
+    ) -> Result<T, RunError> {
+        let lease = Lease::new(self.id.clone(), self.lease);
+        let tenure = Tenure::acquire(self.store.clone(), lease, self.claim).await?;
+        let result = work(tenure.writer.clone()).await;
+        tenure.release().await;
+        result
+    }
+
+    /// A journal that goes on from `from`, in a thread whose newest checkpoint is `newest`.
+    pub fn journal(
+        &self,
+        writer: Arc<Writer>,
+        newest: u64,
+        from: Option<&mut Loaded>,
+    ) -> Arc<Journal> {
+        let page = from.map_or_else(Page::default, |from| Page {
+            id: newest,
+            parent: Some(from.id),
+            base: from.head.base,
+            nonce: from.head.nonce,
+            entries: std::mem::take(&mut from.entries),
+            ..Page::default()
+        });
+        Journal::new(writer, self.breakpoints.clone(), page)
+    }
+
+    fn refuse(&self, kind: ErrorKind, what: &str) -> RunError {
+        RunError::new(kind, format!("the thread `{}` {what}", self.id))
+    }
+
+    async fn newest(&self) -> Result<Loaded, RunError> {
+        let newest = self.history().newest().await?;
+        newest.ok_or_else(|| self.refuse(ErrorKind::NotFound, "does not exist"))
+    }
+
+    pub async fn newest_if_open(&self) -> Result<Loaded, RunError> {
+        let newest = self.newest().await?;
+        match newest.head.checkpoint.origin {
+            Origin::Close => Err(self.refuse(ErrorKind::Closed, "is closed")),
+            _ => Ok(newest),
+        }
+    }
+
+    pub async fn status(&self) -> Result<Status<S>, RunError> {
+        await_dropped_runs(&self.id, self.lease).await;
+        // Asked on both sides, so that a run that starts or ends meanwhile is not taken for a crash.
+        let was_leased = self.store.is_leased(&self.id).await?;
+        let newest = self.newest().await?;
+        let is_leased = was_leased || self.store.is_leased(&self.id).await?;
+        Status::new(&self.translator()?, &newest, is_leased)
+    }
+
+    pub async fn run<Output: Ending<S>>(
+        self,
+        request: Request<S>,
+        mut options: Options,
+    ) -> Result<Outcome<S, Output>, RunError> {
+        let sink = options.sink.clone();
+        let answers = std::mem::take(&mut options.answers);
+        let run = |writer| async {
+            let (journal, launch) = self.launch(writer, request, answers, options).await?;
+            let ending = self.engine.run(launch).await.typed();
+            if let Err(Halt::Failed(error)) = &ending
+                && error.kind() != ErrorKind::Cancelled
+            {
+                journal.put(&Address::default(), Work::Failure(error.to_string()))?;
+            }
+            let flushed = journal.flush().await;
+            let finish = match ending {
+                Ok(finish) => Some(finish),
+                Err(Halt::Paused) => None,
+                Err(Halt::Failed(error)) => return Err(error),
+            };
+            flushed?;
+            let refusal = journal.page().refusal.take();
+            match (finish, refusal) {
+                (Some(finish), _) => {
+                    Ok(Outcome::Done(Output::__assemble(finish.state, finish.exit)))
+                }
+                (None, Some(refusal)) => Err(refusal.of_context(false)),
+                (None, None) => {
+                    let status = Status::new(&self.translator()?, &self.newest().await?, false)?;
+                    Ok(Outcome::Paused(Box::new(status)))
+                }
+            }
+        };
+        let outcome = self.holding(run).await?;
+        if let (Outcome::Paused(status), Some(sink)) = (&outcome, sink) {
+            let step = status.checkpoint.step;
+            sink.send(Event::new(Path::default(), step, None, EventKind::Paused))
+                .await;
+        }
+        Ok(outcome)
+    }
+
+    /// Checks the request against the thread. Nothing is written if it is refused.
+    async fn launch(
+        &self,
+        writer: Arc<Writer>,
+        request: Request<S>,
+        answers: Vec<(String, Result<Value, ValueError>)>,
+        options: Options,
+    ) -> Result<(Arc<Journal>, Launch<S>), RunError> {
+        let mut newest = match (self.newest_if_open().await, &request) {
+            (Err(error), Request::Invoke(_) | Request::Restart(_))
+                if error.kind() == ErrorKind::NotFound =>
+            {
+                None
+            }
+            (newest, _) => Some(newest?),
+        };
+        let id = newest.as_ref().map_or(0, |newest| newest.id);
+        let journal = self.journal(writer, id, newest.as_mut());
+        let offered = address_answers(&journal.page().entries, answers)?;
+        journal.page().offered = offered;
+
+        let mut log = Log::new(journal.clone(), self.translator()?);
+        let state = match &newest {
+            Some(newest) => log.load_state(&newest.state)?,
+            None => S::default(),
+        };
+        let (shared, stop) = options.open(Some(journal.clone()));
+        let mut launch = Launch::new(Scope::root(shared, self.engine.layout()), state);
+        let checkpoint = newest.map(|newest| newest.head.checkpoint);
+        launch.step = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.step);
+        match (request, &checkpoint) {
+            (Request::Invoke(_), Some(at)) if !at.position.after.next.is_empty() => {
+                let what = "has an unfinished turn; `resume` it, or abandon it with `restart`";
+                return Err(self.refuse(ErrorKind::Unfinished, what));
+            }
+            (Request::Invoke(input) | Request::Restart(input), _) => {
+                launch.from = Begin::Start(input)
+            }
+            (Request::Resume, Some(checkpoint)) => log.resume(checkpoint, &mut launch)?,
+            (Request::Resume, None) => {
+                return Err(self.refuse(ErrorKind::NotFound, "does not exist"));
+            }
+        }
+        (launch.log, launch.stop) = (Some(log), stop);
+        Ok((journal, launch))
+    }
+
+    pub async fn prune(&self, keep: u64) -> Result<(), RunError> {
+        self.holding(|writer| async move {
+            let newest = self.history().newest_id().await?.unwrap_or_default();
+            let first = newest.saturating_sub(keep.saturating_sub(1));
+            if self.history().page(Some(first), 1).await?.is_empty() {
+                return Ok(());
+            }
+            let Loaded {
+                mut head, state, ..
+            } = self.history().at(first).await?;
+            head.base = first;
+            head.checkpoint.snapshot = Some(state.version);
+            head.checkpoint.effects = state.fields.into_effects();
+            let key = Key::new(first, 0);
+            writer.change([Key::MIN..=key], [record::encode(key, &head)?]);
+            writer.flush().await
+        })
+        .await
+    }
+
+    pub async fn close(&self) -> Result<(), RunError> {
+        self.holding(|writer| async {
+            let mut newest = self.newest().await?;
+            if newest.head.checkpoint.origin == Origin::Close {
+                return Ok(());
+            }
+            let checkpoint = Checkpoint {
+                step: newest.head.checkpoint.step,
+                origin: Origin::Close,
+                snapshot: None,
+                effects: Vec::new(),
+                position: Position::default(),
+            };
+            let journal = self.journal(writer, newest.id, Some(&mut newest));
+            journal.checkpoint(checkpoint, None)?;
+            journal.flush().await
+        })
+        .await
+    }
+
+    pub async fn delete(&self) -> Result<(), RunError> {
+        self.holding(|writer| async move {
+            writer.change([Key::MIN..=Key::MAX], []);
+            writer.flush().await
+        })
+        .await
+    }
+}
+
+/// Finds the open question that each answer is to.
+fn address_answers(
+    entries: &Entries,
+    answers: Vec<(String, Result<Value, ValueError>)>,
+) -> Result<HashMap<String, Value>, RunError> {
+    let root = Address::default();
+    let open = entries.questions(&root);
+    let open: HashMap<_, _> = open
+        .map(|(address, asked)| (address.to_string(), &asked.key))
+        .collect();
+    let address = |(name, answer): (String, Result<Value, ValueError>)| {
+        let answer = answer.map_err(RunError::unstorable)?;
+        if open.contains_key(&name) {
+            return Ok((name, answer));
+        }
+        let mut ids: Vec<_> = open.keys().map(String::as_str).collect();
+        ids.sort_unstable();
+        let keyed: Vec<_> = ids.iter().filter(|id| *open[**id] == name).collect();
+        let problem = match keyed[..] {
+            [id] => return Ok(((*id).to_owned(), answer)),
+            [] => "is not an open question",
+            _ => "is the key of several questions, so answer by id",
+        };
+        let message = format!("`{name}` {problem}; the open ones are {ids:?}");
+        Err(RunError::new(ErrorKind::WrongAnswer, message))
+    };
+    answers.into_iter().map(address).collect()
+}

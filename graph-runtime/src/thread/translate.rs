@@ -1,0 +1,253 @@
+//! Between a graph's live values, which go by position, and their stored forms, which go by name.
+
+use super::record::{Named, StoredFrontier, StoredJoin, TaskResult};
+use crate::{
+    Change, ErrorKind, RunError, State, Update, Value, ValueError,
+    layout::{Layout, Source},
+    machine::{Codecs, Datum, Done, Role},
+    node::codec::DatumCodec,
+    run::frontier::{Frontier, Input, Ran, Task, Waiting, settle},
+    state::{
+        change::Fields,
+        stored::{StateCodec, not_stored},
+    },
+};
+
+pub(crate) const START: &str = "START";
+
+pub(crate) struct Translator<S: State> {
+    pub layout: &'static Layout,
+    pub state: &'static StateCodec<S>,
+    data: fn(Role) -> DatumCodec,
+}
+
+impl<S: State> Translator<S> {
+    pub fn new(layout: &'static Layout, codecs: Codecs<S>) -> Result<Self, RunError> {
+        let state = codecs.state;
+        let state = state.ok_or_else(|| RunError::unstorable(not_stored(layout.name)))?;
+        let data = codecs.data;
+        Ok(Self {
+            layout,
+            state,
+            data,
+        })
+    }
+
+    pub fn load_state(&self, version: u32, fields: &Fields) -> Result<S, RunError> {
+        (self.state.load)(version, fields).map_err(|cause| self.misfit("state", cause))
+    }
+
+    pub fn store_frontier(&self, frontier: &Frontier) -> Result<StoredFrontier, RunError> {
+        let tasks = |tasks: &[Task]| -> Result<_, _> {
+            tasks.iter().map(|task| self.store_task(task)).collect()
+        };
+        let waiting = &frontier.waiting;
+        let arrivals = Vec::from_iter(waiting.arrivals.iter().copied());
+        let joins = arrivals
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|arrived| StoredJoin {
+                members: self.owned_names(self.layout.joins[arrived[0].0].iter().copied()),
+                arrived: self.owned_names(arrived.iter().map(|&(_, node)| node)),
+            });
+        let exits = waiting.exits.iter();
+        let exits = exits.map(|exit| self.store_datum(Role::Exit, exit));
+        Ok(StoredFrontier {
+            next: tasks(&frontier.next)?,
+            deferred: tasks(&waiting.deferred)?,
+            joins: joins.collect(),
+            ended: waiting.ended,
+            exits: exits.collect::<Result<_, _>>()?,
+        })
+    }
+
+    pub fn load_frontier(&self, stored: &StoredFrontier) -> Result<Frontier, RunError> {
+        let tasks = |stored: &[Named]| {
+            let tasks = stored.iter().map(|task| self.load_task(task));
+            let mut tasks = tasks.collect::<Result<Vec<_>, _>>()?;
+            settle(&mut tasks);
+            Ok::<_, RunError>(tasks)
+        };
+        let exits = stored.exits.iter();
+        let exits = exits.map(|exit| self.load_datum(Role::Exit, exit));
+        let mut waiting = Waiting {
+            deferred: tasks(&stored.deferred)?,
+            ended: stored.ended,
+            exits: exits.collect::<Result<_, _>>()?,
+            ..Waiting::default()
+        };
+        for join in &stored.joins {
+            let index = self.find_join(&join.members)?;
+            for node in &join.arrived {
+                waiting.arrivals.insert((index, self.find(node)?));
+            }
+        }
+        let next = tasks(&stored.next)?;
+        Ok(Frontier { next, waiting })
+    }
+
+    pub fn store_ran(&self, ran: &[Ran]) -> Result<Vec<Named>, RunError> {
+        let store = |(from, returned): &Ran| match *from {
+            Source::Node(node) => self.named(node, Role::Returned(node), returned.as_ref()),
+            Source::Start | Source::Join(_) => Ok(Named {
+                node: START.to_owned(),
+                value: None,
+                idle: false,
+            }),
+        };
+        ran.iter().map(store).collect()
+    }
+
+    pub fn load_ran(&self, stored: &[Named]) -> Result<Vec<Ran>, RunError> {
+        let load = |ran: &Named| {
+            if ran.node == START {
+                return Ok((Source::Start, None));
+            }
+            let node = self.find(&ran.node)?;
+            Ok((
+                Source::Node(node),
+                self.load_returned(node, ran.value.as_ref())?,
+            ))
+        };
+        stored.iter().map(load).collect()
+    }
+
+    pub fn store_result(&self, node: usize, done: &Done<S>) -> Result<TaskResult, RunError> {
+        let changes = self.state.changes(&done.update);
+        Ok(TaskResult {
+            version: self.state.version,
+            changes: changes.map_err(RunError::unstorable)?,
+            returned: self
+                .named(node, Role::Returned(node), done.returned.as_ref())?
+                .value,
+        })
+    }
+
+    pub fn load_result(&self, node: usize, stored: &TaskResult) -> Result<Done<S>, RunError> {
+        Ok(Done {
+            update: self.load_update(stored.version, &stored.changes)?,
+            returned: self.load_returned(node, stored.returned.as_ref())?,
+        })
+    }
+
+    pub fn load_update(&self, version: u32, changes: &[Change]) -> Result<Update<S>, RunError> {
+        let update = if version == self.state.version || changes.is_empty() {
+            (self.state.update)(changes)
+        } else {
+            Err(ValueError::new(format!(
+                "it is to version {version} of the state, and only whole states migrate; \
+                 an edit with `reroute` runs the step afresh"
+            )))
+        };
+        update.map_err(|cause| self.misfit("saved update", cause))
+    }
+
+    pub fn load_returned(
+        &self,
+        node: usize,
+        value: Option<&Value>,
+    ) -> Result<Option<Datum>, RunError> {
+        let declared = &self.layout.nodes[node];
+        match value {
+            _ if !declared.binds_returned => Ok(None),
+            Some(value) => self.load_datum(Role::Returned(node), value).map(Some),
+            None => Err(incompatible(format!(
+                "the route from `{}` needs a returned value, and there is none",
+                declared.name
+            ))),
+        }
+    }
+
+    fn store_task(&self, task: &Task) -> Result<Named, RunError> {
+        let argument = match &task.input {
+            Input::Item(_, argument) => Some(argument),
+            Input::Plain | Input::NoItems => None,
+        };
+        let named = self.named(task.node, Role::Argument(task.node), argument)?;
+        let idle = !task.is_call();
+        Ok(Named { idle, ..named })
+    }
+
+    fn load_task(&self, stored: &Named) -> Result<Task, RunError> {
+        let node = self.find(&stored.node)?;
+        let input = match &stored.value {
+            Some(value) => Input::Item(0, self.load_datum(Role::Argument(node), value)?),
+            None if stored.idle => Input::NoItems,
+            None if self.layout.nodes[node].takes_argument => {
+                let message = format!(
+                    "`{}` now takes an argument, and none is stored",
+                    stored.node
+                );
+                return Err(incompatible(message));
+            }
+            None => Input::Plain,
+        };
+        Ok(Task { node, input })
+    }
+
+    fn named(&self, node: usize, role: Role, datum: Option<&Datum>) -> Result<Named, RunError> {
+        Ok(Named {
+            node: self.layout.nodes[node].name.to_owned(),
+            value: datum.map(|d| self.store_datum(role, d)).transpose()?,
+            idle: false,
+        })
+    }
+
+    fn store_datum(&self, role: Role, datum: &Datum) -> Result<Value, RunError> {
+        (self.data)(role).store(datum).map_err(|cause| {
+            let message = format!("the {} cannot be stored", self.describe(role));
+            RunError::from_value(ErrorKind::Unstorable, message, cause)
+        })
+    }
+
+    fn load_datum(&self, role: Role, value: &Value) -> Result<Datum, RunError> {
+        ((self.data)(role).decode)(value).map_err(|cause| self.misfit(&self.describe(role), cause))
+    }
+
+    fn describe(&self, role: Role) -> String {
+        match role {
+            Role::Argument(node) => format!("argument of `{}`", self.layout.nodes[node].name),
+            Role::Returned(node) => format!("value returned by `{}`", self.layout.nodes[node].name),
+            Role::Exit => "exit".to_owned(),
+        }
+    }
+
+    fn misfit(&self, what: &str, cause: ValueError) -> RunError {
+        let message = format!("the thread's {what} does not fit `{}`", self.layout.name);
+        RunError::from_value(ErrorKind::Incompatible, message, cause)
+    }
+
+    fn owned_names(&self, nodes: impl Iterator<Item = usize>) -> Vec<String> {
+        let names = self.layout.names(nodes).into_iter();
+        names.map(str::to_owned).collect()
+    }
+
+    fn find(&self, name: &str) -> Result<usize, RunError> {
+        self.layout.find(name).ok_or_else(|| {
+            incompatible(format!(
+                "the thread needs the node `{name}`, which `{}` does not have; \
+                 if it was renamed, give the new node `#[alias({name})]`",
+                self.layout.name
+            ))
+        })
+    }
+
+    /// The join with these members, or else the smallest that has gained some.
+    fn find_join(&self, members: &[String]) -> Result<usize, RunError> {
+        let nodes = members.iter().map(|name| self.find(name));
+        let nodes = nodes.collect::<Result<Vec<_>, _>>()?;
+        let joins = self.layout.joins.iter().enumerate();
+        let found = joins
+            .filter(|(_, join)| nodes.iter().all(|node| join.contains(node)))
+            .min_by_key(|(_, join)| join.len());
+        found.map(|(index, _)| index).ok_or_else(|| {
+            let (members, graph) = (members.join(", "), self.layout.name);
+            incompatible(format!(
+                "the thread waits at the join [{members}], which `{graph}` does not have"
+            ))
+        })
+    }
+}
+
+fn incompatible(message: String) -> RunError {
+    RunError::new(ErrorKind::Incompatible, message)
+}

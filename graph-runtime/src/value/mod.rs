@@ -1,0 +1,199 @@
+//! A serde value that loses nothing, for what is stored or shown.
+
+mod cbor;
+mod de;
+mod ser;
+
+use std::{error::Error, fmt};
+
+use serde::{Serialize, de::DeserializeOwned};
+
+pub use de::Reader;
+pub use ser::Capture;
+
+/// Any serde data, held exactly.
+///
+/// It has the shape that the data would have as JSON, and also keeps what JSON loses: NaN,
+/// infinities, 128-bit integers, keys of any type and `Some(None)`. It implements `Serialize` and
+/// `Deserialize`, so it converts to and from any format, and it displays as JSON-like text.
+///
+/// ```
+/// use graph_runtime::Value;
+///
+/// let value = Value::of(&(u128::MAX, Some(None::<u8>)))?;
+/// assert_eq!(value.parse::<(u128, Option<Option<u8>>)>()?, (u128::MAX, Some(None)));
+/// # Ok::<(), graph_runtime::ValueError>(())
+/// ```
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Value(pub(crate) Repr);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Repr {
+    Null,
+    /// Only around `Null` or another `Some`, where leaving it out would be ambiguous.
+    Some(Box<Value>),
+    Bool(bool),
+    Negative(i128),
+    Natural(u128),
+    /// The bits of an `f64`, so that equal means identical.
+    Float(u64),
+    Text(String),
+    Bytes(Vec<u8>),
+    List(Vec<Value>),
+    Map(Vec<(Value, Value)>),
+}
+
+impl Value {
+    /// How deep lists, maps, structs and options may nest.
+    pub const MAX_DEPTH: usize = 128;
+
+    /// The same for a stored record, which wraps users' values in a few levels of its own.
+    const MAX_RECORD_DEPTH: usize = Self::MAX_DEPTH + 16;
+
+    /// Captures `data`. Hash maps and hash sets are sorted, so equal data gives equal values.
+    pub fn of<T: Serialize + ?Sized>(data: &T) -> Result<Self, ValueError> {
+        data.serialize(ser::Capture::new(Self::MAX_DEPTH))
+    }
+
+    /// Reads the value as a `T`.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ValueError> {
+        T::deserialize(self.reader())
+    }
+
+    /// The nearest value that JSON can hold: keys, huge integers and floats that are not finite
+    /// become text.
+    #[must_use]
+    pub fn into_json_safe(self) -> Self {
+        Self(match self.0 {
+            Repr::Natural(n) if u64::try_from(n).is_err() => Repr::Text(n.to_string()),
+            Repr::Negative(n) if i64::try_from(n).is_err() => Repr::Text(n.to_string()),
+            Repr::Float(bits) if !f64::from_bits(bits).is_finite() => {
+                Repr::Text(f64::from_bits(bits).to_string())
+            }
+            Repr::List(items) => Repr::List(items.into_iter().map(Self::into_json_safe).collect()),
+            Repr::Map(entries) => Repr::Map(
+                entries
+                    .into_iter()
+                    .map(|(key, value)| match key.0 {
+                        Repr::Text(_) => (key, value.into_json_safe()),
+                        _ => (Self::text(key.to_string()), value.into_json_safe()),
+                    })
+                    .collect(),
+            ),
+            other => other,
+        })
+    }
+
+    pub(crate) fn text(text: impl Into<String>) -> Self {
+        Self(Repr::Text(text.into()))
+    }
+
+    pub(crate) fn as_text(&self) -> Option<&str> {
+        match &self.0 {
+            Repr::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Roughly how many bytes it takes when stored.
+    pub(crate) fn size(&self) -> usize {
+        2 + match &self.0 {
+            Repr::Text(text) => text.len(),
+            Repr::Bytes(bytes) => bytes.len(),
+            Repr::List(items) => items.iter().map(Self::size).sum(),
+            Repr::Map(entries) => entries.iter().map(|(k, v)| k.size() + v.size()).sum(),
+            _ => 4,
+        }
+    }
+
+    fn integer(n: i128) -> Self {
+        Self(u128::try_from(n).map_or(Repr::Negative(n), Repr::Natural))
+    }
+
+    fn float(x: f64) -> Self {
+        Self(Repr::Float(x.to_bits()))
+    }
+
+    fn some(inner: Self) -> Self {
+        match inner.0 {
+            Repr::Null | Repr::Some(_) => Self(Repr::Some(Box::new(inner))),
+            _ => inner,
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Repr::Null => f.write_str("null"),
+            Repr::Some(inner) => write!(f, "Some({inner})"),
+            Repr::Bool(b) => write!(f, "{b}"),
+            Repr::Negative(n) => write!(f, "{n}"),
+            Repr::Natural(n) => write!(f, "{n}"),
+            Repr::Float(bits) => write!(f, "{:?}", f64::from_bits(*bits)),
+            Repr::Text(text) => write!(f, "{text:?}"),
+            Repr::Bytes(bytes) => write!(f, "b\"{}\"", bytes.escape_ascii()),
+            Repr::List(items) => f.debug_list().entries(items).finish(),
+            Repr::Map(entries) => {
+                let entries = entries.iter().map(|(key, value)| (key, value));
+                f.debug_map().entries(entries).finish()
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// Why data could not become a [`Value`], or a value could not be read as a type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ValueError {
+    field: Option<String>,
+    message: String,
+}
+
+impl ValueError {
+    pub(crate) fn new(message: impl fmt::Display) -> Self {
+        Self {
+            field: None,
+            message: message.to_string(),
+        }
+    }
+
+    /// Says that the fault lies within the field `name`.
+    pub(crate) fn within(mut self, name: &str) -> Self {
+        self.field = Some(crate::state::dotted(name, self.field.as_deref()));
+        self
+    }
+
+    /// The state's field that was at fault, with dots between nested ones.
+    pub fn field(&self) -> Option<&str> {
+        self.field.as_deref()
+    }
+}
+
+impl fmt::Display for ValueError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.field {
+            Some(field) => write!(f, "field `{field}`: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl Error for ValueError {}
+
+impl serde::ser::Error for ValueError {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(message)
+    }
+}
+
+impl serde::de::Error for ValueError {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(message)
+    }
+}

@@ -1,0 +1,1 @@
+//! Turns the conformance cases into `graph!` source.
