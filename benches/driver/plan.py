@@ -1,0 +1,66 @@
+"""Everything that is measured."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Callable
+
+from . import compiling, engines
+
+OURS, HAND = "ours", "hand-written"
+RUST_PEERS = ["cano", "graph-flow", "adk-graph", "juncture"]
+PEERS = [*RUST_PEERS, "langgraph"]
+SIZES = {"loop": 10_000, "chat": 1_000, "fanout": 10_000, "many": 10_000, "durable": 1_000}
+MESSAGE_BYTES = 1024
+STEPS_PER_THREAD = 100
+REOPENED_THREADS = 16
+
+
+@dataclass(frozen=True)
+class Case:
+    workload: str
+    engine: str
+    units: int
+    """How many steps, tasks or runs one sample holds."""
+    prepare: Callable
+    """Builds what the case needs. Takes an `ExitStack` for whatever must be stopped at the end, and
+    returns a function that measures once."""
+
+
+def running(workload, names, size, job=None, units=None):
+    """`job` is what the engines call the workload, where it has several names here."""
+    return [
+        Case(workload, name, units or size, partial(engines.prepare, name, job or workload, size))
+        for name in names
+    ]
+
+
+def cases():
+    for workload in ["loop", "chat", "fanout", "many"]:
+        yield from running(workload, [OURS, HAND, *PEERS], SIZES[workload])
+    size = SIZES["durable"]
+    yield from running("durable", [OURS, HAND, "adk-graph", "juncture", "langgraph"], size)
+    yield Case("durable", "langgraph-delta", size, partial(engines.prepare, "langgraph", "durable-delta", size))
+
+    for workload, size in SIZES.items():
+        yield from running(f"{workload}-x10", [OURS, HAND], size * 10, workload)
+    for workload in ["loop", "chat"]:
+        yield from running(f"{workload}-stream", [OURS], SIZES[workload])
+
+    rounds = 40_000_000
+    yield from running("branches", [OURS, HAND], rounds, units=1)
+    yield from running("branches-in-sequence", [OURS], rounds, units=1)
+
+    yield from running("durable-100", [OURS, HAND], 100, "durable")
+    for steps in [1_000, 10_000]:
+        yield from running(f"reopen-{steps}", [OURS], steps, "reopen", units=REOPENED_THREADS)
+    for store in ["sqlite", "postgres"]:
+        for threads in [1, 100]:
+            yield from running(f"{store}-{threads}", [OURS], threads, store, threads * STEPS_PER_THREAD)
+
+    for name, source in compiling.GRAPHS.items():
+        yield Case(f"check-{name}", OURS, 1, partial(compiling.prepare_check, source))
+    for name in [OURS, *RUST_PEERS]:
+        yield Case("cold-build", name, 1, partial(compiling.prepare_cold_build, name))
+
+
+CASES = list(cases())
