@@ -1,0 +1,3 @@
+//! Workflows that outlive their process.
+
+pub mod approval;
