@@ -96,6 +96,29 @@ pub trait Writes: Default + Clone + fmt::Debug + Send + Sync + 'static {
     /// The same writes as an `Update<S>`, which is what [`State::apply`] takes.
     fn widen(self) -> Update<Self::State>;
 
+    /// One update that does what this one does, and then what `later` does.
+    ///
+    /// ```
+    /// use graph_runtime::prelude::*;
+    ///
+    /// #[derive(State, Clone)]
+    /// struct Tally {
+    ///     #[reduce(add)]
+    ///     count: u32,
+    /// }
+    ///
+    /// let mut tally = Tally { count: 9 };
+    /// let reset: Update<Tally> = Tally::update().replace_count(1);
+    /// tally.apply(reset.followed_by(Tally::update().count(2)))?;
+    /// assert_eq!(tally.count, 3);
+    /// # Ok::<(), RunError>(())
+    /// ```
+    fn followed_by(self, later: Update<Self::State>) -> Update<Self::State> {
+        let mut both = self.widen();
+        Self::State::__chain(&mut both, later);
+        both
+    }
+
     #[doc(hidden)]
     const __ALLOWED: WriteSet;
 }
