@@ -21,6 +21,7 @@ use crate::{
     run::{Options, child::Relation, scope::Scope},
     state::column::Codec,
     thread::address::Address,
+    value::shape::schema_of,
 };
 
 /// A node's second parameter: the graph's deps, and all of [`TaskContext`].
@@ -167,7 +168,9 @@ impl TaskContext {
         let question = Value::of(&question).map_err(|e| self.raise(RunError::unstorable(e)))?;
         let fits = |answer: &Value| answer.parse::<Answer>().map(drop);
         let busy = self.busy();
-        let answer = journal.ask(self, &key, &question, fits).await;
+        let answer = journal
+            .ask(self, &key, &question, fits, schema_of::<Answer>)
+            .await;
         drop(busy);
         if let Some(answer) = answer.map_err(|error| self.raise(error))? {
             return self.reread(&key, &answer);

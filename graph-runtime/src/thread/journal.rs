@@ -240,6 +240,7 @@ impl Journal {
         key: &str,
         question: &Value,
         fits: impl FnOnce(&Value) -> Result<(), ValueError>,
+        answer_schema: fn() -> Value,
     ) -> Result<Option<Value>, RunError> {
         let address = task.address().key(key);
         if let Some(Work::Answer(answer)) = self.page().entries.get(&address, Slot::Question) {
@@ -265,6 +266,7 @@ impl Journal {
             item: task.id().item,
             key: key.to_owned(),
             question: question.clone(),
+            answer_schema: Some(answer_schema()),
         };
         self.put(&address, Work::Question(asked)).map(|()| None)
     }

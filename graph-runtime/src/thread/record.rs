@@ -144,6 +144,8 @@ pub(crate) struct Asked {
     pub item: Option<usize>,
     pub key: String,
     pub question: Value,
+    #[serde(default)]
+    pub answer_schema: Option<Value>,
 }
 
 fn checksum(key: Key, body: &[u8]) -> [u8; 4] {

@@ -145,6 +145,8 @@ pub struct Question {
     pub key: String,
     /// What it asks.
     pub value: Value,
+    /// A JSON Schema of the answer, as far as serde shows it: enough to offer an enum's variants.
+    pub answer_schema: Option<Value>,
 }
 
 /// A subgraph that is under way.
@@ -233,6 +235,7 @@ impl<S: State> Status<S> {
             item: asked.item,
             key: asked.key.clone(),
             value: asked.question.clone(),
+            answer_schema: asked.answer_schema.clone(),
         });
         let error = match entries.get(&root, Slot::Failure) {
             Some(Work::Failure(error)) => Some(error.clone()),

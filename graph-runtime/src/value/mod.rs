@@ -3,6 +3,7 @@
 mod cbor;
 mod de;
 mod ser;
+pub(crate) mod shape;
 
 use std::{error::Error, fmt};
 

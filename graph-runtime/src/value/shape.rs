@@ -1,0 +1,218 @@
+//! Describes a type as a JSON Schema, by noting what its `Deserialize` asks for.
+
+use std::{error::Error, fmt, iter};
+
+use serde::{
+    Deserializer,
+    de::{
+        self, DeserializeOwned, DeserializeSeed, EnumAccess, IntoDeserializer, VariantAccess,
+        Visitor, value::MapDeserializer,
+    },
+    forward_to_deserialize_any,
+};
+
+use super::{Repr, Value};
+
+/// Enough for the fields of an enum's variants, and an end to recursive types.
+const MAX_DEPTH: usize = 2;
+
+type Names = &'static [&'static str];
+
+/// What cannot be told, such as an untagged enum, is `{}`, which allows anything.
+pub(crate) fn schema_of<T: DeserializeOwned>() -> Value {
+    describe(|probe| T::deserialize(probe).err(), &[])
+}
+
+fn describe(read: fn(Probe) -> Option<Wanted>, route: &[&'static str]) -> Value {
+    let deeper = |name| [route, &[name]].concat();
+    let record = |names: &[&'static str]| {
+        let fields = names
+            .iter()
+            .map(|&name| (name, describe(read, &deeper(name))));
+        map([("type", Value::text("object")), ("properties", map(fields))])
+    };
+    let variant = |&name: &&'static str| match read(Probe(&deeper(name))) {
+        Some(Wanted::Nothing) => map([("const", Value::text(name))]),
+        _ => record(&[name]),
+    };
+    match read(Probe(route)) {
+        Some(Wanted::Type(name)) => map([("type", Value::text(name))]),
+        Some(Wanted::Fields(names)) if route.len() < MAX_DEPTH => record(names),
+        Some(Wanted::Variants(names)) if route.len() < MAX_DEPTH => map([(
+            "oneOf",
+            Value(Repr::List(names.iter().map(variant).collect())),
+        )]),
+        _ => map([]),
+    }
+}
+
+fn map(entries: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
+    let entries = entries.into_iter();
+    Value(Repr::Map(
+        entries
+            .map(|(key, value)| (Value::text(key), value))
+            .collect(),
+    ))
+}
+
+/// The probe's finding. It travels as an error, since the probe has no data to give.
+#[derive(Debug)]
+enum Wanted {
+    Type(&'static str),
+    Fields(Names),
+    Variants(Names),
+    /// The variant has no content.
+    Nothing,
+    Unknown,
+}
+
+impl fmt::Display for Wanted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+impl Error for Wanted {}
+
+impl de::Error for Wanted {
+    fn custom<T: fmt::Display>(_: T) -> Self {
+        Self::Unknown
+    }
+}
+
+/// Enters the named fields and variants in turn, and reports what is asked for there.
+struct Probe<'a>(&'a [&'static str]);
+
+macro_rules! types {
+    ($($name:literal: $($method:ident)*;)*) => {$($(
+        fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Wanted> {
+            Err(Wanted::Type($name))
+        }
+    )*)*};
+}
+
+impl<'de> Deserializer<'de> for Probe<'_> {
+    type Error = Wanted;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Wanted> {
+        Err(Wanted::Unknown)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        visitor: V,
+    ) -> Result<V::Value, Wanted> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        fields: Names,
+        visitor: V,
+    ) -> Result<V::Value, Wanted> {
+        let (&field, rest) = self.0.split_first().ok_or(Wanted::Fields(fields))?;
+        visitor.visit_map(MapDeserializer::new(iter::once((field, Probe(rest)))))
+    }
+
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        variants: Names,
+        visitor: V,
+    ) -> Result<V::Value, Wanted> {
+        match self.0 {
+            [] => Err(Wanted::Variants(variants)),
+            _ => visitor.visit_enum(self),
+        }
+    }
+
+    types! {
+        "boolean": deserialize_bool;
+        "string": deserialize_char deserialize_str deserialize_string;
+        "number": deserialize_f32 deserialize_f64;
+        "integer": deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
+            deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128;
+        "array": deserialize_seq;
+    }
+
+    forward_to_deserialize_any! {
+        bytes byte_buf option unit unit_struct tuple tuple_struct map identifier ignored_any
+    }
+}
+
+impl IntoDeserializer<'_, Wanted> for Probe<'_> {
+    type Deserializer = Self;
+
+    fn into_deserializer(self) -> Self {
+        self
+    }
+}
+
+impl<'de> EnumAccess<'de> for Probe<'_> {
+    type Error = Wanted;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Wanted> {
+        let (&variant, rest) = self.0.split_first().ok_or(Wanted::Unknown)?;
+        Ok((seed.deserialize(variant.into_deserializer())?, Probe(rest)))
+    }
+}
+
+impl<'de> VariantAccess<'de> for Probe<'_> {
+    type Error = Wanted;
+
+    fn unit_variant(self) -> Result<(), Wanted> {
+        Err(Wanted::Nothing)
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Wanted> {
+        seed.deserialize(self)
+    }
+
+    fn tuple_variant<V: Visitor<'de>>(self, _: usize, _: V) -> Result<V::Value, Wanted> {
+        Err(Wanted::Type("array"))
+    }
+
+    fn struct_variant<V: Visitor<'de>>(
+        self,
+        fields: Names,
+        visitor: V,
+    ) -> Result<V::Value, Wanted> {
+        self.deserialize_struct("", fields, visitor)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+    use serde_json::json;
+
+    use super::*;
+
+    fn schema<T: DeserializeOwned>() -> serde_json::Value {
+        serde_json::to_value(schema_of::<T>()).unwrap()
+    }
+
+    #[derive(Deserialize)]
+    #[serde(rename_all = "snake_case")]
+    #[expect(dead_code)]
+    enum Decision {
+        Approve,
+        Deny { reason: String, then: Box<Decision> },
+        Edit(String),
+    }
+
+    #[test]
+    fn it_describes_variants_and_their_fields_and_leaves_the_rest_open() {
+        let record = |fields| json!({ "type": "object", "properties": fields });
+        let text = json!({ "type": "string" });
+        let deny = record(json!({ "deny": record(json!({ "reason": text, "then": {} })) }));
+        let variants = json!([{ "const": "approve" }, deny, record(json!({ "edit": text }))]);
+        assert_eq!(schema::<Decision>(), json!({ "oneOf": variants }));
+        assert_eq!(schema::<bool>(), json!({ "type": "boolean" }));
+        assert_eq!(schema::<Option<u8>>(), json!({}));
+        assert_eq!(schema::<Value>(), json!({}));
+    }
+}
