@@ -1,0 +1,73 @@
+//! The routes of LangGraph's HTTP API.
+
+mod assistants;
+mod extract;
+mod follow;
+mod listing;
+mod order;
+mod runs;
+mod state;
+mod threads;
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    extract::Request,
+    http::{Method, StatusCode, Uri},
+    middleware::{Next, from_fn},
+    response::Response,
+    routing::{get, post},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    app::App,
+    catalog::ThreadName,
+    problem::{Problem, Result},
+};
+
+type Shared = axum::extract::State<Arc<App>>;
+type Reply = Result<Json<Value>>;
+
+#[derive(Deserialize)]
+struct AtThread {
+    thread_id: ThreadName,
+}
+
+pub(crate) fn router(app: Arc<App>) -> Router {
+    let info = json!({ "version": env!("CARGO_PKG_VERSION"), "flags": { "strict_resume": true } });
+    Router::new()
+        .route("/ok", get(Json(json!({ "ok": true }))))
+        .route("/info", get(Json(info)))
+        .merge(assistants::routes())
+        .merge(threads::routes())
+        .merge(state::routes())
+        .merge(runs::routes())
+        .route("/assistants", post(fixed_assistants))
+        .method_not_allowed_fallback(async |method, uri| {
+            unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
+        })
+        .fallback(async |method, uri| unsupported(StatusCode::NOT_FOUND, method, uri))
+        .layer(from_fn(see_through))
+        .with_state(app)
+}
+
+fn unsupported(status: StatusCode, method: Method, uri: Uri) -> Problem {
+    Problem::new(
+        status,
+        format_args!("not supported: {method} {}", uri.path()),
+    )
+}
+
+async fn fixed_assistants() -> Problem {
+    Problem::unsupported("creating assistants; they are the graphs that the program registers")
+}
+
+/// Finishes a request even if its client vanishes, so that no change stops halfway or keeps a lease.
+async fn see_through(request: Request, next: Next) -> Result<Response> {
+    tokio::spawn(next.run(request))
+        .await
+        .map_err(Problem::internal)
+}

@@ -1,0 +1,50 @@
+//! Serves [`graph_runtime`] workflows over LangGraph's HTTP API, with a studio in the browser.
+//!
+//! ```no_run
+//! use graph_runtime::{prelude::*, store::MemoryStore};
+//! use graph_server::Server;
+//!
+//! #[derive(State, Clone, Default)]
+//! struct Greeting {
+//!     name: String,
+//!     text: String,
+//! }
+//!
+//! async fn greet(greeting: &Greeting) -> Result<Update<Greeting>> {
+//!     Ok(Greeting::update().text(format!("Hello, {}!", greeting.name)))
+//! }
+//!
+//! graph! {
+//!     Greeter<Greeting> {
+//!         nodes { greet }
+//!         START -> greet -> END;
+//!     }
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> Result<()> {
+//!     let server = Server::builder(MemoryStore::new()).graph("greeter", Greeter).listen(2024).await?;
+//!     println!("http://{}", server.address());
+//!     Ok(server.serve().await?)
+//! }
+//! ```
+
+mod api;
+mod app;
+mod catalog;
+mod error;
+mod guard;
+mod hosted;
+mod limits;
+mod problem;
+mod runs;
+mod server;
+mod studio;
+
+pub use error::ServeError;
+pub use limits::Limits;
+pub use server::{Builder, Listening, Server};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/server.md")]
+struct Page;

@@ -1,0 +1,47 @@
+use std::time::Duration;
+
+/// What a server allows its clients.
+///
+/// ```
+/// let mut limits = graph_server::Limits::default();
+/// limits.runs = 50;
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The bytes in a request's body; past it, 413. 8 MiB by default.
+    pub body_bytes: usize,
+    /// The runs under way at once; past it, 429. 2,048 by default.
+    pub runs: usize,
+    /// The clients that stream or wait for a run at once; past it, 429. 4,096 by default.
+    pub followers: usize,
+    /// The bytes of a run's latest events that are kept for its clients. One that falls further
+    /// behind gets a `gap` event. 4 MiB by default.
+    pub event_bytes: usize,
+    /// How long a shutdown lets runs finish before it leaves them to the next start. 30 s by
+    /// default.
+    pub drain: Duration,
+}
+
+impl Limits {
+    /// The levels of arrays and objects in a request's body; past it, 422.
+    pub const NESTING: usize = 64;
+    /// The bytes in a thread's id; past it, 422.
+    pub const THREAD_ID_BYTES: usize = 512;
+    /// The bytes in the metadata of a thread or a run, as JSON; past it, 422.
+    pub const METADATA_BYTES: usize = 64 << 10;
+    /// The items in one page of a list; past it, 422.
+    pub const PAGE: usize = 1000;
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            body_bytes: 8 << 20,
+            runs: 2048,
+            followers: 4096,
+            event_bytes: 4 << 20,
+            drain: Duration::from_secs(30),
+        }
+    }
+}

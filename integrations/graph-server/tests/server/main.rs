@@ -1,0 +1,9 @@
+//! The server, through its router and through real clients.
+
+mod client;
+mod graphs;
+mod guards;
+mod limits;
+mod outside;
+mod restarts;
+mod streams;
