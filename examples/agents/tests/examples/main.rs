@@ -1,0 +1,3 @@
+//! One module for each example.
+
+mod essay_writer;
