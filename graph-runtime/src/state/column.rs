@@ -114,17 +114,27 @@ impl<T, I: Serde> Column<T, I> {
     }
 }
 
-impl<T: Keyed<Key: Serde>> Column<Vec<T>, ListEdit<T>> {
+/// An item whose key is [`Serde`]. A bound on the key's type itself would be ambiguous to rustc
+/// whenever a field has that type too.
+pub trait SerdeKeyed: Keyed {
+    const KEYS: Codec<Vec<Self::Key>>;
+}
+
+impl<T: Keyed<Key: Serde>> SerdeKeyed for T {
+    const KEYS: Codec<Vec<T::Key>> = Codec::STANDARD;
+}
+
+impl<T: SerdeKeyed> Column<Vec<T>, ListEdit<T>> {
     pub fn upsert(name: &'static str, codec: Codec<Vec<T>>) -> Self {
         Self {
             name,
             codec,
             encode: |codec, op, edit| match edit {
                 ListEdit::Put(items) => Ok((op, codec.store(items)?)),
-                ListEdit::Remove(keys) => Ok((Op::Remove, Codec::STANDARD.store(keys)?)),
+                ListEdit::Remove(keys) => Ok((Op::Remove, T::KEYS.store(keys)?)),
             },
             decode: |codec, op, value| match op {
-                Op::Remove => Ok(Write::Reduce(ListEdit::Remove(value.parse()?))),
+                Op::Remove => Ok(Write::Reduce(ListEdit::Remove(T::KEYS.read(value)?))),
                 _ => Ok(Write::Reduce(ListEdit::Put(codec.read(value)?))),
             },
         }

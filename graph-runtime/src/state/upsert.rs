@@ -28,11 +28,12 @@ use crate::{BoxError, Value, ValueError};
 ///
 /// #[derive(State, Clone)]
 /// struct Plan {
+///     next_id: u32,
 ///     #[reduce(upsert)]
 ///     todos: Vec<Todo>,
 /// }
 ///
-/// let mut plan = Plan { todos: vec![Todo(1, "read"), Todo(2, "write")] };
+/// let mut plan = Plan { next_id: 3, todos: vec![Todo(1, "read"), Todo(2, "write")] };
 /// plan.apply(Plan::update().todos(vec![Todo(2, "rewrite")]).remove_todos(vec![1]))?;
 /// assert_eq!(plan.todos, [Todo(2, "rewrite")]);
 /// # Ok::<(), RunError>(())
