@@ -4,7 +4,8 @@ import { record } from "./feed.js";
 import { changed, checkpointId, model, noThread, parentId } from "./model.js";
 
 const OUTLINE = ["checkpoint", "parent_checkpoint", "metadata", "created_at", "next"];
-const MODES = "stream_mode=nodes&stream_mode=updates&stream_mode=custom&stream_mode=messages-tuple&stream_subgraphs=true";
+const MODES =
+  "stream_mode=nodes&stream_mode=updates&stream_mode=custom&stream_mode=messages-tuple&stream_subgraphs=true";
 
 const threadUrl = () => path`threads/${model.threadId}`;
 const breakpointsKey = () => `breakpoints/${model.graphId}`;
@@ -23,7 +24,8 @@ export async function load() {
   const wanted = new URLSearchParams(location.hash.slice(1));
   const known = assistants.find(({ graph_id }) => graph_id === wanted.get("graph"));
   changed({ assistants, notice: null });
-  if (assistants.length > 0) await openGraph((known ?? assistants[0]).graph_id, known && wanted.get("thread"));
+  if (assistants.length > 0)
+    await openGraph((known ?? assistants[0]).graph_id, known && wanted.get("thread"));
 }
 
 export async function openGraph(graphId, threadId) {
@@ -64,8 +66,19 @@ export async function openThread(threadId) {
 
 /** Reads the thread again, and follows its run if it has one, whoever started it. */
 export async function refresh() {
-  if (!model.threadId) return;
-  const [{ signal }, url, turn] = [visit, threadUrl(), ++lastRefresh];
+  const { signal } = visit;
+  try {
+    if (model.threadId) await read(signal);
+  } catch (error) {
+    if (signal.aborted) return;
+    // Another client may have deleted it.
+    if (error.status === 404) await openThread(null);
+    throw error;
+  }
+}
+
+async function read(signal) {
+  const [url, turn] = [threadUrl(), ++lastRefresh];
   const stateAt = (id) => (id ? call("GET", url + path`/state/${id}`) : null);
   const [head, history, runs, opened] = await Promise.all([
     call("GET", `${url}/state?subgraphs=true`),
@@ -84,17 +97,17 @@ export async function refresh() {
 async function follow(runId) {
   const { signal } = visit;
   changed({ following: runId, activity: model.activity.filter((entry) => entry.runId !== runId) });
-  let stale = false;
+  let [isStale, isReading] = [false, false];
   const timer = setInterval(async () => {
-    if (stale !== true) return;
-    stale = "reading";
+    if (!isStale || isReading) return;
+    [isStale, isReading] = [false, true];
     await refresh().catch(report);
-    if (stale === "reading") stale = false;
+    isReading = false;
   }, 250);
   try {
     for await (const { event, data } of events(threadUrl() + path`/runs/${runId}/stream?` + MODES, signal)) {
       record(runId, event, data);
-      if (event.startsWith("updates") || event === "gap") stale = true;
+      if (event.startsWith("updates") || event === "gap") isStale = true;
     }
     clearInterval(timer);
     await Promise.all([refresh(), listThreads()]);
@@ -154,8 +167,10 @@ export const answer = (id, value) => run({ command: { resume: { [id]: value } } 
 export const stop = () => call("POST", threadUrl() + path`/runs/${model.following}/cancel`);
 
 export async function deleteThread() {
-  await call("DELETE", threadUrl());
-  await Promise.all([openThread(null), listThreads()]);
+  const url = threadUrl();
+  await openThread(null);
+  await call("DELETE", url);
+  await listThreads();
 }
 
 export function openCheckpoint(id) {
@@ -170,13 +185,16 @@ export function showOlder() {
 
 /** Replaces fields of the state on show. At an older checkpoint, that starts a branch. */
 export async function edit(fields) {
-  const values = Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, { __overwrite__: value }]));
+  const values = Object.fromEntries(
+    Object.entries(fields).map(([name, value]) => [name, { __overwrite__: value }]),
+  );
   await call("POST", `${threadUrl()}/state`, { values, checkpoint_id: model.opened });
   changed({ opened: null });
   await Promise.all([refresh(), listThreads()]);
 }
 
-const toggled = (list, item) => (list.includes(item) ? list.filter((each) => each !== item) : [...list, item]);
+const toggled = (list, item) =>
+  list.includes(item) ? list.filter((each) => each !== item) : [...list, item];
 
 export const toggleSubgraph = (node) => changed({ unfolded: toggled(model.unfolded, node) });
 

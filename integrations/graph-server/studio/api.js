@@ -39,7 +39,7 @@ export async function* events(url, signal) {
   const response = await send("GET", url, { signal, headers: { "last-event-id": "0" } });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
+  for (let chunk; !(chunk = await reader.read()).done;) {
     const frames = (unfinished + chunk.value).split("\n\n");
     unfinished = frames.pop();
     for (const frame of frames) {

@@ -12,8 +12,20 @@ function open(title, submit, content, buttons) {
     await submit(submitter);
     dialog.close();
   };
-  const close = h("button", { type: "button", class: "quiet", onclick: () => dialog.close() }, buttons ? "Cancel" : "Close");
-  dialog.replaceChildren(form({}, finish, h("h2", { id: "dialog-title" }, title), content, h("div", { class: "buttons" }, buttons, close)));
+  const close = h(
+    "button",
+    { type: "button", class: "quiet", onclick: () => dialog.close() },
+    buttons ? "Cancel" : "Close",
+  );
+  dialog.replaceChildren(
+    form(
+      {},
+      finish,
+      h("h2", { id: "dialog-title" }, title),
+      content,
+      h("div", { class: "buttons" }, buttons, close),
+    ),
+  );
   dialog.showModal();
 }
 
@@ -21,8 +33,18 @@ function inputForm(title, send) {
   const fields = fieldNames().map((name) => {
     const schema = model.schema.properties[name];
     const isText = schema.type === "string";
-    const input = h("textarea", { name, rows: 1, class: !isText && "code", placeholder: isText ? null : JSON.stringify(schema.default) });
-    const label = h("label", {}, h("span", {}, name, !isText && h("span", { class: "hint", "aria-hidden": "true" }, "JSON")), input);
+    const input = h("textarea", {
+      name,
+      rows: 1,
+      class: !isText && "code",
+      placeholder: isText ? null : JSON.stringify(schema.default),
+    });
+    const label = h(
+      "label",
+      {},
+      h("span", {}, name, !isText && h("span", { class: "hint", "aria-hidden": "true" }, "JSON")),
+      input,
+    );
     return { name, isText, input, label };
   });
   const submit = (submitter) => {
@@ -31,11 +53,18 @@ function inputForm(title, send) {
     return send(Object.fromEntries(values), { step: submitter?.value === "step" });
   };
   const [first, ...others] = fields.map(({ label }) => label);
-  const pauses = model.breakpoints.length > 0 ? `Pauses before ${model.breakpoints.join(", ")}.` : "Click a node in the drawing to pause before it.";
+  const pauses =
+    model.breakpoints.length > 0
+      ? `Pauses before ${model.breakpoints.join(", ")}.`
+      : "Click a node in the drawing to pause before it.";
   open(
     title,
     submit,
-    [first, others.length > 0 && h("details", {}, h("summary", {}, "Other fields"), others), h("p", { class: "hint" }, pauses)],
+    [
+      first,
+      others.length > 0 && h("details", {}, h("summary", {}, "Other fields"), others),
+      h("p", { class: "hint" }, pauses),
+    ],
     [h("button", { class: "primary" }, "Start"), h("button", { value: "step" }, "Take one step")],
   );
 }
@@ -44,7 +73,12 @@ export const newThread = () => model.graphId && inputForm(`New ${model.graphId} 
 export const newInput = () => inputForm("Run this thread with new input", sendInput);
 
 export const confirmDelete = () =>
-  open("Delete this thread?", deleteThread, h("p", {}, "Its state and all its history will be gone for good."), h("button", { class: "danger" }, "Delete"));
+  open(
+    "Delete this thread?",
+    deleteThread,
+    h("p", {}, "Its state and all its history will be gone for good."),
+    h("button", { class: "danger" }, "Delete"),
+  );
 
 export function askForToken() {
   if (dialog.open) return;
@@ -53,7 +87,12 @@ export function askForToken() {
     setToken(input.value.trim());
     return load();
   };
-  open("This server needs a token", submit, h("label", {}, h("span", {}, "Token"), input), h("button", { class: "primary" }, "Connect"));
+  open(
+    "This server needs a token",
+    submit,
+    h("label", {}, h("span", {}, "Token"), input),
+    h("button", { class: "primary" }, "Connect"),
+  );
 }
 
 export function showKeys(keys) {

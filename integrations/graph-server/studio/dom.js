@@ -44,7 +44,11 @@ export function draw(container, inputs, build) {
   drawnFrom.set(container, signature);
   const focused = container.contains(document.activeElement) && document.activeElement;
   container.replaceChildren(...present([build()]));
-  if (focused) focusKey(container, focused.dataset.key)?.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
+  if (focused)
+    focusKey(container, focused.dataset.key)?.setSelectionRange?.(
+      focused.selectionStart,
+      focused.selectionEnd,
+    );
   return true;
 }
 

@@ -24,7 +24,7 @@ function apply(runId, event, data) {
   switch (mode) {
     case "nodes": {
       const entry = task(data.id, data.name);
-      if (data.error) entry.failures.push(data.error);
+      if (data.error && !entry.failures.includes(data.error)) entry.failures.push(data.error);
       // A retry starts its text again.
       if (data.status === "retrying") return [Object.assign(entry, { text: "", attempt: data.attempt })];
       return [Object.assign(entry, { status: data.status, ms: data.duration_ms })];
@@ -49,8 +49,12 @@ function apply(runId, event, data) {
       entry.events.push(data);
       return [entry];
     }
-    case "error":
-      return [add({ runId, status: "failed", failures: [data.message] })];
+    case "error": {
+      const isTold = model.activity.some(
+        (entry) => entry.runId === runId && entry.failures?.includes(data.message),
+      );
+      return isTold ? [] : [add({ runId, status: "failed", failures: [data.message] })];
+    }
     case "gap":
       return [add({ runId, status: "note", text: "Some events of this run are no longer kept." })];
     case "end":

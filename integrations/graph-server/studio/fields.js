@@ -3,7 +3,7 @@ import { attempt, edit, openCheckpoint } from "./actions.js";
 import { byId, draw, empty, focusKey, form, h, icon } from "./dom.js";
 import { fromText, same, toText } from "./format.js";
 import { changed, checkpointId, fieldNames, isBusy, levels, model, onChange } from "./model.js";
-import { show } from "./value.js";
+import { hasGrown, show } from "./value.js";
 
 const container = byId("fields");
 /** The open editor. It outlives redraws, so nothing typed is lost. */
@@ -18,7 +18,11 @@ function closeEditor(name) {
 }
 
 function openEditor(name, value) {
-  const input = h("textarea", { "aria-label": name, "data-key": "editor", class: typeof value !== "string" && "code" }, toText(value));
+  const input = h(
+    "textarea",
+    { "aria-label": name, "data-key": "editor", class: typeof value !== "string" && "code" },
+    toText(value),
+  );
   const isText = typeof value === "string";
   const save = async () => {
     await edit({ [name]: fromText(input.value, isText, name) });
@@ -44,6 +48,7 @@ function openEditor(name, value) {
 function field(name) {
   const [value, before] = [model.shown.values[name] ?? null, model.before?.[name] ?? null];
   const isChanged = model.before !== null && !same(value, before);
+  const isPlainToSee = before === "" || hasGrown(value, before);
   const isEdited = editor?.name === name;
   const button = {
     class: "small quiet",
@@ -55,22 +60,46 @@ function field(name) {
   return h(
     "section",
     { class: ["field", isChanged && "changed"], "data-field": name },
-    h("header", {}, h("h3", {}, name), isChanged && h("span", { class: "tag green" }, "changed"), !isEdited && h("button", button, icon("edit"), "Edit")),
+    h(
+      "header",
+      {},
+      h("h3", {}, name),
+      isChanged && h("span", { class: "tag green" }, "changed"),
+      !isEdited && h("button", button, icon("edit"), "Edit"),
+    ),
     isEdited ? editor.element : h("div", { class: "value" }, show(value, model.before && before)),
-    isChanged && !isEdited && h("details", {}, h("summary", {}, "Before this step"), show(before)),
+    isChanged &&
+      !isEdited &&
+      !isPlainToSee &&
+      h("details", {}, h("summary", {}, "Before this step"), show(before)),
   );
 }
 
 function fields() {
-  if (!checkpointId(model.shown)) return empty(model.threadId ? "This thread has not run yet." : "Start a thread, or pick one, to see its state.");
+  if (!checkpointId(model.shown))
+    return empty(
+      model.threadId ? "This thread has not run yet." : "Start a thread, or pick one, to see its state.",
+    );
   const { error } = model.shown.metadata;
   return [
-    error && !isBusy() && h("section", { class: "card failure" }, h("h3", {}, "The run failed"), h("p", { class: "text" }, error)),
+    error &&
+      !isBusy() &&
+      h(
+        "section",
+        { class: "card failure" },
+        h("h3", {}, "The run failed"),
+        h("p", { class: "text" }, error),
+      ),
     fieldNames().map(field),
     levels(model.shown)
       .slice(1)
       .map(({ state, prefix }) =>
-        h("section", { class: "field" }, h("header", {}, h("h3", {}, prefix.slice(0, -1)), h("span", { class: "tag" }, "open subgraph")), show(state.values)),
+        h(
+          "section",
+          { class: "field" },
+          h("header", {}, h("h3", {}, prefix.slice(0, -1)), h("span", { class: "tag" }, "open subgraph")),
+          show(state.values),
+        ),
       ),
   ];
 }
@@ -80,7 +109,12 @@ function viewing() {
   return [
     id && h("span", { class: ["tag", model.opened && "amber"] }, `#${id}`),
     model.opened && [
-      h("button", { class: "small", disabled: isBusy(), onclick: attempt(() => edit({})) }, icon("branch"), "Branch"),
+      h(
+        "button",
+        { class: "small", disabled: isBusy(), onclick: attempt(() => edit({})) },
+        icon("branch"),
+        "Branch",
+      ),
       h("button", { class: "small", onclick: attempt(() => openCheckpoint(null)) }, "Back to head"),
     ],
   ];

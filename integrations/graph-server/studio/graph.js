@@ -45,7 +45,12 @@ function drawNode(node) {
     "g",
     { transform },
     button(
-      { class: ["node", child && "open"], "data-key": path, "data-node": path, "aria-label": `Pause before ${path}` },
+      {
+        class: ["node", child && "open"],
+        "data-key": path,
+        "data-node": path,
+        "aria-label": `Pause before ${path}`,
+      },
       () => toggleBreakpoint(path),
       svg("title", {}, [doc, "Click to pause before this node."].filter(Boolean).join("\n\n")),
       svg("rect", { class: "halo", x: -4, y: -4, width: width + 8, height: height + 8, rx: 13 }),
@@ -77,7 +82,15 @@ function drawGraph() {
   size = place(model.topology, (path) => model.unfolded.includes(path));
   const arrow = svg(
     "marker",
-    { id: "arrow", refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto" },
+    {
+      id: "arrow",
+      refX: 7,
+      refY: 4,
+      markerWidth: 8,
+      markerHeight: 8,
+      markerUnits: "userSpaceOnUse",
+      orient: "auto",
+    },
     svg("path", { d: "M0,0.5L7.5,4L0,7.5z" }),
   );
   return svg("svg", { viewBox: `0 0 ${size.width} ${size.height}` }, svg("defs", {}, arrow), drawLevel(size));
@@ -92,8 +105,10 @@ function lights() {
   return {
     running: live ? running : [],
     failed: live ? [] : paths((state) => state.tasks.filter(({ error }) => error).map(({ name }) => name)),
-    next: paths((state) => state.next),
-    last: paths((state) => state.metadata.nodes ?? []),
+    next: paths((state) => (state.next.length > 0 ? state.next : ["__end__"])),
+    last: paths((state) =>
+      state.metadata.nodes?.length === 0 ? ["__start__"] : (state.metadata.nodes ?? []),
+    ),
   };
 }
 
@@ -106,12 +121,18 @@ function light() {
     node.setAttribute("aria-pressed", model.breakpoints.includes(path));
   }
   for (const edge of container.querySelectorAll(".edge")) {
-    edge.classList.toggle("taken", lit.last.includes(edge.dataset.from) && lit.next.includes(edge.dataset.to));
+    edge.classList.toggle(
+      "taken",
+      lit.last.includes(edge.dataset.from) && lit.next.includes(edge.dataset.to),
+    );
   }
 }
 
 function scale() {
-  const fit = Math.min((container.offsetWidth - 24) / size.width, (container.offsetHeight - 16) / size.height);
+  const fit = Math.min(
+    (container.offsetWidth - 24) / size.width,
+    (container.offsetHeight - 16) / size.height,
+  );
   return zoom ?? Math.max(0.6, Math.min(1.15, fit));
 }
 

@@ -68,14 +68,18 @@ function row(state, place, width) {
 
 function tree() {
   const { history, historyLimit } = model;
-  if (history.length === 0) return empty("Every step leaves a checkpoint here. Open one to read it, edit it or branch from it.");
+  if (history.length === 0)
+    return empty("Every step leaves a checkpoint here. Open one to read it, edit it or branch from it.");
   const places = lanes(history.map((state) => ({ id: checkpointId(state), parent: parentId(state) })));
   const width = laneX(Math.max(...places.map(({ lane }) => lane))) + 8;
   return [
     history.map((state, index) => row(state, places[index], width)),
-    history.length === historyLimit && h("button", { class: "more quiet", onclick: attempt(showOlder) }, "Show older"),
+    history.length === historyLimit &&
+      h("button", { class: "more quiet", onclick: attempt(showOlder) }, "Show older"),
   ];
 }
 
 arrowKeys(container);
-onChange(() => draw(container, [model.history, model.runs, checkpointId(model.shown), checkpointId(model.head)], tree));
+onChange(() =>
+  draw(container, [model.history, model.runs, checkpointId(model.shown), checkpointId(model.head)], tree),
+);

@@ -12,7 +12,8 @@ function textWidth(text, font) {
   return Math.ceil(ruler.measureText(text).width);
 }
 
-const shorten = (text) => ([...text].length > MAX_LABEL ? `${[...text].slice(0, MAX_LABEL - 1).join("")}…` : text);
+const shorten = (text) =>
+  [...text].length > MAX_LABEL ? `${[...text].slice(0, MAX_LABEL - 1).join("")}…` : text;
 
 function measure({ id, metadata }, prefix, isOpen) {
   const path = prefix + id;
@@ -33,7 +34,13 @@ export function place(topology, isOpen, prefix = "") {
   for (const node of topology.nodes) graph.setNode(prefix + node.id, measure(node, prefix, isOpen));
   topology.edges.forEach(({ source, target, conditional, data }, index) => {
     const text = data && shorten(data);
-    const label = text && { text, title: data, width: textWidth(text, "11px") + 12, height: 18, labelpos: "c" };
+    const label = text && {
+      text,
+      title: data,
+      width: textWidth(text, "11px") + 12,
+      height: 18,
+      labelpos: "c",
+    };
     const [from, to] = [prefix + source, prefix + target];
     graph.setEdge(from, to, { from, to, conditional, ...label }, String(index));
   });

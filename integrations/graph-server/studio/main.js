@@ -26,7 +26,7 @@ onChange(() => {
 addEventListener("hashchange", attempt(load));
 await attempt(load)();
 // A server with very many threads is slow to list them, so it is asked less often.
-for (let took = 0; ; ) {
+for (let took = 0; ;) {
   await new Promise((resolve) => setTimeout(resolve, Math.max(POLL_MS, 10 * took)));
   const start = performance.now();
   if (!document.hidden) await attempt(poll)();

@@ -42,16 +42,33 @@ function editor(question, { label, schema, wrap }, cancel) {
     const isText = type === "string";
     const start = label === "Edit" ? original(question, name, isText) : undefined;
     const text = start === undefined ? "" : isText ? toText(start) : JSON.stringify(start, null, 2);
-    const input = h("textarea", { "aria-label": name, "data-key": "answer", class: !isText && "code", placeholder: isText ? name : `${name}, as JSON` }, text);
+    const input = h(
+      "textarea",
+      {
+        "aria-label": name,
+        "data-key": "answer",
+        class: !isText && "code",
+        placeholder: isText ? name : `${name}, as JSON`,
+      },
+      text,
+    );
     return { input, read: () => [name, fromText(input.value, isText, name)] };
   });
   const submit = () => {
     const entries = parts.map(({ read }) => read());
     return answer(question.id, wrap(schema.properties ? Object.fromEntries(entries) : entries[0][1]));
   };
-  const buttons = [h("button", { class: "primary" }, "Send"), cancel && h("button", { type: "button", onclick: cancel }, "Cancel")];
+  const buttons = [
+    h("button", { class: "primary" }, "Send"),
+    cancel && h("button", { type: "button", onclick: cancel }, "Cancel"),
+  ];
   const onkeydown = (event) => event.key === "Escape" && cancel?.();
-  return form({ onkeydown }, submit, parts.map(({ input }) => input), h("div", { class: "buttons" }, buttons));
+  return form(
+    { onkeydown },
+    submit,
+    parts.map(({ input }) => input),
+    h("div", { class: "buttons" }, buttons),
+  );
 }
 
 function replies(question) {
@@ -67,7 +84,8 @@ function replies(question) {
     menu.replaceWith(opened);
     focusKey(opened, "answer");
   };
-  const button = ({ label, schema }, index) => h("button", { value: index, class: index === 0 && "primary" }, label, schema && "…");
+  const button = ({ label, schema }, index) =>
+    h("button", { value: index, class: index === 0 && "primary" }, label, schema && "…");
   const menu = form({}, pick, h("div", { class: "buttons" }, all.map(button)));
   return menu;
 }

@@ -19,7 +19,12 @@ function row({ thread_id, metadata, status, updated_at }) {
       onclick: attempt(() => openThread(thread_id)),
     },
     h("span", { class: "title" }, title),
-    h("span", { class: "detail" }, h("span", { class: ["dot", WORDS[status]] }), `${WORDS[status]} · ${ago(updated_at)}`),
+    h(
+      "span",
+      { class: "detail" },
+      h("span", { class: ["dot", WORDS[status]] }),
+      `${WORDS[status]} · ${ago(updated_at)}`,
+    ),
   );
 }
 

@@ -4,7 +4,8 @@ import { confirmDelete, newInput, newThread, showKeys } from "./dialogs.js";
 import { byId, draw, h, icon } from "./dom.js";
 import { canContinue, isBusy, levels, model, onChange, questions } from "./model.js";
 
-const focusIn = (id, selector) => () => (byId(id).querySelector("[aria-current=true]") ?? byId(id).querySelector(selector))?.focus();
+const focusIn = (id, selector) => () =>
+  (byId(id).querySelector("[aria-current=true]") ?? byId(id).querySelector(selector))?.focus();
 const idleThread = () => model.threadId !== null && !isBusy();
 
 const COMMANDS = {
@@ -30,7 +31,13 @@ const KEYS = [
 
 function control(key, symbol, style) {
   const { name, run, enabled } = COMMANDS[key];
-  const attributes = { class: style, "data-key": key, "aria-keyshortcuts": key, disabled: !enabled(), onclick: attempt(run) };
+  const attributes = {
+    class: style,
+    "data-key": key,
+    "aria-keyshortcuts": key,
+    disabled: !enabled(),
+    onclick: attempt(run),
+  };
   return h("button", attributes, symbol && icon(symbol), name, h("kbd", { "aria-hidden": "true" }, key));
 }
 
@@ -38,8 +45,22 @@ const controls = () => [
   control("i", null, "quiet"),
   control("s", "step"),
   isBusy() ? control("x", "stop", "danger wide") : control("c", "play", "primary wide"),
-  h("button", { class: "quiet", "aria-label": "Delete thread", title: "Delete thread", disabled: !idleThread(), onclick: confirmDelete }, icon("trash")),
-  h("button", { class: "quiet", "aria-label": "Keys", title: "Keys", "data-key": "?", onclick: COMMANDS["?"].run }, "?"),
+  h(
+    "button",
+    {
+      class: "quiet",
+      "aria-label": "Delete thread",
+      title: "Delete thread",
+      disabled: !idleThread(),
+      onclick: confirmDelete,
+    },
+    icon("trash"),
+  ),
+  h(
+    "button",
+    { class: "quiet", "aria-label": "Keys", title: "Keys", "data-key": "?", onclick: COMMANDS["?"].run },
+    "?",
+  ),
 ];
 
 /** The status as a style and a sentence. */
@@ -56,21 +77,33 @@ function status() {
 }
 
 const graphs = byId("graphs");
-graphs.addEventListener("change", attempt(() => openGraph(graphs.value)));
+graphs.addEventListener(
+  "change",
+  attempt(() => openGraph(graphs.value)),
+);
 byId("new-thread").addEventListener("click", newThread);
 
 addEventListener("keydown", (event) => {
   const command = COMMANDS[event.key];
   const isTyping = event.target.closest("input, textarea, select, dialog");
-  if (!command || isTyping || event.ctrlKey || event.metaKey || event.altKey || command.enabled?.() === false) return;
+  if (!command || isTyping || event.ctrlKey || event.metaKey || event.altKey || command.enabled?.() === false)
+    return;
   event.preventDefault();
   attempt(command.run)();
 });
 
 onChange(() => {
   const { assistants, graphId } = model;
-  draw(graphs, [assistants, graphId], () => assistants.map(({ graph_id }) => h("option", { value: graph_id, selected: graph_id === graphId }, graph_id)));
+  draw(graphs, [assistants, graphId], () =>
+    assistants.map(({ graph_id }) =>
+      h("option", { value: graph_id, selected: graph_id === graphId }, graph_id),
+    ),
+  );
   const pill = status();
-  draw(byId("status"), pill, () => pill && h("span", { class: ["pill", pill[0]] }, h("span", { class: ["dot", pill[0]] }), pill[1]));
+  draw(
+    byId("status"),
+    pill,
+    () => pill && h("span", { class: ["pill", pill[0]] }, h("span", { class: ["dot", pill[0]] }), pill[1]),
+  );
   draw(byId("controls"), [isBusy(), canContinue(), model.following, model.threadId], controls);
 });

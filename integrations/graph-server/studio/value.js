@@ -4,8 +4,11 @@ import { isRecord, same } from "./format.js";
 
 const MAX_ITEMS = 50;
 
+export const hasGrown = (value, before) =>
+  Array.isArray(value) && Array.isArray(before) && same(value.slice(0, before.length), before);
+
 function list(items, before) {
-  const grew = Array.isArray(before) && same(items.slice(0, before.length), before);
+  const grew = hasGrown(items, before);
   const item = (index) => h("li", { class: grew && index >= before.length && "added" }, show(items[index]));
   const range = (from, to) => Array.from({ length: to - from }, (_, offset) => item(from + offset));
   const hidden = Math.max(0, items.length - MAX_ITEMS);
@@ -13,7 +16,12 @@ function list(items, before) {
   return h(
     "ol",
     { class: "items" },
-    hidden > 0 && h("li", {}, h("button", { class: "small quiet", type: "button", onclick: reveal }, `Show ${hidden} earlier`)),
+    hidden > 0 &&
+      h(
+        "li",
+        {},
+        h("button", { class: "small quiet", type: "button", onclick: reveal }, `Show ${hidden} earlier`),
+      ),
     range(hidden, items.length),
   );
 }

@@ -3,6 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::http::StatusCode;
+use futures_util::TryFutureExt;
 
 use super::drive;
 use crate::{
@@ -70,11 +71,18 @@ async fn what_is_left(app: &App, hold: &Hold, thread: &ThreadName) -> Result<Opt
     let Some(mut job) = app.catalog.job(thread).await? else {
         return Ok(None);
     };
+    let settle = |job, ending| drive::file(app, hold, job, ending).map_ok(|()| None);
     let is_deleted = app.catalog.find_thread(thread).await?.is_none();
     if is_deleted || app.catalog.ended_run(thread, job.run.id).await?.is_some() {
         return drive::clear(app, hold, &job).await.map(|()| None);
     }
-    let head = app.graph(&job.run.graph)?.snapshot(thread, None).await?;
+    let head = match app.graph(&job.run.graph)?.snapshot(thread, None).await {
+        // An upgrade may have made the thread unreadable, and it must not stay busy for ever.
+        Err(problem) if problem.status != StatusCode::SERVICE_UNAVAILABLE => {
+            return settle(job, Ending::Failed(Failure::of_server(problem.detail))).await;
+        }
+        head => head?,
+    };
     if head
         .as_ref()
         .is_some_and(|head| head.phase == Phase::Running)
@@ -85,9 +93,7 @@ async fn what_is_left(app: &App, hold: &Hold, thread: &ThreadName) -> Result<Opt
     if job.crashes > MAX_CRASHES {
         let failure =
             Failure::of_server(format!("the server died {} times in this run", job.crashes));
-        return drive::file(app, hold, job, Ending::Failed(failure))
-            .await
-            .map(|()| None);
+        return settle(job, Ending::Failed(failure)).await;
     }
     hold.put_job(&job).await?;
 
@@ -108,5 +114,5 @@ async fn what_is_left(app: &App, hold: &Hold, thread: &ThreadName) -> Result<Opt
         (_, Some(error)) => Ending::Failed(Failure::of_server(error)),
         (_, None) => Ending::Settled,
     };
-    drive::file(app, hold, job, ending).await.map(|()| None)
+    settle(job, ending).await
 }

@@ -4,7 +4,10 @@ import { createRequire } from "node:module";
 import { after } from "node:test";
 
 const { chromium } = createRequire(import.meta.url)("playwright-core");
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu", "--disable-quic"] });
+const browser = await chromium.launch({
+  executablePath: process.env.CHROMIUM,
+  args: ["--disable-gpu", "--disable-quic"],
+});
 after(() => browser.close());
 
 /** The test fails if the page throws, breaks its content policy or asks any other server. */
@@ -13,7 +16,10 @@ export async function openStudio(test, url, graph) {
   page.setDefaultTimeout(60_000);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));
-  page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
+  page.on(
+    "console",
+    (message) => message.text().includes("Content Security Policy") && faults.push(message.text()),
+  );
   page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
   test.after(async () => {
     await page.close();
@@ -36,7 +42,8 @@ export async function openStudio(test, url, graph) {
       await page.locator(".node").first().waitFor();
       await button("New thread").click();
       await page.getByText("Other fields").click();
-      for (const [name, text] of Object.entries(fields)) await page.locator(`dialog [name="${name}"]`).fill(text);
+      for (const [name, text] of Object.entries(fields))
+        await page.locator(`dialog [name="${name}"]`).fill(text);
       await button("Start").click();
     },
 
@@ -54,7 +61,8 @@ export async function openStudio(test, url, graph) {
 
     /** Keeps a picture if SCREENSHOTS names a folder. */
     async photograph(name) {
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, animations: "disabled" });
+      if (process.env.SCREENSHOTS)
+        await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png`, animations: "disabled" });
     },
   };
   return studio;

@@ -49,7 +49,8 @@ test("markup in state, tokens, questions and errors stays text", async (t) => {
   await start({ topic });
   await status("Waiting for an answer");
   await shows("topic", topic);
-  for (const place of [activity, page.locator("#questions"), page.locator("#threads")]) await place.getByText(topic).first().waitFor();
+  for (const place of [activity, page.locator("#questions"), page.locator("#threads")])
+    await place.getByText(topic).first().waitFor();
   assert.equal(await page.locator("#injected").count(), 0);
 
   await page.getByLabel("Graph", { exact: true }).selectOption("broken");
@@ -154,6 +155,9 @@ test("a thread is deleted", async (t) => {
 test("branches get lanes of their own", () => {
   const parents = { 5: 2, 4: 3, 3: 2, 2: 1, 1: null };
   const rows = lanes([5, 4, 3, 2, 1].map((id) => ({ id, parent: parents[id] })));
-  assert.deepEqual(rows.map(({ lane }) => lane), [0, 1, 1, 0, 0]);
+  assert.deepEqual(
+    rows.map(({ lane }) => lane),
+    [0, 1, 1, 0, 0],
+  );
   assert.deepEqual(rows[3].joins, [0, 1]);
 });

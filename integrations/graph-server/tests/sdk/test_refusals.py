@@ -38,6 +38,7 @@ CALLS = {
     "threads.get_history checkpoint": lambda c, t: c.threads.get_history(t, checkpoint={"checkpoint_ns": "a"}),
     "threads.copy": lambda c, t: c.threads.copy(t),
     "threads.prune": lambda c, t: c.threads.prune([t]),
+    "threads.search select": lambda c, t: c.threads.search(select=["colour"]),
     "threads.join_stream": lambda c, t: list(c.threads.join_stream(t)),
     "runs.create_batch": lambda c, t: c.runs.create_batch([{"assistant_id": "writer"}]),
     "runs.cancel rollback": lambda c, t: c.runs.cancel(t, t, action="rollback"),
@@ -58,6 +59,12 @@ def assert_refused(call):
 def test_run_options(client, thread, options):
     assert_refused(lambda: list(client.runs.stream(thread, "writer", **{"input": {}, **options})))
     assert client.runs.list(thread) == []
+
+
+def test_a_large_input(client, thread):
+    assert len(client.runs.wait(thread, "writer", input={"draft": "x" * 7_000_000})["log"]) == 2
+    with pytest.raises(APIStatusError, match="larger than"):
+        client.runs.create(thread, "writer", input={"draft": "x" * 20_000_000})
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -140,6 +140,23 @@ graph! {
     }
 }
 
+/// A later version of [`Story`], which cannot read the threads of the earlier one.
+#[derive(State, Clone, Default)]
+pub struct Retyped {
+    plan: u32,
+}
+
+async fn idle(_: &Retyped) -> Result<()> {
+    Ok(())
+}
+
+graph! {
+    pub Upgraded<Retyped> {
+        nodes { nap = idle }
+        START -> nap -> END;
+    }
+}
+
 pub fn builder(store: impl Store) -> Builder {
     Server::builder(store)
         .graph("writer", Writer)

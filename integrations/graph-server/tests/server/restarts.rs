@@ -15,12 +15,13 @@ use axum::body::to_bytes;
 use graph_runtime::store::{
     Batch, Claim, Key, Lease, MemoryStore, Record, Store, StoreError, ThreadId,
 };
+use graph_server::Server;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::{
     client::{Client, events, names, order, request},
-    graphs::builder,
+    graphs::{Upgraded, builder},
 };
 
 const LONG: Duration = Duration::from_secs(600);
@@ -223,6 +224,34 @@ async fn a_run_that_outlasts_the_drain_goes_on_at_the_next_start() {
     assert_eq!(
         second.get(&rejoin).await["log"],
         json!(["plan", "nap", "write"])
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_an_upgrade_cannot_read_fails_and_frees_its_thread() {
+    let store = MemoryStore::new();
+    let old = Client::of(builder(store.clone())).await;
+    let run = old
+        .start("a", &order("sleeper", json!({ "amount": 100 })))
+        .await;
+    old.server.shutdown().await;
+
+    let new = Client::of(Server::builder(store).graph("sleeper", Upgraded)).await;
+    let output = new.get(&format!("{run}/join")).await;
+    assert!(
+        output["__error__"]["message"]
+            .as_str()
+            .unwrap()
+            .contains("field `"),
+        "{output}"
+    );
+    assert_eq!(
+        new.post("/threads/search", &json!({})).await.1[0]["status"],
+        "error"
+    );
+    assert_eq!(
+        new.send(request("DELETE", "/threads/a"), ()).await.status(),
+        204
     );
 }
 
