@@ -161,10 +161,11 @@ impl TaskContext {
         let Some(journal) = &self.scope.run.journal else {
             return Err(self.raise(needs_thread()));
         };
-        let key = match self.count_use(Purpose::Ask, key) {
-            1 => key.to_owned(),
-            repeat => format!("{key}#{repeat}"),
-        };
+        let mut key = key.to_owned();
+        // The numbered key counts as used too, in case the node also asks under it.
+        while let repeat @ 2.. = self.count_use(Purpose::Ask, &key) {
+            key = format!("{key}#{repeat}");
+        }
         let question = Value::of(&question).map_err(|e| self.raise(RunError::unstorable(e)))?;
         let fits = |answer: &Value| answer.parse::<Answer>().map(drop);
         let busy = self.busy();

@@ -189,9 +189,13 @@ impl RunError {
         self
     }
 
-    /// Whether the thread can no longer be written, so that trying again would be in vain.
+    /// Whether the thread cannot be written or read, so that a retry or a fallback would be in vain,
+    /// and might discard its saved work.
     pub(crate) fn ends_thread(&self) -> bool {
-        matches!(self.kind(), ErrorKind::Store | ErrorKind::LeaseLost)
+        matches!(
+            self.kind(),
+            ErrorKind::Store | ErrorKind::LeaseLost | ErrorKind::Incompatible | ErrorKind::Corrupt
+        )
     }
 
     /// What kind of failure it is.

@@ -4,25 +4,26 @@ use std::collections::BTreeMap;
 
 use super::{
     address::Address,
-    record::{Asked, Checkpoint, Entry, Subgraph, Work},
+    record::{Asked, Checkpoint, Entry, Position, Subgraph, Work},
 };
 use crate::{Change, RunError, state::change::Fields};
 
-/// Which of the entries at one address. A subgraph's checkpoints come first, so that a range can
-/// leave them out.
+/// Which of the entries at one address. An effect, a question and a subgraph may share a key, so
+/// the order lets a range cover all that is a subgraph's, with or without its checkpoints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Slot {
+    Once,
+    /// A question, and later its answer.
+    Question,
     Subgraph(u64),
     Hold,
     Failure,
     Result,
-    Once,
-    /// A question, and later its answer.
-    Question,
 }
 
 impl Slot {
-    pub const FIRST: Self = Self::Subgraph(0);
+    pub const FIRST: Self = Self::Once;
+    pub const SUBGRAPH: Self = Self::Subgraph(0);
 
     fn of(work: &Work) -> Self {
         match work {
@@ -122,7 +123,7 @@ impl Entries {
     /// A subgraph's checkpoints, folded into its last.
     pub fn subgraph(&self, address: &Address) -> Result<Option<(Subgraph, Replayed)>, RunError> {
         let chain = self
-            .within(address, Slot::FIRST)
+            .within(address, Slot::SUBGRAPH)
             .map_while(|entry| match &entry.work {
                 Work::Subgraph(subgraph) if entry.address == *address => Some(subgraph),
                 _ => None,
@@ -173,9 +174,23 @@ impl Replayed {
 impl Checkpoint {
     /// Roughly its size in bytes.
     pub fn cost(&self) -> usize {
-        let next = self.position.after.next.iter();
-        let arguments = next.map(|task| 16 + task.value.as_ref().map_or(0, crate::Value::size));
+        let Position {
+            last,
+            before,
+            after,
+        } = &self.position;
+        let tasks = [
+            last,
+            &before.next,
+            &before.deferred,
+            &after.next,
+            &after.deferred,
+        ];
+        let values = tasks
+            .into_iter()
+            .flatten()
+            .map(|task| 16 + task.value.as_ref().map_or(0, crate::Value::size));
         let effects = self.effects.iter().map(|effect| 32 + effect.value.size());
-        128 + arguments.chain(effects).sum::<usize>()
+        128 + values.chain(effects).sum::<usize>()
     }
 }

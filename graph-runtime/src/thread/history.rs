@@ -59,6 +59,17 @@ impl History<'_> {
 
     /// Loads the last checkpoint from `from` to `to`.
     async fn load(self, from: u64, to: Key) -> Result<Option<Loaded>, RunError> {
+        // A prune or a delete between two reads looks like damage, but only real damage stays.
+        for _ in 0..3 {
+            match self.try_load(from, to).await {
+                Err(error) if error.kind() == ErrorKind::Corrupt => {}
+                loaded => return loaded,
+            }
+        }
+        self.try_load(from, to).await
+    }
+
+    async fn try_load(self, from: u64, to: Key) -> Result<Option<Loaded>, RunError> {
         let records = self.read(from, to, ALL).await?;
         let Some(id) = records.first().map(|record| record.key.checkpoint) else {
             return Ok(None);

@@ -1,7 +1,7 @@
 //! A thread that is open for writing: its checkpoints, and the work of the step under way.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeSet, HashMap},
     sync::{Arc, Mutex, MutexGuard},
     time::SystemTime,
 };
@@ -45,6 +45,8 @@ pub(crate) struct Page {
     pub entries: Entries,
     /// Answers given to this run, by question id. Each is stored once its asker has accepted it.
     pub offered: HashMap<String, Value>,
+    /// Open questions whose task has started again, and has not yet asked them again.
+    pub in_doubt: BTreeSet<Address>,
     /// The first answer that its asker could not read.
     pub refusal: Option<RunError>,
 }
@@ -116,7 +118,11 @@ impl Journal {
         subgraph: Subgraph,
     ) -> Result<(), RunError> {
         let is_snapshot = subgraph.checkpoint.snapshot.is_some();
-        let used_up = if is_snapshot { Slot::FIRST } else { Slot::Hold };
+        let used_up = if is_snapshot {
+            Slot::SUBGRAPH
+        } else {
+            Slot::Hold
+        };
         self.supersede(address, Some(used_up), Work::Subgraph(Box::new(subgraph)))
     }
 
@@ -175,7 +181,7 @@ impl Journal {
         task: &Address,
         node: usize,
     ) -> Option<Result<Done<M::State>, Halt>> {
-        let page = self.page();
+        let mut page = self.page();
         if let Some(Work::Result(stored)) = page.entries.get(task, Slot::Result) {
             let stored = stored.clone();
             drop(page);
@@ -184,20 +190,34 @@ impl Journal {
             return Some(done.map_err(Halt::Failed));
         }
 
-        let mut asked = page.entries.questions(task).peekable();
-        let awaits_others = asked.peek().is_some()
-            && !page.offered.is_empty()
-            && asked.all(|(address, _)| !page.offered.contains_key(&address.to_string()));
-        drop(asked);
-        drop(page);
+        let Page {
+            entries,
+            offered,
+            in_doubt,
+            ..
+        } = &mut *page;
+        let asked = || entries.questions(task).map(|(address, _)| address);
+        let awaits_others = asked().next().is_some()
+            && !offered.is_empty()
+            && asked().all(|address| !offered.contains_key(&address.to_string()));
         if awaits_others {
             return Some(Err(Halt::Paused));
         }
-        // It will ask again whatever it still wants to know.
-        self.remove(task, |entry| {
-            matches!(entry.work, Work::Question(_)) && entry.address.below(task) == Some(1)
-        });
+        in_doubt.extend(
+            asked()
+                .filter(|address| address.below(task) == Some(1))
+                .cloned(),
+        );
         None
+    }
+
+    /// Once the run has paused, closes the questions that were not asked again. A run that stops
+    /// sooner leaves them open, so that the same answer can be given again.
+    pub fn close_unasked(&self) {
+        let unasked = std::mem::take(&mut self.page().in_doubt);
+        self.remove(&Address::default(), |entry| {
+            matches!(entry.work, Work::Question(_)) && unasked.contains(&entry.address)
+        });
     }
 
     pub async fn save_result<M: Machine>(
@@ -246,6 +266,7 @@ impl Journal {
         if let Some(Work::Answer(answer)) = self.page().entries.get(&address, Slot::Question) {
             return Ok(Some(answer.clone()));
         }
+        self.page().in_doubt.remove(&address);
         let id = address.to_string();
         let offered = self.page().offered.get(&id).cloned();
         match offered.map(|answer| fits(&answer).map(|()| answer)) {

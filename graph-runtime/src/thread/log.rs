@@ -65,11 +65,14 @@ impl<S: State> Log<S> {
         let state = self.translator.load_state(stored.version, &stored.fields)?;
         let codec = self.translator.state;
         let now = codec.snapshot(&state).map_err(RunError::unstorable)?;
+        // A field may have been renamed, or be read leniently into a type that is stored otherwise.
+        let is_as_stored = |now: &Effect| {
+            let then = stored.fields.0.get(&now.field);
+            then.is_some_and(|then| mem::discriminant(&then.0) == mem::discriminant(&now.value.0))
+        };
         self.needs_snapshot = stored.version != codec.version
             || now.len() != stored.fields.0.len()
-            || now
-                .iter()
-                .any(|effect| !stored.fields.0.contains_key(&effect.field));
+            || !now.iter().all(is_as_stored);
         (self.cost, self.next_measure) = (stored.cost, worth_a_snapshot(&now));
         Ok(state)
     }

@@ -1,6 +1,7 @@
 //! Runs that are stored step by step, so that they can pause, survive a crash and be replayed.
 
 pub(crate) mod address;
+mod draft;
 mod edit;
 mod entries;
 mod history;

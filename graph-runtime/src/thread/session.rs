@@ -116,21 +116,30 @@ impl<S: Stored> Handle<S> {
     ) -> Result<Outcome<S, Output>, RunError> {
         let sink = options.sink.clone();
         let answers = std::mem::take(&mut options.answers);
+        let is_resume = matches!(request, Request::Resume);
         let run = |writer| async {
             let (journal, launch) = self.launch(writer, request, answers, options).await?;
+            let opened_at = journal.page().id;
             let ending = self.engine.run(launch).await.typed();
-            if let Err(Halt::Failed(error)) = &ending
-                && error.kind() != ErrorKind::Cancelled
-            {
-                journal.put(&Address::default(), Work::Failure(error.to_string()))?;
-            }
-            let flushed = journal.flush().await;
+            let began = is_resume || journal.page().id > opened_at;
             let finish = match ending {
                 Ok(finish) => Some(finish),
-                Err(Halt::Paused) => None,
-                Err(Halt::Failed(error)) => return Err(error),
+                Err(Halt::Paused) => {
+                    journal.close_unasked();
+                    None
+                }
+                // Input that was refused, or a thread that cannot be read, leaves no trace.
+                Err(Halt::Failed(error)) if !began || error.ends_thread() => return Err(error),
+                Err(Halt::Failed(error)) => {
+                    if error.kind() != ErrorKind::Cancelled {
+                        journal.put(&Address::default(), Work::Failure(error.to_string()))?;
+                    }
+                    // The run's own failure is the one to report.
+                    _ = journal.flush().await;
+                    return Err(error);
+                }
             };
-            flushed?;
+            journal.flush().await?;
             let refusal = journal.page().refusal.take();
             match (finish, refusal) {
                 (Some(finish), _) => {
@@ -271,7 +280,10 @@ fn address_answers(
             [] => "is not an open question",
             _ => "is the key of several questions, so answer by id",
         };
-        let message = format!("`{name}` {problem}; the open ones are {ids:?}");
+        let message = match ids[..] {
+            [] => format!("`{name}` {problem}; the thread has none"),
+            _ => format!("`{name}` {problem}; the open ones are {ids:?}"),
+        };
         Err(RunError::new(ErrorKind::WrongAnswer, message))
     };
     answers.into_iter().map(address).collect()

@@ -167,13 +167,15 @@ pub struct SubgraphStatus {
     pub next: Vec<String>,
 }
 
-/// The present names of stored nodes. A subgraph's layout is not known until it runs.
+/// What a stored node is called now. A subgraph's layout is not known until it runs.
+fn present_name(layout: Option<&Layout>, stored: &str) -> String {
+    let present = layout.and_then(|layout| Some(layout.nodes[layout.find(stored)?].name));
+    present.unwrap_or(stored).to_owned()
+}
+
 fn names<'a>(layout: Option<&Layout>, nodes: impl IntoIterator<Item = &'a Named>) -> Vec<String> {
     let nodes = nodes.into_iter().filter(|n| !n.idle && n.node != START);
-    let present = |node: &str| layout.and_then(|l| Some(l.nodes[l.find(node)?].name));
-    nodes
-        .map(|n| present(&n.node).unwrap_or(&n.node).to_owned())
-        .collect()
+    nodes.map(|n| present_name(layout, &n.node)).collect()
 }
 
 /// The tasks of the next step, each with its address.
@@ -231,7 +233,10 @@ impl<S: State> Status<S> {
         let questions = entries.questions(&root).map(|(address, asked)| Question {
             id: address.to_string(),
             path: asked.path.clone(),
-            node: asked.node.clone(),
+            node: present_name(
+                asked.path.is_empty().then_some(translator.layout),
+                &asked.node,
+            ),
             item: asked.item,
             key: asked.key.clone(),
             value: asked.question.clone(),

@@ -214,6 +214,8 @@ impl Drop for Tenure {
             let writer = self.writer.clone();
             lock(&RELEASING).push((writer.lease.thread().clone(), waiting));
             runtime.spawn(async move {
+                // Tasks may have finished, and be waiting for their turn to be written.
+                _ = writer.flush().await;
                 writer.release().await;
                 drop(done);
             });
