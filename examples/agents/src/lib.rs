@@ -15,3 +15,5 @@ pub mod cli;
 pub mod library;
 
 pub mod essay_writer;
+pub mod researcher_writer;
+pub mod trip_planner;

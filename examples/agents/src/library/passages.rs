@@ -6,6 +6,8 @@ use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::{files, words::mentions};
+
 /// Longer paragraphs are cut, between sentences where they have any.
 const MAX_BYTES: usize = 700;
 
@@ -22,13 +24,20 @@ pub struct Passage {
     pub is_code: bool,
 }
 
+impl Passage {
+    /// Whether its text or its headings have some form of `keyword`.
+    pub fn mentions(&self, keyword: &str) -> bool {
+        mentions(&self.text, keyword) || mentions(&self.heading, keyword)
+    }
+}
+
 pub fn passages(file: &str, text: &str) -> Vec<Passage> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let mut cutter = Cutter {
         file,
         ..Cutter::default()
     };
-    if super::files::has_extension(file.as_ref(), &super::files::MARKDOWN) {
+    if files::has_extension(file.as_ref(), &files::MARKDOWN) {
         cutter.markdown(&text);
     } else {
         cutter.plain(&text);
