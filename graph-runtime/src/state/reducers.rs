@@ -88,6 +88,16 @@ impl<T: Clone, F: Fn(&mut T, T)> Reducer<T, T> for Grow<F> {
         Ok(())
     }
 
+    /// Folds a step's inputs into one as they come, so that a wide step keeps no list of them.
+    #[inline]
+    fn stage(&self, _: &T, staged: &mut Write<T, T>, input: T) -> Result<(), Refusal> {
+        match staged {
+            Write::Reduce(so_far) | Write::Set(so_far) => (self.1)(so_far, input),
+            Write::None | Write::Many(_) => staged.push(input),
+        }
+        Ok(())
+    }
+
     fn record(
         &self,
         field: &mut T,

@@ -42,11 +42,13 @@ pub trait Reducer<T: Clone, I> {
     /// Adds `input` to `staged`. Whatever can fail happens here, on a copy of the field.
     #[inline]
     fn stage(&self, field: &T, staged: &mut Write<T, I>, input: I) -> Result<(), Refusal> {
-        if self.can_fail() && matches!(staged, Write::None) {
-            *staged = Write::Set(field.clone());
-        }
         match staged {
-            Write::Set(copy) => return self.reduce(copy, input).map_err(Refusal::new),
+            Write::None if self.can_fail() => {
+                let mut copy = field.clone();
+                self.reduce(&mut copy, input).map_err(Refusal::new)?;
+                *staged = Write::Set(copy);
+            }
+            Write::Set(copy) => self.reduce(copy, input).map_err(Refusal::new)?,
             _ => staged.push(input),
         }
         Ok(())
@@ -154,14 +156,21 @@ impl<T: Clone, I> Write<T, I> {
                 *self = Self::Set(value);
                 Ok(())
             }
-            Self::Many(many) => {
-                let (value, inputs) = *many;
-                self.chain(value.map_or(Self::None, Self::Set));
-                let mut inputs = inputs.into_iter();
-                inputs.try_for_each(|input| reducer.stage(field, self, input))
-            }
+            Self::Many(many) => self.stage_many(*many, field, reducer),
         };
         staged.map_err(|refusal| refusal.within(name))
+    }
+
+    #[cold]
+    fn stage_many(
+        &mut self,
+        (value, inputs): (Option<T>, Vec<I>),
+        field: &T,
+        reducer: impl Reducer<T, I>,
+    ) -> Result<(), Refusal> {
+        self.chain(value.map_or(Self::None, Self::Set));
+        let mut inputs = inputs.into_iter();
+        inputs.try_for_each(|input| reducer.stage(field, self, input))
     }
 
     #[inline]
