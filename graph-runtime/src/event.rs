@@ -1,9 +1,12 @@
 //! What a streamed run reports.
 
-use std::{any::Any, fmt, ops::BitOr, sync::Arc, time::Duration};
+use std::{any::Any, fmt, future::poll_fn, mem, ops::BitOr, sync::Arc, task::Poll, time::Duration};
 
 use serde::Serialize;
-use tokio::sync::{Semaphore, mpsc};
+use tokio::sync::{
+    Semaphore,
+    mpsc::{self, error::TrySendError},
+};
 
 use crate::{
     Change, Edge, Path, State, TaskId, Update, Value, ValueError,
@@ -275,8 +278,30 @@ impl Sink {
         self.topics.0 & topic.0 != 0
     }
 
-    pub async fn send(&self, event: Event) {
+    /// Sends at once if there is room, and otherwise when the future is awaited.
+    #[inline]
+    pub fn send(&self, event: Event) -> impl Future<Output = ()> {
         // A reader that has gone has either dropped the run too, or wants only its result.
-        let _ = self.sender.send(event).await;
+        let waiting = match self.sender.try_send(event) {
+            Err(TrySendError::Full(event)) => Some(Box::pin(self.sender.send(event))),
+            Ok(()) | Err(TrySendError::Closed(_)) => None,
+        };
+        async move {
+            if let Some(waiting) = waiting {
+                _ = waiting.await;
+            }
+        }
     }
+}
+
+/// A stream's reader drives the run, so it sees what was sent only once the run has yielded.
+pub(crate) fn let_reader_in() -> impl Future<Output = ()> {
+    let mut yielded = false;
+    poll_fn(move |cx| {
+        if mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
 }

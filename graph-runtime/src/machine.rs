@@ -8,7 +8,7 @@ use crate::{
     BoxError, Context, State, Update,
     layout::{Layout, Source},
     node::{codec::DatumCodec, policy::Policy},
-    run::frontier::Next,
+    run::frontier::{Input, Next},
     state::stored::StateCodec,
 };
 
@@ -46,7 +46,8 @@ pub trait Machine: crate::Workflow + Copy + 'static {
 pub struct Call<'a, S, D> {
     pub(crate) state: &'a S,
     pub(crate) ctx: &'a Context<D>,
-    pub(crate) argument: Option<Datum>,
+    /// Borrowed, since a copy at each level on the way to the node is slow.
+    pub(crate) input: &'a mut Input,
 }
 
 impl<'a, S, D> Call<'a, S, D> {

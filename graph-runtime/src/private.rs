@@ -31,6 +31,7 @@ pub use crate::{
     run::{
         engine::{Engine, engine},
         frontier::Next,
+        inline::inlined,
     },
     state::{
         Field, Refusal, any_overwrites,

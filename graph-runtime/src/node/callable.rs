@@ -8,7 +8,10 @@
 use std::marker::PhantomData;
 
 use super::Node;
-use crate::{BoxError, Context, State, Update, Writes, layout::Layout, state::write_set::WriteSet};
+use crate::{
+    BoxError, Context, State, Update, Writes, layout::Layout, run::inline::inlined,
+    state::write_set::WriteSet,
+};
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a node",
@@ -159,14 +162,19 @@ macro_rules! callable {
             const WRITES: WriteSet = <R::Output as NodeOutput<S>>::WRITES;
 
             #[inline]
-            async fn call(
+            fn call(
                 &self,
                 $state: &S,
                 $ctx: &Context<D>,
                 $argument: $Argument,
-            ) -> Result<(Update<S>, Self::Returned), BoxError> {
-                let result = self.start($arguments).await;
-                result.into_result().map(NodeOutput::split)
+            ) -> impl Future<Output = Result<(Update<S>, Self::Returned), BoxError>> + Send {
+                inlined(
+                    #[inline(always)]
+                    async move {
+                        let result = self.start($arguments).await;
+                        result.into_result().map(NodeOutput::split)
+                    },
+                )
             }
         }
     };

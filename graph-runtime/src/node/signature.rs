@@ -15,6 +15,7 @@ use crate::{
     BoxError, RunError, State,
     layout::Layout,
     machine::{Call, Datum, Done, unpack},
+    run::inline::inlined,
     state::write_set::WriteSet,
 };
 
@@ -58,22 +59,22 @@ where
 
 /// Calls a node. `argument` is one of the three functions below.
 #[inline]
-#[expect(
-    clippy::manual_async_fn,
-    reason = "a stated `Send` spares rustc from proving it per graph"
-)]
 pub fn run<S: State, D: Send + Sync, N: Bound<S, D>>(
     node: N,
     argument: fn(Option<Datum>) -> Option<N::Argument>,
     keep_returned: bool,
     call: Call<'_, S, D>,
 ) -> impl Future<Output = Result<Done<S>, BoxError>> + Send {
-    async move {
-        let argument = argument(call.argument).ok_or("the task's argument is missing")?;
-        let (update, returned) = node.call(call.state, call.ctx, argument).await?;
-        let returned = keep_returned.then(|| Box::new(returned) as Datum);
-        Ok(Done { update, returned })
-    }
+    let (state, ctx, argument) = (call.state, call.ctx, argument(call.input.take()));
+    inlined(
+        #[inline(always)]
+        async move {
+            let argument = argument.ok_or("the task's argument is missing")?;
+            let (update, returned) = node.call(state, ctx, argument).await?;
+            let returned = keep_returned.then(|| Box::new(returned) as Datum);
+            Ok(Done { update, returned })
+        },
+    )
 }
 
 #[inline]

@@ -4,7 +4,7 @@
 
 use std::{
     collections::BTreeSet,
-    mem,
+    iter, mem,
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
@@ -27,7 +27,27 @@ pub(crate) enum Input {
     NoItems,
 }
 
+impl Input {
+    pub fn argument(&self) -> Option<&Datum> {
+        match self {
+            Self::Item(_, argument) => Some(argument),
+            Self::Plain | Self::NoItems => None,
+        }
+    }
+
+    #[inline]
+    pub fn take(&mut self) -> Option<Datum> {
+        if let Self::Item(..) = self
+            && let Self::Item(_, argument) = mem::replace(self, Self::Plain)
+        {
+            return Some(argument);
+        }
+        None
+    }
+}
+
 impl Task {
+    #[inline]
     pub fn item(&self) -> Option<usize> {
         match self.input {
             Input::Item(item, _) => Some(item),
@@ -35,6 +55,7 @@ impl Task {
         }
     }
 
+    #[inline]
     pub fn id(&self, layout: &'static Layout) -> TaskId {
         TaskId {
             node: NodeId::new(layout, self.node),
@@ -42,6 +63,7 @@ impl Task {
         }
     }
 
+    #[inline]
     pub fn is_call(&self) -> bool {
         !matches!(self.input, Input::NoItems)
     }
@@ -79,45 +101,62 @@ pub struct Next<'a> {
 impl Next<'_> {
     #[inline]
     pub fn go(&mut self, edge: usize) {
-        self.take(edge, Input::Plain);
+        self.take(edge, || Input::Plain);
     }
 
     /// Passes an argument to a node, or an exit to `END`.
     #[inline]
     pub fn pass(&mut self, edge: usize, value: Datum) {
-        self.take(edge, Input::Item(0, value));
+        self.take(edge, || Input::Item(0, value));
     }
 
     /// Starts a `for`, whose items follow.
     pub fn open(&mut self, edge: usize) {
-        self.take(edge, Input::NoItems);
+        self.take(edge, || Input::NoItems);
     }
 
     #[inline]
     pub fn item(&mut self, edge: usize, value: Datum) {
-        self.add(edge, Input::Item(0, value));
+        // `settle` would drop the task that opened this `for`, but only after a long sort.
+        let to = self.layout.edges[edge].to;
+        self.frontier
+            .next
+            .pop_if(|last| !last.is_call() && to == Target::Node(last.node));
+        self.add(edge, || Input::Item(0, value));
     }
 
     #[inline]
-    fn take(&mut self, edge: usize, input: Input) {
+    fn take(&mut self, edge: usize, input: impl FnOnce() -> Input) {
         if let Some(taken) = &mut self.taken {
             taken.push(edge);
         }
         self.add(edge, input);
     }
 
+    /// The task is made only once there is room for it, and so in place. A `push` would copy it.
     #[inline]
-    fn add(&mut self, edge: usize, input: Input) {
-        let Frontier { next, waiting } = self.frontier;
+    fn add(&mut self, edge: usize, input: impl FnOnce() -> Input) {
         match self.layout.edges[edge].to {
-            Target::Node(node) if self.layout.nodes[node].deferred => {
-                waiting.deferred.push(Task { node, input });
+            Target::Node(node) if !self.layout.nodes[node].deferred => {
+                let task = iter::once_with(|| Task {
+                    node,
+                    input: input(),
+                });
+                self.frontier.next.extend(task);
             }
-            Target::Node(node) => next.push(Task { node, input }),
+            target => self.frontier.waiting.add(target, input()),
+        }
+    }
+}
+
+impl Waiting {
+    fn add(&mut self, target: Target, input: Input) {
+        match target {
+            Target::Node(node) => self.deferred.push(Task { node, input }),
             Target::End => {
-                waiting.ended = true;
+                self.ended = true;
                 if let Input::Item(_, exit) = input {
-                    waiting.exits.push(exit);
+                    self.exits.push(exit);
                 }
             }
         }
@@ -127,7 +166,7 @@ impl Next<'_> {
 impl Frontier {
     /// Follows the edges of all that `ran`, and of the joins that this completes, leaving `ran`
     /// empty. The edges are added to `taken`, if given.
-    #[inline]
+    #[inline(always)]
     pub fn advance(
         &mut self,
         layout: &'static Layout,
@@ -136,13 +175,7 @@ impl Frontier {
         route: impl Fn(Source, Option<Datum>, &mut Next<'_>),
     ) -> Result<(), RunError> {
         let held = self.waiting.deferred.len();
-        for index in 0..ran.len() {
-            if let Source::Node(node) = ran[index].0 {
-                let arrivals = layout.nodes[node].joins.iter().map(|&join| (join, node));
-                arrivals.for_each(|arrival| _ = self.waiting.arrivals.insert(arrival));
-            }
-        }
-        if !self.waiting.arrivals.is_empty() {
+        if !layout.joins.is_empty() {
             self.fire_joins(layout, ran);
         }
 
@@ -151,7 +184,9 @@ impl Frontier {
             frontier: self,
             taken,
         };
-        for (from, returned) in ran.drain(..) {
+        // Cheaper than a `drain`, for the usual single entry.
+        ran.reverse();
+        while let Some((from, returned)) = ran.pop() {
             catch_unwind(AssertUnwindSafe(|| route(from, returned, &mut next)))
                 .map_err(|panic| route_panicked(layout, from, &*panic))?;
         }
@@ -169,6 +204,14 @@ impl Frontier {
 
     fn fire_joins(&mut self, layout: &Layout, ran: &mut Vec<Ran>) {
         let arrivals = &mut self.waiting.arrivals;
+        for (from, _) in &*ran {
+            if let Source::Node(node) = *from {
+                arrivals.extend(layout.nodes[node].joins.iter().map(|&join| (join, node)));
+            }
+        }
+        if arrivals.is_empty() {
+            return;
+        }
         let open: BTreeSet<usize> = arrivals.iter().map(|&(join, _)| join).collect();
         for join in open {
             let members = layout.joins[join];

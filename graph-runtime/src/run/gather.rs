@@ -17,13 +17,14 @@ impl<S: State> Default for Gather<S> {
     fn default() -> Self {
         Self {
             staged: Default::default(),
-            ran: Vec::new(),
+            // Most steps have one task, and a first push would make room for four.
+            ran: Vec::with_capacity(1),
         }
     }
 }
 
 impl<S: State> Gather<S> {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, state: &S, task: TaskId, done: Done<S>) -> Result<(), RunError> {
         S::__stage(state, &mut self.staged, done.update)?;
         let node = task.node.index;
@@ -36,14 +37,14 @@ impl<S: State> Gather<S> {
 }
 
 /// Finds the first task whose update clashes with an earlier one's.
-pub(crate) fn check_conflicts<S: State>(
-    results: &[(TaskId, Done<S>)],
+pub(crate) fn check_conflicts<'a, S: State>(
+    results: impl Iterator<Item = &'a (TaskId, Done<S>)> + Clone,
 ) -> Result<(), (TaskId, RunError)> {
     let mut so_far = WriteSet::NONE;
-    for (task, done) in results {
+    for (task, done) in results.clone() {
         let writes = S::__touched(&done.update);
         if let Some(field) = so_far.clash(writes) {
-            let mut writers = results.iter();
+            let mut writers = results.clone();
             let earlier = writers.find(|(_, done)| S::__touched(&done.update).writes(field));
             let earlier = earlier.map_or(*task, |(earlier, _)| *earlier);
             let field = S::__FIELDS[field].name;

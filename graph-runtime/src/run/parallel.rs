@@ -5,15 +5,15 @@
 //! another to go on with the queue, unless `#[concurrency]` has fixed their number.
 
 use std::{
-    collections::VecDeque,
     future::poll_fn,
     mem,
-    pin::pin,
+    pin::{Pin, pin},
     sync::{
         Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
     task::Poll,
+    vec,
 };
 
 use tokio::{runtime::Handle, task::JoinSet};
@@ -21,8 +21,9 @@ use tracing::{Instrument, Span};
 
 use super::{
     frontier::Task,
+    inline::poll_inline,
     scope::{Alive, Scope},
-    task::{TaskResult, run_task},
+    task::{TaskResult, attempt, begin, supervise},
 };
 use crate::{
     Context, ErrorKind, RunError, TaskId,
@@ -34,9 +35,23 @@ use crate::{
 /// The most tasks that a worker takes at once. Taking several keeps the queue's lock cool.
 const MAX_SHARE: usize = 64;
 
-/// Tasks with their places in the step.
-type Tasks = VecDeque<(usize, Task)>;
-type Finished<M> = Vec<(usize, TaskId, TaskResult<M>)>;
+/// Neighbouring tasks of one node.
+#[derive(Default)]
+struct Tasks {
+    /// The place in the step of the first that is left.
+    place: usize,
+    left: vec::IntoIter<Task>,
+}
+
+/// The results of neighbouring tasks. They stay where the worker put them, since a wide step's time
+/// goes on the memory that it touches.
+type Part<M> = Vec<(TaskId, Done<<M as crate::Workflow>::State>)>;
+
+/// What workers did, each piece with its place in the step.
+struct Finished<M: Machine> {
+    parts: Vec<(usize, Part<M>)>,
+    halts: Vec<(usize, Halt)>,
+}
 
 struct Step<M: Machine> {
     number: u64,
@@ -64,8 +79,7 @@ pub(crate) async fn run_all<M: Machine>(
     number: u64,
     state: Arc<M::State>,
     ctx: &Context<M::Deps>,
-) -> Result<Vec<(TaskId, Done<M::State>)>, Halt> {
-    let count = tasks.len();
+) -> Result<Vec<Part<M>>, Halt> {
     let runtime = Handle::try_current().map_err(|cause| {
         RunError::new(ErrorKind::Panic, "parallel steps need tokio").caused_by(cause.into())
     })?;
@@ -81,14 +95,13 @@ pub(crate) async fn run_all<M: Machine>(
     });
     let _abort = AbortOnDrop(&step);
     for (index, queue) in step.queues.iter().enumerate() {
-        let waiting = lock(&queue.tasks).len();
+        let waiting = lock(&queue.tasks).left.len();
         for _ in 0..queue.concurrency.unwrap_or(step.cores).min(waiting) {
-            step.spawn(index, Tasks::new());
+            step.spawn(index, Tasks::default());
         }
     }
 
-    let mut results = Vec::new();
-    results.resize_with(count, || None);
+    let (mut parts, mut halts) = (Vec::new(), Vec::new());
     let next_worker = |cx: &mut std::task::Context<'_>| match &mut *lock(&step.workers) {
         Some(workers) => workers.poll_join_next(cx),
         None => Poll::Ready(None),
@@ -98,33 +111,35 @@ pub(crate) async fn run_all<M: Machine>(
             Ok(panic) => RunError::from_panic("a task", &*panic),
             Err(_) => RunError::new(ErrorKind::Cancelled, "tokio is shutting down"),
         })?;
-        for (place, task, result) in finished {
-            results[place] = Some((task, result));
-        }
+        parts.extend(finished.parts);
+        halts.extend(finished.halts);
     }
 
-    let mut paused = false;
-    let mut done = Vec::with_capacity(count);
-    for (task, result) in results.into_iter().flatten() {
-        match result {
-            Ok(result) => done.push((task, result)),
-            Err(Halt::Paused) => paused = true,
-            Err(failed) => return Err(failed),
-        }
+    let failures_first = |(place, halt): &(usize, Halt)| (matches!(halt, Halt::Paused), *place);
+    if let Some((_, halt)) = halts.into_iter().min_by_key(failures_first) {
+        return Err(halt);
     }
-    if paused { Err(Halt::Paused) } else { Ok(done) }
+    parts.sort_unstable_by_key(|&(place, _)| place);
+    Ok(parts.into_iter().map(|(_, part)| part).collect())
 }
 
-fn queues<M: Machine>(tasks: Vec<Task>, deps: &M::Deps) -> Vec<Queue> {
-    let same_node = tasks.chunk_by(|a, b| a.node == b.node);
-    let runs: Vec<_> = same_node.map(|run| (run[0].node, run.len())).collect();
-    let mut tasks = tasks.into_iter().enumerate();
-    let queue = |(node, len)| Queue {
-        tasks: Mutex::new(tasks.by_ref().take(len).collect()),
-        concurrency: M::policy(node, deps).concurrency.map(|limit| limit.max(1)),
-        failed_at: AtomicUsize::new(usize::MAX),
-    };
-    runs.into_iter().map(queue).collect()
+fn queues<M: Machine>(mut tasks: Vec<Task>, deps: &M::Deps) -> Vec<Queue> {
+    let mut queues = Vec::new();
+    while let Some(&Task { node, .. }) = tasks.last() {
+        let place = tasks.partition_point(|task| task.node < node);
+        let left = match place {
+            0 => mem::take(&mut tasks),
+            _ => tasks.split_off(place),
+        }
+        .into_iter();
+        queues.push(Queue {
+            tasks: Mutex::new(Tasks { place, left }),
+            concurrency: M::policy(node, deps).concurrency.map(|limit| limit.max(1)),
+            failed_at: AtomicUsize::new(usize::MAX),
+        });
+    }
+    queues.reverse();
+    queues
 }
 
 struct AbortOnDrop<'a, M: Machine>(&'a Step<M>);
@@ -147,61 +162,112 @@ impl<M: Machine> Step<M> {
     async fn work(self: Arc<Self>, index: usize, mut share: Tasks, _alive: Alive) -> Finished<M> {
         let queue = &self.queues[index];
         let mut ctx = Context::within(self.deps.clone(), self.scope.clone());
-        let mut finished = Vec::new();
+        let mut finished = Finished {
+            parts: Vec::new(),
+            halts: Vec::new(),
+        };
         loop {
             if share.is_empty() {
                 tokio::task::coop::consume_budget().await;
-                queue.take_share(self.cores, &mut share);
+                share = queue.take_share(self.cores);
             }
-            let Some((place, task)) = share.pop_front() else {
-                return finished;
-            };
-            if place > queue.failed_at.load(Ordering::Relaxed) {
-                return finished;
-            }
-
-            let id = task.id(M::LAYOUT);
-            let mut running = pin!(self.run_and_save(task, &mut ctx));
-            let mut hands_over = queue.concurrency.is_none();
-            let result = poll_fn(|cx| {
-                let poll = running.as_mut().poll(cx);
-                if poll.is_pending()
-                    && mem::take(&mut hands_over)
-                    && !(share.is_empty() && lock(&queue.tasks).is_empty())
-                {
-                    self.spawn(index, mem::take(&mut share));
+            let (first, mut part) = (share.place, Vec::new());
+            let mut goes_on = false;
+            while let Some((place, mut task)) = share.next() {
+                goes_on = place <= queue.failed_at.load(Ordering::Relaxed);
+                if !goes_on {
+                    break;
                 }
-                poll
-            })
-            .await;
-            if let Err(Halt::Failed(_)) = result {
-                queue.failed_at.fetch_min(place, Ordering::Relaxed);
+                let mut hands_over = queue.concurrency.is_none();
+                let mut before_waiting = || {
+                    if mem::take(&mut hands_over)
+                        && !(share.is_empty() && lock(&queue.tasks).is_empty())
+                    {
+                        self.spawn(index, mem::take(&mut share));
+                    }
+                };
+                let result = if begin::<M>(&task, self.number, &mut ctx) {
+                    let running = pin!(attempt::<M>(task.node, &mut task.input, &self.state, &ctx));
+                    on_wait(running, &mut before_waiting).await
+                } else {
+                    let mut running = Box::pin(self.run_and_save(task, &mut ctx));
+                    on_wait(running.as_mut(), &mut before_waiting).await
+                };
+                match result {
+                    Ok(done) => {
+                        part.reserve_exact(1 + share.left.len());
+                        part.push((ctx.id(), done));
+                    }
+                    Err(halt) => {
+                        if let Halt::Failed(_) = halt {
+                            queue.failed_at.fetch_min(place, Ordering::Relaxed);
+                        }
+                        finished.halts.push((place, halt));
+                    }
+                }
             }
-            finished.push((place, id, result));
+            if !goes_on {
+                return finished;
+            }
+            finished.parts.push((first, part));
         }
     }
 
-    async fn run_and_save(&self, task: Task, ctx: &mut Context<M::Deps>) -> TaskResult<M> {
-        let (node, is_call) = (task.node, task.is_call());
-        let done = run_task::<M>(task, self.number, &self.state, ctx).await?;
-        if let Some(journal) = self.scope.run.journal.as_ref().filter(|_| is_call) {
+    async fn run_and_save(&self, mut task: Task, ctx: &mut Context<M::Deps>) -> TaskResult<M> {
+        let done = supervise::<M>(&mut task, &self.state, ctx).await?;
+        if let Some(journal) = self.scope.run.journal.as_ref().filter(|_| task.is_call()) {
             let address = ctx.address();
-            let saved = Box::pin(journal.save_result::<M>(&address, node, &done)).await;
+            let saved = journal.save_result::<M>(&address, task.node, &done).await;
             saved.map_err(|error| ctx.place(error.into()))?;
         }
         Ok(done)
     }
 }
 
+/// Awaits `work`, and calls `notice` whenever it has to wait.
+#[inline(always)]
+fn on_wait<F: Future>(
+    mut work: Pin<&mut F>,
+    notice: &mut impl FnMut(),
+) -> impl Future<Output = F::Output> {
+    poll_inline(
+        #[inline(always)]
+        move |cx| {
+            let poll = work.as_mut().poll(cx);
+            if poll.is_pending() {
+                notice();
+            }
+            poll
+        },
+    )
+}
+
+impl Tasks {
+    fn is_empty(&self) -> bool {
+        self.left.len() == 0
+    }
+
+    #[inline]
+    fn next(&mut self) -> Option<(usize, Task)> {
+        let task = self.left.next()?;
+        self.place += 1;
+        Some((self.place - 1, task))
+    }
+}
+
 impl Queue {
     /// Shares shrink as the queue does, so that slow tasks still spread evenly.
-    fn take_share(&self, cores: usize, share: &mut Tasks) {
+    fn take_share(&self, cores: usize) -> Tasks {
         let mut tasks = lock(&self.tasks);
         let size = match self.concurrency {
             Some(_) => 1,
-            None => (tasks.len() / (cores * 8)).clamp(1, MAX_SHARE),
+            None => (tasks.left.len() / (cores * 8)).clamp(1, MAX_SHARE),
         };
-        let size = size.min(tasks.len());
-        share.extend(tasks.drain(..size));
+        let share = Tasks {
+            place: tasks.place,
+            left: Vec::from_iter(tasks.left.by_ref().take(size)).into_iter(),
+        };
+        tasks.place += share.left.len();
+        share
     }
 }

@@ -4,7 +4,7 @@ use std::{
     future::poll_fn,
     mem,
     panic::{AssertUnwindSafe, catch_unwind},
-    pin::pin,
+    pin::{Pin, pin},
     sync::Arc,
     task::Poll,
 };
@@ -14,12 +14,13 @@ use super::{
     frontier::Frontier,
     gather::{Gather, check_conflicts},
     parallel,
-    task::run_task,
+    task::{attempt, begin, supervise},
 };
 use crate::{
     Context, Edge, ErrorKind, EventKind, Payload, RunError, State, TaskId, Topics, Topology,
     Update, Written,
     error::Halt,
+    event::let_reader_in,
     layout::Source,
     machine::{Datum, Done, Machine},
     thread::log::Log,
@@ -34,6 +35,8 @@ struct Runner<M: Machine> {
     gather: Gather<M::State>,
     /// Copies of this step's updates, kept only while something needs them after the commit.
     copies: Vec<(TaskId, Update<M::State>)>,
+    /// The edges that this step took, kept only for a listener.
+    taken: Vec<usize>,
     handed: Option<Update<M::State>>,
     log: Option<Box<Log<M::State>>>,
     /// `state` may hold part of a step, or a step that the thread lacks.
@@ -51,20 +54,29 @@ pub(super) fn start<M: Machine>(
         ctx: Context::within(deps, Arc::new(launch.scope)),
         gather: Gather::default(),
         copies: Vec::new(),
+        taken: Vec::new(),
         handed: launch.handed,
         log: launch.log,
         torn: false,
     };
-    let input = match launch.from {
-        Begin::Start(input) => Some(input),
+    let is_new = match launch.from {
+        Begin::Start(input) => {
+            runner.frontier.next.reserve_exact(1);
+            runner.gather.staged = input;
+            true
+        }
         Begin::Resume(frontier) => {
             runner.frontier = frontier;
-            None
+            false
         }
     };
-    let stop = launch.stop;
+    let mut stop = launch.stop;
     Box::pin(async move {
-        let result = runner.until_stopped(input, stop).await;
+        let result = {
+            let span = tracing::info_span!("graph", name = M::LAYOUT.name);
+            let mut steps = pin!(runner.steps(is_new));
+            poll_fn(|cx| span.in_scope(|| poll_guarded(steps.as_mut(), &mut stop, cx))).await
+        };
         if result.is_err() && runner.ctx.scope.path.is_empty() {
             Box::pin(runner.ctx.scope.run.spawned.all_gone()).await;
         }
@@ -72,36 +84,34 @@ pub(super) fn start<M: Machine>(
     })
 }
 
-impl<M: Machine> Runner<M> {
-    async fn until_stopped(
-        &mut self,
-        input: Option<Update<M::State>>,
-        mut stop: Option<BoxFuture<RunError>>,
-    ) -> Result<Option<Datum>, Halt> {
-        let span = tracing::info_span!("graph", name = M::LAYOUT.name);
-        let mut steps = pin!(self.steps(input));
-        poll_fn(|cx| {
-            let _entered = span.enter();
-            if let Some(Poll::Ready(error)) = stop.as_mut().map(|stop| stop.as_mut().poll(cx)) {
-                return Poll::Ready(Err(error.into()));
-            }
-            catch_unwind(AssertUnwindSafe(|| steps.as_mut().poll(cx))).unwrap_or_else(|panic| {
-                let error = RunError::from_panic("a reducer, a policy or a conversion", &*panic);
-                Poll::Ready(Err(error.into()))
-            })
-        })
-        .await
+/// Polls the steps, unless the run has been stopped.
+fn poll_guarded<T>(
+    steps: Pin<&mut impl Future<Output = Result<T, Halt>>>,
+    stop: &mut Option<BoxFuture<RunError>>,
+    cx: &mut std::task::Context<'_>,
+) -> Poll<Result<T, Halt>> {
+    if let Some(Poll::Ready(error)) = stop.as_mut().map(|stop| stop.as_mut().poll(cx)) {
+        return Poll::Ready(Err(error.into()));
     }
+    catch_unwind(AssertUnwindSafe(|| steps.poll(cx))).unwrap_or_else(|panic| {
+        let error = RunError::from_panic("a reducer, a policy or a conversion", &*panic);
+        Poll::Ready(Err(error.into()))
+    })
+}
 
-    async fn steps(&mut self, input: Option<Update<M::State>>) -> Result<Option<Datum>, Halt> {
-        if let Some(input) = input {
-            let staged = M::State::__stage(&self.state, &mut self.gather.staged, input);
-            staged.map_err(RunError::from)?;
-            self.gather.ran.push((Source::Start, None));
-            self.commit().await?;
+impl<M: Machine> Runner<M> {
+    /// A new run's input waits in `gather`, not yet staged. What most steps do not need is boxed,
+    /// which keeps a waiting run small.
+    async fn steps(&mut self, is_new: bool) -> Result<Option<Datum>, Halt> {
+        let is_watched =
+            self.handed.is_some() || self.log.is_some() || self.ctx.scope.run.sink.is_some();
+        if is_new {
+            self.commit_input()?;
+            if is_watched {
+                Box::pin(self.publish()).await?;
+            }
         }
-        let limit = self.ctx.scope.run.step_limit;
-        let last_allowed = self.step.saturating_add(limit);
+        let last_allowed = self.step.saturating_add(self.ctx.scope.run.step_limit);
         loop {
             if let Some(log) = &self.log
                 && log.breaks(&self.frontier)?
@@ -113,7 +123,7 @@ impl<M: Machine> Runner<M> {
             }
             self.step += 1;
             if self.step > last_allowed {
-                return Err(self.out_of_steps(limit).into());
+                return Err(self.out_of_steps().into());
             }
             // Nodes that never wait would otherwise keep the thread, and hold off any stop.
             if self.ctx.scope.run.stoppable {
@@ -122,34 +132,47 @@ impl<M: Machine> Runner<M> {
                 tokio::task::coop::consume_budget().await;
             }
 
-            if self.ctx.scope.wants(Topics::STEPS) {
+            if is_watched && self.ctx.scope.wants(Topics::STEPS) {
                 Box::pin(self.announce_step()).await;
             }
-            if self.frontier.next.len() == 1
-                && let Some(task) = self.frontier.next.pop()
-            {
-                let done = run_task::<M>(task, self.step, &self.state, &mut self.ctx).await?;
+            if let [task] = &mut self.frontier.next[..] {
+                let done = if begin::<M>(task, self.step, &mut self.ctx) {
+                    attempt::<M>(task.node, &mut task.input, &self.state, &self.ctx).await?
+                } else {
+                    Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?
+                };
+                self.frontier.next.pop();
                 self.accept(self.ctx.id(), done)?;
             } else {
                 Box::pin(self.run_together()).await?;
             }
-            self.commit().await?;
-            if self.ctx.scope.wants(Topics::STEPS) {
-                Box::pin(self.ctx.scope.emit(self.step, None, EventKind::StepEnd)).await;
+            self.commit()?;
+            if is_watched {
+                Box::pin(self.end_step()).await?;
             }
         }
     }
 
-    async fn run_together(&mut self) -> Result<(), Halt> {
-        let tasks = mem::take(&mut self.frontier.next);
-        let results =
-            parallel::run_all::<M>(tasks, self.step, self.state.clone(), &self.ctx).await?;
-        check_conflicts(&results).map_err(|(task, error)| self.blame(task, error))?;
-        let mut results = results.into_iter();
-        Ok(results.try_for_each(|(task, done)| self.accept(task, done))?)
+    fn commit_input(&mut self) -> Result<(), RunError> {
+        let input = mem::take(&mut self.gather.staged);
+        M::State::__stage(&self.state, &mut self.gather.staged, input)?;
+        self.gather.ran.push((Source::Start, None));
+        self.commit()
     }
 
-    #[inline]
+    async fn run_together(&mut self) -> Result<(), Halt> {
+        let tasks = mem::take(&mut self.frontier.next);
+        let parts = parallel::run_all::<M>(tasks, self.step, self.state.clone(), &self.ctx).await?;
+        check_conflicts(parts.iter().flatten()).map_err(|(task, error)| self.blame(task, error))?;
+        for part in parts {
+            for (task, done) in part {
+                self.accept(task, done)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
     fn accept(&mut self, task: TaskId, done: Done<M::State>) -> Result<(), RunError> {
         if self.handed.is_some() || self.ctx.scope.wants(Topics::UPDATES) {
             self.copies.push((task, done.update.clone()));
@@ -158,8 +181,9 @@ impl<M: Machine> Runner<M> {
         added.map_err(|error| self.blame(task, error))
     }
 
-    /// Applies what was gathered, chooses the next step, and stores and announces both.
-    async fn commit(&mut self) -> Result<(), RunError> {
+    /// Applies what was gathered, and chooses the next step.
+    #[inline(always)]
+    fn commit(&mut self) -> Result<(), RunError> {
         self.torn = true;
         let staged = mem::take(&mut self.gather.staged);
         let state = Arc::make_mut(&mut self.state);
@@ -169,16 +193,31 @@ impl<M: Machine> Runner<M> {
         }
         self.torn = self.log.is_some();
 
-        let mut taken = Vec::new();
         let listening = self.ctx.scope.wants(Topics::ROUTES);
         let (state, deps) = (&*self.state, self.ctx.deps());
         self.frontier.advance(
             M::LAYOUT,
             &mut self.gather.ran,
-            listening.then_some(&mut taken),
+            listening.then_some(&mut self.taken),
             |from, returned, next| M::route(from, returned, state, deps, next),
-        )?;
+        )
+    }
 
+    async fn end_step(&mut self) -> Result<(), RunError> {
+        self.publish().await?;
+        let scope = &self.ctx.scope;
+        if scope.wants(Topics::STEPS) {
+            scope.emit(self.step, None, EventKind::StepEnd).await;
+        }
+        // Updates are read while they are fresh, so that their copies do not pile up.
+        if scope.wants(Topics::UPDATES) {
+            let_reader_in().await;
+        }
+        Ok(())
+    }
+
+    /// Hands on, stores and announces what was committed.
+    async fn publish(&mut self) -> Result<(), RunError> {
         if let Some(handed) = &mut self.handed {
             for (_, update) in &self.copies {
                 M::State::__chain(handed, update.clone());
@@ -187,12 +226,12 @@ impl<M: Machine> Runner<M> {
         if let Some(log) = &mut self.log {
             let updates = self.copies.iter().map(|(_, update)| update);
             let handed = self.handed.as_ref().map(|all| (all, updates));
-            log.checkpoint(self.step, state, &self.frontier, handed)?;
+            log.checkpoint(self.step, &self.state, &self.frontier, handed)?;
             Box::pin(log.flush()).await?;
             self.torn = false;
         }
         if self.ctx.scope.run.sink.is_some() {
-            Box::pin(self.announce_commit(taken)).await;
+            self.announce_commit().await;
         }
         self.copies.clear();
         Ok(())
@@ -205,7 +244,7 @@ impl<M: Machine> Runner<M> {
         self.ctx.scope.emit(self.step, None, kind).await;
     }
 
-    async fn announce_commit(&mut self, taken: Vec<usize>) {
+    async fn announce_commit(&mut self) {
         let (scope, step) = (&self.ctx.scope, self.step);
         if scope.wants(Topics::UPDATES) {
             for (task, update) in self.copies.drain(..) {
@@ -220,7 +259,7 @@ impl<M: Machine> Runner<M> {
             }
         }
         let graph = Topology(M::LAYOUT);
-        for index in taken {
+        for index in self.taken.drain(..) {
             let edge = Edge { graph, index };
             scope.emit(step, None, EventKind::Route { edge }).await;
         }
@@ -236,7 +275,8 @@ impl<M: Machine> Runner<M> {
     }
 
     #[cold]
-    fn out_of_steps(&self, limit: u64) -> RunError {
+    fn out_of_steps(&self) -> RunError {
+        let limit = self.ctx.scope.run.step_limit;
         let mut next = M::LAYOUT.names(self.frontier.next.iter().map(|task| task.node));
         next.dedup();
         let message = format!(

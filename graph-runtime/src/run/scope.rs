@@ -61,10 +61,19 @@ impl Scope {
     }
 
     /// Waits for room in the stream's buffer. Ask [`wants`](Self::wants) first.
-    pub async fn emit(&self, step: u64, task: Option<TaskId>, kind: EventKind) {
-        if let Some(sink) = &self.run.sink {
-            let path = self.path.clone();
-            sink.send(Event::new(path, step, task, kind)).await;
+    #[inline]
+    pub fn emit(
+        &self,
+        step: u64,
+        task: Option<TaskId>,
+        kind: EventKind,
+    ) -> impl Future<Output = ()> {
+        let sink = self.run.sink.as_ref();
+        let sent = sink.map(|sink| sink.send(Event::new(self.path.clone(), step, task, kind)));
+        async move {
+            if let Some(sent) = sent {
+                sent.await;
+            }
         }
     }
 

@@ -1,36 +1,48 @@
 //! Runs one task: its attempts, its timeout and its fallback.
 
 use std::{
-    future::poll_fn,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::pin,
     task::Poll,
 };
 
-use super::frontier::{Input, Task};
+use tracing::Span;
+
+use super::{
+    frontier::{Input, Task},
+    inline::{inlined, poll_inline},
+};
 use crate::{
-    Context, ErrorKind, EventKind, RunError, Topics, Value,
+    Context, ErrorKind, EventKind, RunError, TaskContext, Topics, Value,
     error::Halt,
+    event::let_reader_in,
     machine::{Call, Datum, Done, Machine, Role},
     node::policy::Policy,
 };
 
 pub(crate) type TaskResult<M> = Result<Done<<M as crate::Workflow>::State>, Halt>;
 
-/// Runs `task` to its end. `ctx` is reused from task to task, so that a step allocates nothing.
-pub(crate) async fn run_task<M: Machine>(
-    task: Task,
-    step: u64,
+/// Readies `ctx` for `task`, and says whether one bare [`attempt`] is all that it takes. Any other
+/// task is for [`supervise`]. `ctx` is reused from task to task, so that a step allocates nothing.
+#[inline(always)]
+pub(crate) fn begin<M: Machine>(task: &Task, step: u64, ctx: &mut Context<M::Deps>) -> bool {
+    ctx.task.begin(task.id(M::LAYOUT), step);
+    task.is_call()
+        && !M::LAYOUT.nodes[task.node].has_policy
+        && ctx.scope.run.journal.is_none()
+        && !ctx.scope.wants(Topics::NODES)
+}
+
+/// Runs a task to its end, minding its policy, its thread and its listener.
+pub(crate) async fn supervise<M: Machine>(
+    task: &mut Task,
     state: &M::State,
     ctx: &mut Context<M::Deps>,
 ) -> TaskResult<M> {
     let node = task.node;
-    ctx.task.begin(task.id(M::LAYOUT), step);
-    let argument = match task.input {
-        Input::Plain => None,
-        Input::Item(_, argument) => Some(argument),
-        Input::NoItems => return Ok(Done::default()),
-    };
+    if !task.is_call() {
+        return Ok(Done::default());
+    }
     if let Some(journal) = &ctx.scope.run.journal
         && let Some(earlier) = journal.earlier_result::<M>(&ctx.address(), node)
     {
@@ -38,49 +50,65 @@ pub(crate) async fn run_task<M: Machine>(
     }
 
     if ctx.scope.wants(Topics::NODES) {
-        Box::pin(announce::<M>(ctx, argument.as_ref())).await;
+        announce::<M>(ctx, task.input.argument()).await;
     }
-    let result = if M::LAYOUT.nodes[node].has_policy {
-        Box::pin(follow_policy::<M>(node, argument, state, ctx)).await
-    } else {
-        attempt::<M>(node, argument, state, ctx).await
-    };
+    let result = follow_policy::<M>(node, task.input.take(), state, ctx).await;
     if ctx.scope.wants(Topics::NODES) {
-        Box::pin(report::<M>(ctx, &result)).await;
+        report::<M>(ctx, &result).await;
     }
     result
 }
 
 /// Calls a node or a fallback once. The call is dropped as soon as it has paused, so that no error
 /// handling in it can see the pause.
-async fn attempt<M: Machine>(
+#[inline(always)]
+pub(crate) fn attempt<M: Machine>(
     callee: usize,
-    argument: Option<Datum>,
+    input: &mut Input,
     state: &M::State,
     ctx: &Context<M::Deps>,
-) -> TaskResult<M> {
+) -> impl Future<Output = TaskResult<M>> {
+    inlined(
+        #[inline(always)]
+        async move {
+            let span = span(ctx);
+            let span = &span;
+            let mut work = pin!(M::call(callee, Call { state, ctx, input }));
+            poll_inline(
+                #[inline(always)]
+                move |cx| {
+                    let _entered = span.as_deref().map(Span::enter);
+                    // Handing the result out through `catch_unwind` would copy it.
+                    let mut outcome = None;
+                    let poll = AssertUnwindSafe(
+                        #[inline(always)]
+                        || {
+                            if let Poll::Ready(result) = work.as_mut().poll(cx) {
+                                outcome = Some(result);
+                            }
+                        },
+                    );
+                    let error = match (catch_unwind(poll), outcome) {
+                        (Err(panic), _) => RunError::from_panic("the node", &*panic),
+                        (_, None) if !ctx.can_stop_for_pause() => return Poll::Pending,
+                        (_, Some(Ok(done))) if !ctx.has_paused() => return Poll::Ready(Ok(done)),
+                        (_, Some(Err(error))) if !ctx.has_paused() => RunError::from_node(error),
+                        _ => return Poll::Ready(Err(Halt::Paused)),
+                    };
+                    Poll::Ready(Err(ctx.place(error.into())))
+                },
+            )
+            .await
+        },
+    )
+}
+
+/// Boxed, so that a task that nobody traces carries only a word for it.
+#[inline(always)]
+fn span(ctx: &TaskContext) -> Option<Box<Span>> {
     let span =
         tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt());
-    let mut work = pin!(M::call(
-        callee,
-        Call {
-            state,
-            ctx,
-            argument
-        }
-    ));
-    poll_fn(|cx| {
-        let _entered = span.enter();
-        let error = match catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(cx))) {
-            Ok(Poll::Pending) if !ctx.can_stop_for_pause() => return Poll::Pending,
-            Ok(Poll::Ready(Ok(done))) if !ctx.has_paused() => return Poll::Ready(Ok(done)),
-            Ok(Poll::Ready(Err(error))) if !ctx.has_paused() => RunError::from_node(error),
-            Ok(_) => return Poll::Ready(Err(Halt::Paused)),
-            Err(panic) => RunError::from_panic("the node", &*panic),
-        };
-        Poll::Ready(Err(ctx.place(error.into())))
-    })
-    .await
+    (!span.is_none()).then(|| Box::new(span))
 }
 
 async fn follow_policy<M: Machine>(
@@ -102,7 +130,8 @@ async fn follow_policy<M: Machine>(
         } else {
             argument.as_ref().and_then(retry.copy_argument)
         };
-        let work = attempt::<M>(node, argument, state, ctx);
+        let mut input = argument.map_or(Input::Plain, |argument| Input::Item(0, argument));
+        let work = attempt::<M>(node, &mut input, state, ctx);
         let result = match timeout {
             None => work.await,
             Some(limit) => tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
@@ -138,7 +167,7 @@ async fn follow_policy<M: Machine>(
     let announced = error.to_string();
     ctx.announce(EventKind::Fallback { error: announced }).await;
     ctx.task.next_attempt();
-    attempt::<M>(fallback, Some(Box::new(error)), state, ctx).await
+    attempt::<M>(fallback, &mut Input::Item(0, Box::new(error)), state, ctx).await
 }
 
 fn show<M: Machine>(role: Role, datum: Option<&Datum>) -> Option<Value> {
@@ -149,16 +178,8 @@ fn show<M: Machine>(role: Role, datum: Option<&Datum>) -> Option<Value> {
 async fn announce<M: Machine>(ctx: &Context<M::Deps>, argument: Option<&Datum>) {
     let argument = show::<M>(Role::Argument(ctx.id().node.index), argument);
     ctx.announce(EventKind::NodeStart { argument }).await;
-    // The stream's reader drives the run, and should see this before the node can block it.
-    let mut yielded = false;
-    poll_fn(|cx| {
-        if std::mem::replace(&mut yielded, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
+    // The reader should see this before the node can block it.
+    let_reader_in().await;
 }
 
 async fn report<M: Machine>(ctx: &Context<M::Deps>, result: &TaskResult<M>) {

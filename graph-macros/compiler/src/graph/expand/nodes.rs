@@ -146,7 +146,9 @@ impl Expansion<'_> {
         };
         quote! {
             #[inline]
-            async fn call(#parameters) -> #result { #body }
+            fn call(#parameters) -> impl ::core::future::Future<Output = #result> + ::core::marker::Send {
+                __rt::inlined(#[inline(always)] async move { #body })
+            }
         }
     }
 

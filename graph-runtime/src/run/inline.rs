@@ -1,0 +1,35 @@
+//! Futures that melt into the one that awaits them.
+//!
+//! Several futures stand between the step loop and a node. Left apart, they cost more than all the
+//! rest of a step, in calls and in copies of the result. `#[inline]` on an `async fn` does not reach
+//! its body, and the standard `poll_fn` has none.
+
+use std::{
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+/// Gives an async block a place where stable Rust lets it carry `#[inline(always)]`.
+#[inline(always)]
+pub fn inlined<F: Future>(future: F) -> F {
+    future
+}
+
+/// Like [`std::future::poll_fn`].
+#[inline(always)]
+pub(crate) fn poll_inline<T>(
+    poll: impl FnMut(&mut Context<'_>) -> Poll<T> + Unpin,
+) -> impl Future<Output = T> {
+    PollInline(poll)
+}
+
+struct PollInline<F>(F);
+
+impl<T, F: FnMut(&mut Context<'_>) -> Poll<T> + Unpin> Future for PollInline<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        (self.0)(cx)
+    }
+}
