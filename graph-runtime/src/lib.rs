@@ -107,6 +107,8 @@ pub mod prelude {
     // the dependency is renamed or re-exported.
     #[doc(hidden)]
     pub use crate as graph_runtime;
+    #[doc(hidden)]
+    pub use crate::__private::NeedsDeps as _;
 }
 
 /// A number that differs on each call and in each process. Not for secrets.

@@ -3,7 +3,6 @@
 pub use std::{
     boxed::Box,
     clone::Clone,
-    cmp::Ordering,
     convert::{From, Infallible},
     default::Default,
     fmt,
@@ -17,6 +16,10 @@ pub use std::{
     time::Duration,
     vec::Vec,
 };
+
+use std::future::Ready;
+
+use crate::{Events, Run, RunError, Thread, Transcript};
 
 pub use graph_macros::{graph, update};
 pub use serde;
@@ -55,6 +58,8 @@ pub const fn topology(layout: &'static Layout) -> Topology {
     Topology(layout)
 }
 
+pub const fn assert_state<S: State>() {}
+
 pub fn no_child() -> Option<&'static Layout> {
     None
 }
@@ -67,16 +72,34 @@ pub fn exit<Exit: Send + Sync + 'static>(value: Exit) -> Datum {
     Box::new(value)
 }
 
-/// Lets a graph with deps say why it cannot be invoked as it is.
-#[diagnostic::on_unimplemented(
-    message = "this graph needs its deps, a `{Self}`, before it can run",
-    label = "call `.with(deps)` first"
-)]
-pub trait NoDeps: Sized {
-    fn none() -> Self;
+/// Gives a graph that lacks its deps the methods of [`Graph`], only so that a call says what is wrong.
+pub trait NeedsDeps: Machine {
+    fn invoke<T: WithoutDeps<Self>>(&self, input: T) -> Run<Self::Output> {
+        input.never()
+    }
+
+    fn stream<T: WithoutDeps<Self>>(&self, input: T) -> Events<Self::Output> {
+        input.never()
+    }
+
+    fn transcript<T: WithoutDeps<Self>>(&self, input: T) -> Ready<Transcript<Self::Output>> {
+        input.never()
+    }
+
+    fn thread<T: WithoutDeps<Self>>(
+        &self,
+        store: T,
+        _: impl Sized,
+    ) -> Result<Thread<Self::State, Self::Output>, RunError> {
+        store.never()
+    }
 }
 
-#[diagnostic::do_not_recommend]
-impl NoDeps for () {
-    fn none() {}
+#[diagnostic::on_unimplemented(
+    message = "`{G}` needs its deps before it can run",
+    label = "no deps were given",
+    note = "call it on `{G}.with(deps)`"
+)]
+pub trait WithoutDeps<G> {
+    fn never<T>(self) -> T;
 }

@@ -31,12 +31,7 @@ pub fn error(span: Span, problem: impl Display, help: impl Display) -> syn::Erro
 /// The known name that `name` is most likely a slip for.
 pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name = name.to_lowercase();
-    let allowed = name
-        .chars()
-        .count()
-        .max(2)
-        .div_ceil(3)
-        .min(name.chars().count() - 1);
+    let allowed = (name.chars().count() + 1) / 3;
     let distances = known
         .into_iter()
         .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));

@@ -12,15 +12,21 @@ use syn::{
 use crate::{
     errors::error,
     state::name_hash,
-    tokens::{located, name},
+    tokens::{located, name, pretty},
 };
 
 pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStream> {
     let (state, fields) = parse.parse2(input)?;
+    let is_generic = pretty(&state).contains('<');
     let mut list = quote!(#runtime::__private::NoField);
     // In order of name, so that the order written does not change the type.
     for (name, (ident, replace)) in fields {
         let hash = name_hash(&name);
+        // Touching the field makes rustc name a misspelt one, and suggest another. A const cannot
+        // mention generic parameters, though, so states that have any make do without.
+        let touch =
+            (!is_generic).then(|| quote!(let _ = |state: &#state| { let _ = &state.#ident; };));
+        let hash = quote!({ #touch #hash });
         let (runtime, state) = (
             located(runtime, ident.span()),
             located(&state, ident.span()),

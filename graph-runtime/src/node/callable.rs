@@ -217,3 +217,23 @@ where
         self.run(state, ctx, argument).await.map(O::split)
     }
 }
+
+/// What rustc settles on for a value of no form at all, and so has nothing more to complain of.
+pub struct NoForm;
+
+impl<S: State, D: Send + Sync, N: Send + Sync> Callable<S, D, NoForm> for N {
+    type Argument = NoArgument;
+    type Returned = ();
+    type Inner = S;
+
+    const WRITES: WriteSet = WriteSet::NONE;
+
+    async fn call(
+        &self,
+        _: &S,
+        _: &Context<D>,
+        _: NoArgument,
+    ) -> Result<(Update<S>, ()), BoxError> {
+        crate::__private::no_such_node()
+    }
+}

@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::{fmt, marker::PhantomData, sync::Arc};
+use std::{borrow::Borrow, fmt, marker::PhantomData, sync::Arc};
 
 use super::callable::{Callable, Form, NoArgument};
 use crate::{
@@ -16,13 +16,24 @@ use crate::{
 type Exit<G> = <<G as Workflow>::Output as Ending<<G as Workflow>::State>>::Exit;
 
 /// A graph that can run inside one whose deps are `D`.
-#[diagnostic::on_unimplemented(
-    message = "the subgraph `{Self}` needs other deps than this graph's `{D}`",
-    label = "has no deps to run with",
-    note = "give it its own, as in `{Self}.with(deps.its_part.clone())`"
-)]
 pub trait Inherit<D>: Workflow {
     fn engine(&self, deps: &Arc<D>) -> Arc<dyn Engine<Self::State>>;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this subgraph needs the deps `{Needed}`, but this graph's are `{Self}`",
+    label = "has no deps to run with",
+    note = "give it its own, as in `Child.with(deps.its_part.clone())`"
+)]
+pub trait SameDeps<Needed> {
+    fn share(deps: &Arc<Self>) -> Arc<Needed>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D> SameDeps<D> for D {
+    fn share(deps: &Arc<D>) -> Arc<D> {
+        deps.clone()
+    }
 }
 
 impl<D, G: Machine> Inherit<D> for WithDeps<G> {
@@ -176,15 +187,19 @@ impl<P: State, C, E: Clone, U: Writes<State = P>, F: Fn(C, E) -> U + Send + Sync
     }
 }
 
-pub struct Own<InputClue, OutputClue>(PhantomData<(InputClue, OutputClue)>);
+pub struct Own<G, Input, Output, InputClue, OutputClue>(
+    PhantomData<(G, Input, Output, InputClue, OutputClue)>,
+);
 
 #[diagnostic::do_not_recommend]
-impl<S, D, G, Input, Output, I, O> Form<S, D, Own<I, O>> for Mapped<G, Input, Output> {
-    type Kind = Own<I, O>;
+impl<S, D, G, Input, Output, I, O> Form<S, D, (I, O)> for Mapped<G, Input, Output> {
+    type Kind = Own<G, Input, Output, I, O>;
 }
 
-impl<S, D, G, Input, Output, I, O> Callable<S, D, Own<I, O>> for Mapped<G, Input, Output>
+// Not simply for `Mapped`, or rustc would suggest this impl in the errors of every other form.
+impl<S, D, N, G, Input, Output, I, O> Callable<S, D, Own<G, Input, Output, I, O>> for N
 where
+    N: Borrow<Mapped<G, Input, Output>> + Send + Sync,
     S: State,
     D: Send + Sync,
     G: Inherit<D>,
@@ -204,10 +219,11 @@ where
         ctx: &Context<D>,
         argument: Input::Argument,
     ) -> Result<(Update<S>, Exit<G>), BoxError> {
-        let engine = self.graph.engine(&ctx.deps);
-        let input = self.input.make(state, argument);
+        let mapped = self.borrow();
+        let engine = mapped.graph.engine(&ctx.deps);
+        let input = mapped.input.make(state, argument);
         let end = ctx.run_child(engine, input, Relation::Mapped).await?;
-        Ok((self.output.make(end.state, &end.exit), end.exit))
+        Ok((mapped.output.make(end.state, &end.exit), end.exit))
     }
 }
 

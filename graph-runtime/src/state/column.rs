@@ -25,10 +25,28 @@ type Outcome<T = ()> = Result<T, ValueError>;
     label = "this needs serde",
     note = "add `#[derive(Serialize, Deserialize)]` to `{Self}`"
 )]
-pub trait Serde: Serialize + DeserializeOwned {}
+pub trait Serde: Sized {
+    // Not as supertraits: rustc cannot choose between two `for<'_>` bounds that imply the same one.
+    const CODEC: Codec<Self>;
+}
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned> Serde for T {}
+impl<T: Serialize + DeserializeOwned> Serde for T {
+    const CODEC: Codec<T> = Codec {
+        serialize: |data, out| data.serialize(out),
+        deserialize: |input| T::deserialize(input),
+        standard: true,
+    };
+}
+
+/// An item of an `upsert` list whose keys can be stored.
+pub trait SerdeKeys: Keyed {
+    const KEYS: Codec<Vec<Self::Key>>;
+}
+
+impl<T: Keyed<Key: Serialize + DeserializeOwned>> SerdeKeys for T {
+    const KEYS: Codec<Vec<T::Key>> = Codec::STANDARD;
+}
 
 /// A type's way to and from a [`Value`]: its own, or the one that `#[serde(with)]` names.
 pub struct Codec<T> {
@@ -47,11 +65,7 @@ impl<T> Clone for Codec<T> {
 impl<T> Copy for Codec<T> {}
 
 impl<T: Serde> Codec<T> {
-    pub const STANDARD: Self = Self {
-        serialize: |data, out| data.serialize(out),
-        deserialize: |input| T::deserialize(input),
-        standard: true,
-    };
+    pub const STANDARD: Self = T::CODEC;
 }
 
 impl<T> Codec<T> {
@@ -109,32 +123,24 @@ impl<T, I: Serde> Column<T, I> {
             name,
             codec,
             encode: |_, op, input| Ok((op, Codec::STANDARD.store(input)?)),
-            decode: |_, _, value| value.parse().map(Write::Reduce),
+            decode: |_, _, value| I::CODEC.read(value).map(Write::Reduce),
         }
     }
 }
 
-/// An item whose key is [`Serde`]. A bound on the key's type itself would be ambiguous to rustc
-/// whenever a field has that type too.
-pub trait SerdeKeyed: Keyed {
-    const KEYS: Codec<Vec<Self::Key>>;
-}
-
-impl<T: Keyed<Key: Serde>> SerdeKeyed for T {
-    const KEYS: Codec<Vec<T::Key>> = Codec::STANDARD;
-}
-
-impl<T: SerdeKeyed> Column<Vec<T>, ListEdit<T>> {
+impl<T: SerdeKeys> Column<Vec<T>, ListEdit<T>> {
     pub fn upsert(name: &'static str, codec: Codec<Vec<T>>) -> Self {
         Self {
             name,
             codec,
             encode: |codec, op, edit| match edit {
                 ListEdit::Put(items) => Ok((op, codec.store(items)?)),
-                ListEdit::Remove(keys) => Ok((Op::Remove, T::KEYS.store(keys)?)),
+                ListEdit::Remove(_) => {
+                    Ok((Op::Remove, T::KEYS.store(&edit.removed_keys().to_vec())?))
+                }
             },
             decode: |codec, op, value| match op {
-                Op::Remove => Ok(Write::Reduce(ListEdit::Remove(T::KEYS.read(value)?))),
+                Op::Remove => Ok(Write::Reduce(ListEdit::remove(T::KEYS.read(value)?))),
                 _ => Ok(Write::Reduce(ListEdit::Put(codec.read(value)?))),
             },
         }

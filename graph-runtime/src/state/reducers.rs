@@ -1,7 +1,7 @@
 //! The reducers that `#[reduce(..)]` names.
 //!
-//! Each is made by a function whose bounds say what it fits, and is opaque after that, so that a
-//! reducer on the wrong type gives one error.
+//! Each is made by a function whose bounds say what it fits, and has no bounds after that, so that a
+//! reducer on the wrong type gives one error. The optimiser sees through the function pointers.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -22,20 +22,38 @@ use super::{
 use crate::{BoxError, Value, ValueError};
 
 /// A reducer that is just a function.
-struct Fold<F>(Op, F);
+pub struct Fold<T, I, R = ()> {
+    op: Op,
+    fold: fn(&mut T, I) -> R,
+    can_fail: bool,
+    verdict: fn(R) -> Result<(), BoxError>,
+}
 
-impl<T: Clone, I, R: Verdict, F: Fn(&mut T, I) -> R> Reducer<T, I> for Fold<F> {
+impl<T, I, R: Verdict> Fold<T, I, R> {
+    #[inline]
+    fn new(op: Op, fold: fn(&mut T, I) -> R) -> Self {
+        Self {
+            op,
+            fold,
+            can_fail: R::CAN_FAIL,
+            verdict: R::into_result,
+        }
+    }
+}
+
+impl<T: Clone, I, R> Reducer<T, I> for Fold<T, I, R> {
     fn op(&self) -> Op {
-        self.0
+        self.op
     }
 
+    #[inline]
     fn can_fail(&self) -> bool {
-        R::CAN_FAIL
+        self.can_fail
     }
 
     #[inline]
     fn reduce(&self, field: &mut T, input: I) -> Result<(), BoxError> {
-        (self.1)(field, input).into_result()
+        (self.verdict)((self.fold)(field, input))
     }
 }
 
@@ -66,18 +84,20 @@ impl<E: Into<BoxError>> Verdict for Result<(), E> {
     }
 }
 
-pub fn plain<T: Clone>() -> impl Reducer<T, Infallible> {
-    Fold(Op::Set, |_: &mut T, _: Infallible| {})
+#[inline]
+pub fn plain<T>() -> Fold<T, Infallible> {
+    Fold::new(Op::Set, |_, _| {})
 }
 
-pub fn with<T: Clone, I, R: Verdict>(reduce: impl Fn(&mut T, I) -> R) -> impl Reducer<T, I> {
-    Fold(Op::Reduce, reduce)
+#[inline]
+pub fn with<T, I, R: Verdict>(reduce: fn(&mut T, I) -> R) -> Fold<T, I, R> {
+    Fold::new(Op::Reduce, reduce)
 }
 
 /// A reducer that adds its input's parts to the field, so the input alone describes the change.
-struct Grow<F>(Op, F);
+pub struct Grow<T>(Op, fn(&mut T, T));
 
-impl<T: Clone, F: Fn(&mut T, T)> Reducer<T, T> for Grow<F> {
+impl<T: Clone> Reducer<T, T> for Grow<T> {
     fn op(&self) -> Op {
         self.0
     }
@@ -128,7 +148,8 @@ impl<T: Clone> List for Vec<T> {}
 #[diagnostic::do_not_recommend]
 impl<T: Clone> List for VecDeque<T> {}
 
-pub fn append<T: List>() -> impl Reducer<T, T> {
+#[inline]
+pub fn append<T: List>() -> Grow<T> {
     Grow(Op::Append, |field: &mut T, items: T| field.extend(items))
 }
 
@@ -148,7 +169,8 @@ impl<K: Clone + Ord, V: Clone> Table for BTreeMap<K, V> {}
 #[diagnostic::do_not_recommend]
 impl<K: Clone + Ord> Table for BTreeSet<K> {}
 
-pub fn merge<T: Table>() -> impl Reducer<T, T> {
+#[inline]
+pub fn merge<T: Table>() -> Grow<T> {
     Grow(Op::Merge, |field: &mut T, entries: T| field.extend(entries))
 }
 
@@ -177,10 +199,11 @@ macro_rules! numbers {
 numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize Duration: |a, b| a.checked_add(b));
 numbers!(f32 f64: |a, b| Some(a + b).filter(|sum| sum.is_finite() || !a.is_finite() || !b.is_finite()));
 
-pub fn add<T: Number>() -> impl Reducer<T, T> {
-    Fold(Op::Add, |field: &mut T, input: T| {
+#[inline]
+pub fn add<T: Number>() -> Fold<T, T, Result<(), &'static str>> {
+    Fold::new(Op::Add, |field: &mut T, input| {
         *field = field.sum(input).ok_or("the sum overflows")?;
-        Ok::<(), &str>(())
+        Ok(())
     })
 }
 
@@ -191,38 +214,40 @@ pub fn add<T: Number>() -> impl Reducer<T, T> {
 )]
 pub trait Comparable: Clone {
     /// Whether this is better than `current`. NaN never is, and anything is better than NaN.
-    fn beats(&self, current: &Self, better: Ordering) -> bool;
+    fn beats(&self, current: &Self, least: bool) -> bool;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone + PartialOrd> Comparable for T {
-    fn beats(&self, current: &Self, better: Ordering) -> bool {
+    fn beats(&self, current: &Self, least: bool) -> bool {
+        let better = if least {
+            Ordering::Less
+        } else {
+            Ordering::Greater
+        };
         self.partial_cmp(current) == Some(better) || current.partial_cmp(current).is_none()
     }
 }
 
-fn best_op(better: Ordering) -> Op {
-    if better.is_lt() { Op::Min } else { Op::Max }
-}
-
-pub fn best<T: Comparable>(better: Ordering) -> impl Reducer<T, T> {
-    Fold(best_op(better), move |field: &mut T, input: T| {
-        if input.beats(field, better) {
+#[inline]
+pub fn best<T: Comparable, const LEAST: bool>() -> Fold<T, T> {
+    Fold::new(if LEAST { Op::Min } else { Op::Max }, |field, input: T| {
+        if input.beats(field, LEAST) {
             *field = input;
         }
     })
 }
 
 /// `None` means no value yet. By `Option`'s own order it would be the least of all.
-pub fn best_some<T: Comparable>(better: Ordering) -> impl Reducer<Option<T>, Option<T>> {
-    let reduce = move |field: &mut Option<T>, input: Option<T>| {
+#[inline]
+pub fn best_some<T: Comparable, const LEAST: bool>() -> Fold<Option<T>, Option<T>> {
+    Fold::new(best::<T, LEAST>().op, |field, input: Option<T>| {
         if let Some(input) = input
-            && field.as_ref().is_none_or(|now| input.beats(now, better))
+            && field.as_ref().is_none_or(|now| input.beats(now, LEAST))
         {
             *field = Some(input);
         }
-    };
-    Fold(best_op(better), reduce)
+    })
 }
 
 #[diagnostic::on_unimplemented(
@@ -241,17 +266,20 @@ impl Text for String {
     }
 }
 
-struct Concat(&'static str);
+pub struct Concat<T> {
+    separator: &'static str,
+    string: fn(&mut T) -> &mut String,
+}
 
-impl<T: Text> Reducer<T, T> for Concat {
+impl<T: Clone> Reducer<T, T> for Concat<T> {
     fn op(&self) -> Op {
         Op::Concat
     }
 
     fn reduce(&self, field: &mut T, mut input: T) -> Result<(), BoxError> {
-        let (field, input) = (field.string(), input.string());
+        let (field, input) = ((self.string)(field), (self.string)(&mut input));
         if !field.is_empty() && !input.is_empty() {
-            field.push_str(self.0);
+            field.push_str(self.separator);
         }
         field.push_str(input);
         Ok(())
@@ -263,15 +291,19 @@ impl<T: Text> Reducer<T, T> for Concat {
         inputs: Vec<T>,
         _: Codec<T>,
     ) -> Result<Vec<(EffectKind, Value)>, ValueError> {
-        let before = field.string().len();
+        let before = (self.string)(field).len();
         self.commit(field, inputs);
-        let added = Value::text(&field.string()[before..]);
+        let added = Value::text(&(self.string)(field)[before..]);
         Ok(vec![(EffectKind::Extend, added)])
     }
 }
 
-pub fn concat<T: Text>(separator: &'static str) -> impl Reducer<T, T> {
-    Concat(separator)
+#[inline]
+pub fn concat<T: Text>(separator: &'static str) -> Concat<T> {
+    Concat {
+        separator,
+        string: T::string,
+    }
 }
 
 struct Nested;

@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::collections::BTreeMap;
+use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use super::{
     change::{EffectKind, Op},
@@ -28,12 +28,11 @@ use crate::{BoxError, Value, ValueError};
 ///
 /// #[derive(State, Clone)]
 /// struct Plan {
-///     next_id: u32,
 ///     #[reduce(upsert)]
 ///     todos: Vec<Todo>,
 /// }
 ///
-/// let mut plan = Plan { next_id: 3, todos: vec![Todo(1, "read"), Todo(2, "write")] };
+/// let mut plan = Plan { todos: vec![Todo(1, "read"), Todo(2, "write")] };
 /// plan.apply(Plan::update().todos(vec![Todo(2, "rewrite")]).remove_todos(vec![1]))?;
 /// assert_eq!(plan.todos, [Todo(2, "rewrite")]);
 /// # Ok::<(), RunError>(())
@@ -52,9 +51,25 @@ pub trait Keyed: Clone {
 }
 
 #[derive(Clone)]
-pub enum ListEdit<T: Keyed> {
+pub enum ListEdit<T> {
     Put(Vec<T>),
-    Remove(Vec<T::Key>),
+    /// A `Vec<T::Key>`. Naming that type would repeat the error for a `T` that is not `Keyed`.
+    Remove(Arc<dyn Any + Send + Sync>),
+}
+
+impl<T: Keyed> ListEdit<T> {
+    pub fn remove(keys: Vec<T::Key>) -> Self {
+        Self::Remove(Arc::new(keys))
+    }
+
+    pub(super) fn removed_keys(&self) -> &[T::Key] {
+        match self {
+            Self::Remove(keys) => keys
+                .downcast_ref::<Vec<T::Key>>()
+                .map_or(&[], Vec::as_slice),
+            Self::Put(_) => &[],
+        }
+    }
 }
 
 /// What some edits do to a list, by its present positions.
@@ -74,7 +89,7 @@ impl<T: Keyed> Plan<T> {
                 ListEdit::Put(items) => {
                     places.extend(items.iter().filter_map(T::key).map(unplaced))
                 }
-                ListEdit::Remove(keys) => places.extend(keys.iter().map(unplaced)),
+                ListEdit::Remove(_) => places.extend(edit.removed_keys().iter().map(unplaced)),
             }
         }
         if !places.is_empty() {
@@ -101,9 +116,9 @@ impl<T: Keyed> Plan<T> {
                         changed.insert(places[0], Some(item));
                     }
                 }
-                ListEdit::Remove(keys) => {
-                    for key in keys {
-                        let places = places.insert(key, Vec::new()).unwrap_or_default();
+                ListEdit::Remove(_) => {
+                    for key in edit.removed_keys() {
+                        let places = places.get_mut(key).map(std::mem::take).unwrap_or_default();
                         changed.extend(places.into_iter().map(|place| (place, None)));
                     }
                 }
@@ -113,7 +128,9 @@ impl<T: Keyed> Plan<T> {
         let added = added.into_values().flatten().collect();
         Self { changed, added }
     }
+}
 
+impl<T: Clone> Plan<T> {
     fn removed(&self) -> Vec<usize> {
         let removed = self.changed.iter().filter(|(_, item)| item.is_none());
         removed.map(|(&place, _)| place).collect()
@@ -162,9 +179,11 @@ pub(super) fn remove_places<T>(list: &mut Vec<T>, places: &[usize]) {
     }
 }
 
-struct Upsert;
+pub struct Upsert<T>(Planner<T>);
 
-impl<T: Keyed> Reducer<Vec<T>, ListEdit<T>> for Upsert {
+type Planner<T> = fn(&[T], Vec<ListEdit<T>>) -> Plan<T>;
+
+impl<T: Clone> Reducer<Vec<T>, ListEdit<T>> for Upsert<T> {
     fn op(&self) -> Op {
         Op::Upsert
     }
@@ -175,7 +194,7 @@ impl<T: Keyed> Reducer<Vec<T>, ListEdit<T>> for Upsert {
     }
 
     fn commit(&self, list: &mut Vec<T>, edits: impl IntoIterator<Item = ListEdit<T>>) {
-        Plan::new(list, Vec::from_iter(edits)).apply(list);
+        (self.0)(list, Vec::from_iter(edits)).apply(list);
     }
 
     fn record(
@@ -184,13 +203,14 @@ impl<T: Keyed> Reducer<Vec<T>, ListEdit<T>> for Upsert {
         edits: Vec<ListEdit<T>>,
         codec: Codec<Vec<T>>,
     ) -> Result<Vec<(EffectKind, Value)>, ValueError> {
-        let plan = Plan::new(list, edits);
+        let plan = (self.0)(list, edits);
         let effects = plan.effects(codec)?;
         plan.apply(list);
         Ok(effects)
     }
 }
 
-pub fn upsert<T: Keyed>() -> impl Reducer<Vec<T>, ListEdit<T>> {
-    Upsert
+#[inline]
+pub fn upsert<T: Keyed>() -> Upsert<T> {
+    Upsert(Plan::new)
 }

@@ -440,8 +440,7 @@ impl Resolver<'_> {
                     self.errors
                         .at(span, format!("`{graph}` has no typed exits"), help);
                 }
-                place.labels.push(pretty(exit));
-                place.labels.dedup();
+                place.labels.push(format!("exit {}", pretty(exit)));
             }
             Target::End
         } else {

@@ -1,7 +1,7 @@
 //! The update builder, and the impl of `State`.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::{Ident, parse_quote};
 
 use super::{Field, Reducer, State, name_hash};
@@ -150,12 +150,20 @@ fn setters(state: &State, index: usize, field: &Field) -> (TokenStream, TokenStr
     let mut setters = match &field.reducer {
         Reducer::Plain => return (permissions, method(ident, &may_write, quote!(#ty), set)),
         Reducer::Upsert { item } => {
-            let edit = |edit| quote!(self.#ident.push(__rt::ListEdit::#edit(__value)));
-            let keys = quote_spanned!(field.span=> __rt::Vec<<#item as __rt::Keyed>::Key>);
-            let mut setters = method(ident, &may_write, quote!(#ty), edit(quote!(Put)));
-            setters.extend(
-                helper("remove").map(|name| method(&name, &may_write, keys, edit(quote!(Remove)))),
-            );
+            let put = quote!(self.#ident.push(__rt::ListEdit::Put(__value)));
+            let mut setters = method(ident, &may_write, quote!(#ty), put);
+            setters.extend(helper("remove").map(|remove| {
+                quote! {
+                    #vis fn #remove<__Key, __At>(mut self, __keys: __rt::Vec<__Key>) -> Self
+                    where
+                        for<'__later> #item: __rt::Keyed<Key = __Key>,
+                        __List: #may_write<__At>,
+                    {
+                        self.#ident.push(__rt::ListEdit::remove(__keys));
+                        self
+                    }
+                }
+            }));
             setters
         }
         _ => method(

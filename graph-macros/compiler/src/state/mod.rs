@@ -19,12 +19,14 @@ pub fn derive(input: DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
     let state = parse::state(input, &mut errors);
     let (builder, stored) = (expand::state(&state), stored::stored(&state));
+    let check_nested = state.check_nested();
     quote! {
         #errors
         #[allow(non_camel_case_types, non_snake_case, private_bounds, private_interfaces)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         const _: () = {
             use graph_runtime::__private as __rt;
+            #check_nested
             #builder
             #stored
         };
@@ -111,19 +113,10 @@ impl Field {
                 let item = at(item);
                 quote_spanned!(self.span=> __rt::upsert::<#item>())
             }
-            Reducer::Best { least, inner } => {
-                let better = if *least {
-                    quote!(Less)
-                } else {
-                    quote!(Greater)
-                };
-                match inner.as_ref().map(|inner| at(inner)) {
-                    Some(inner) => {
-                        quote_spanned!(self.span=> __rt::best_some::<#inner>(__rt::Ordering::#better))
-                    }
-                    None => quote_spanned!(self.span=> __rt::best::<#ty>(__rt::Ordering::#better)),
-                }
-            }
+            Reducer::Best { least, inner } => match inner.as_ref().map(|inner| at(inner)) {
+                Some(inner) => quote_spanned!(self.span=> __rt::best_some::<#inner, #least>()),
+                None => quote_spanned!(self.span=> __rt::best::<#ty, #least>()),
+            },
             Reducer::With { function, .. } => {
                 let input = self.input();
                 quote_spanned!(self.span=> __rt::with::<#ty, #input, _>(#function))
@@ -135,12 +128,11 @@ impl Field {
     fn bound(&self) -> Option<TokenStream> {
         let ty = &self.ty;
         Some(match &self.reducer {
-            Reducer::Plain | Reducer::With { .. } => return None,
+            Reducer::Plain | Reducer::With { .. } | Reducer::Nested => return None,
             Reducer::Append => quote!(#ty: __rt::List),
             Reducer::Add => quote!(#ty: __rt::Number),
             Reducer::Merge => quote!(#ty: __rt::Table),
             Reducer::Concat(_) => quote!(#ty: __rt::Text),
-            Reducer::Nested => quote!(#ty: __rt::State),
             Reducer::Upsert { item } => quote!(#item: __rt::Keyed),
             Reducer::Best { inner, .. } => {
                 let compared = inner.as_ref().unwrap_or(ty);
@@ -156,6 +148,19 @@ impl State {
         quote!(#ident #arguments)
     }
 
+    fn nested(&self) -> impl Iterator<Item = &Field> {
+        self.fields
+            .iter()
+            .filter(|field| matches!(field.reducer, Reducer::Nested))
+    }
+
+    fn check_nested(&self) -> TokenStream {
+        let fields = self.nested().filter(|_| self.generics.params.is_empty());
+        let checks =
+            fields.map(|Field { ty, .. }| quote!(const _: () = __rt::assert_state::<#ty>();));
+        checks.collect()
+    }
+
     /// The struct's own predicates, and what a generic one needs to be a state. Each ends in a comma.
     fn predicates(&self) -> TokenStream {
         let own = self
@@ -164,6 +169,9 @@ impl State {
             .iter()
             .flat_map(|clause| &clause.predicates);
         let mut predicates = quote!(#(#own,)*);
+        // Under `for<'_>`, so that one which is not a state is reported once, by `check_nested`.
+        let nested = self.nested().map(|field| &field.ty);
+        predicates.extend(quote!(#(for<'__later> #nested: __rt::State,)*));
         if !self.generics.params.is_empty() {
             let types = self.fields.iter().map(|field| &field.ty);
             let inputs = self.fields.iter().filter_map(|field| match &field.reducer {

@@ -141,7 +141,7 @@ fn bounds(field: &Field) -> Vec<TokenStream> {
         (_, Some(_), Some(_)) => None,
     };
     let input = match &field.reducer {
-        Reducer::Upsert { item } => Some(quote!(#item: __rt::SerdeKeyed)),
+        Reducer::Upsert { item } => Some(quote!(#item: __rt::SerdeKeys)),
         Reducer::With {
             input: Some(input), ..
         } => Some(quote!(#input: __rt::Serde)),

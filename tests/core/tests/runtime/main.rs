@@ -1,9 +1,20 @@
 //! The language and the runtime, as a user meets them.
 
+// Generated code must be clean under strict lints too.
 #![deny(warnings, clippy::pedantic)]
 #![allow(
     clippy::unused_async,
     reason = "a node is async whether or not it waits"
 )]
 
+mod cost;
+mod diagrams;
+mod events;
+mod failures;
+mod hygiene;
+mod language;
+mod parallel;
+mod safe_twins;
+mod state;
 mod subgraphs;
+mod transcripts;

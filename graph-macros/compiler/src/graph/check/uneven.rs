@@ -1,8 +1,10 @@
 //! Finds nodes that plain edges from the branches of one fork reach in different steps.
 
+use std::cmp::Reverse;
+
 use super::{
     Bits, Fault,
-    net::{Net, reach},
+    net::{Net, path, reach},
 };
 use crate::graph::{ast::Lint, model::Target};
 
@@ -30,7 +32,17 @@ pub fn check(net: &Net<'_>, together: &[Bits]) -> Vec<Fault> {
         {
             continue;
         }
-        if let Some((early, late)) = find(net, together, node, edges) {
+        // In a loop the laps overlap, and either edge can be the later. Blame the longer branch.
+        let mut edges = edges.clone();
+        let depth = |edge: usize| {
+            path(
+                &net.forward,
+                net.start(),
+                net.vertex(model.edges[edge].from),
+            )
+        };
+        edges.sort_by_cached_key(|&edge| Reverse(depth(edge).map(|path| path.len())));
+        if let Some((early, late)) = find(net, together, node, &edges) {
             repeats.add_all(&reach(&net.forward, [node], |_| true));
             let sources = [early, late].map(|edge| net.vertex(model.edges[edge].from));
             let nodes = sources

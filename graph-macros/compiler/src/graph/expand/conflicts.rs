@@ -3,7 +3,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::Expr;
+use syn::{Expr, spanned::Spanned};
 
 use super::{Expansion, local};
 use crate::{
@@ -25,7 +25,7 @@ impl Expansion<'_> {
             .options
             .on_error
             .iter()
-            .map(|fallback| self.signature_of(fallback));
+            .map(|fallback| self.signature_of(fallback, fallback.span()));
         quote!(#own #(.or(#fallback.writes))*)
     }
 
@@ -46,7 +46,7 @@ impl Expansion<'_> {
             .map(|node| match &node.options.on_error {
                 _ if !recurses(node) => self.writes_of(node),
                 Some(fallback) => {
-                    let fallback = self.signature_of(fallback);
+                    let fallback = self.signature_of(fallback, fallback.span());
                     quote!(#fallback.writes)
                 }
                 None => quote!(__rt::WriteSet::NONE),

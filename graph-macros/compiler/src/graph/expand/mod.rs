@@ -9,7 +9,7 @@ mod storage;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::Ident;
+use syn::{Ident, Type};
 
 use super::{ast::Header, check::Analysis, model::Model};
 
@@ -65,20 +65,28 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
     let (writes, conflicts) = (expansion.writes(), expansion.conflicts(analysis));
 
     let (engine, given) = (quote!(__rt::Arc<dyn __rt::Engine<#state>>), local("deps"));
-    let inherit = if model.header.deps.is_some() {
+    let is_unit = |deps: &Type| matches!(deps, Type::Tuple(tuple) if tuple.elems.is_empty());
+    let readiness = if model.header.deps.as_ref().is_none_or(is_unit) {
         quote! {
-            #[diagnostic::do_not_recommend]
-            impl __rt::Inherit<#deps> for #name {
-                fn engine(&self, #given: &__rt::Arc<#deps>) -> #engine {
-                    __rt::engine::<Self>(__rt::Clone::clone(#given))
+            impl __rt::Graph for #name {
+                fn __engine(&self) -> #engine {
+                    __rt::engine::<Self>(__rt::Arc::new(()))
+                }
+            }
+
+            impl<__Deps> __rt::Inherit<__Deps> for #name {
+                fn engine(&self, _: &__rt::Arc<__Deps>) -> #engine {
+                    __rt::Graph::__engine(self)
                 }
             }
         }
     } else {
         quote! {
-            impl<__Deps> __rt::Inherit<__Deps> for #name {
-                fn engine(&self, _: &__rt::Arc<__Deps>) -> #engine {
-                    __rt::Graph::__engine(self)
+            impl __rt::NeedsDeps for #name {}
+
+            impl<__Deps> __rt::Inherit<__Deps> for #name where __Deps: __rt::SameDeps<#deps> {
+                fn engine(&self, #given: &__rt::Arc<__Deps>) -> #engine {
+                    __rt::engine::<Self>(__rt::SameDeps::share(#given))
                 }
             }
         }
@@ -133,13 +141,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
                 #codecs
             }
 
-            impl __rt::Graph for #name where for<'__later> #deps: __rt::NoDeps {
-                fn __engine(&self) -> #engine {
-                    __rt::engine::<Self>(__rt::Arc::new(__rt::NoDeps::none()))
-                }
-            }
-
-            #inherit
+            #readiness
             #durable
             #conflicts
         };

@@ -14,13 +14,19 @@ use crate::{
 const CALLS_PER_FUNCTION: usize = 32;
 
 impl Expansion<'_> {
-    /// An expression for the node, with `deps` in scope, checked against the graph's types.
-    fn bound(&self, value: &Expr) -> TokenStream {
-        let (span, scope) = (value.span(), expose("deps", &local("deps"), value));
+    /// Checks a node's `value` against the graph's types, and gives it to `then`. All of it is placed
+    /// on one token, so that rustc sees the errors from each mention of a node as the same.
+    fn bound(
+        &self,
+        value: &Expr,
+        span: Span,
+        then: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let scope = expose("deps", &local("deps"), value);
         let (state, deps) = (located(&self.state, span), located(&self.deps, span));
         let value = self.guide_closures(value);
-        let bound = quote_spanned!(span=> __rt::bind::<#state, #deps, _, _>(#value));
-        quote!({ #scope #bound })
+        let code = then(quote_spanned!(span=> __rt::bind::<#state, #deps, _, _>(__node)));
+        quote_spanned!(span=> { #scope let __node = #value; #code })
     }
 
     fn value(node: &Node) -> Option<Expr> {
@@ -33,13 +39,17 @@ impl Expansion<'_> {
     }
 
     pub fn signature(&self, node: &Node) -> Option<TokenStream> {
-        Self::value(node).map(|value| self.signature_of(&value))
+        Self::value(node).map(|value| self.signature_of(&value, node.ident.span()))
     }
 
-    pub fn signature_of(&self, value: &Expr) -> TokenStream {
-        let (state, deps, given, bound) =
-            (&self.state, &self.deps, local("deps"), self.bound(value));
-        quote!(__rt::signature::<#state, #deps, _>(&|#given: &'static #deps| #bound))
+    pub fn signature_of(&self, value: &Expr, span: Span) -> TokenStream {
+        let (state, deps) = (located(&self.state, span), located(&self.deps, span));
+        let (given, bound) = (
+            located(&local("deps"), span),
+            self.bound(value, span, |bound| bound),
+        );
+        let closure = quote_spanned!(span=> |#given: &'static #deps| #bound);
+        quote_spanned!(span=> __rt::signature::<#state, #deps, _>(&#closure))
     }
 
     /// In `child.map(|parent| .., |child| ..)`, tells the closures their types.
@@ -96,24 +106,36 @@ impl Expansion<'_> {
                 first_edge[node] = Some(edge.span);
             }
         }
-        let arm = |index: usize, value: &Expr, argument: TokenStream, node: &Node| {
-            let (bound, keep) = (self.bound(value), node.binds_returned);
-            (
-                index,
-                quote!(#index => __rt::run(#bound, #argument, #keep, #call).await,),
-            )
+        let arm = |index: usize, value: &Expr, span: Span, argument: TokenStream, node: &Node| {
+            let keep = node.binds_returned;
+            let run =
+                |bound| quote_spanned!(span=> __rt::run(#bound, #argument, #keep, #call).await);
+            let run = self.bound(value, span, run);
+            (index, quote!(#index => #run))
         };
         let nodes = model.nodes.iter().enumerate().filter_map(|(index, node)| {
             let argument = match first_edge[index] {
                 Some(span) if !node.takes_argument => quote_spanned!(span=> __rt::nothing),
                 _ => quote!(__rt::passed),
             };
-            Some(arm(index, &Self::value(node)?, argument, node))
+            Some(arm(
+                index,
+                &Self::value(node)?,
+                node.ident.span(),
+                argument,
+                node,
+            ))
         });
         let fallbacks = model.nodes.iter().enumerate().filter_map(|(index, node)| {
             let fallback = node.options.on_error.as_ref()?;
             let argument = quote_spanned!(fallback.span()=> __rt::failure);
-            Some(arm(model.nodes.len() + index, fallback, argument, node))
+            Some(arm(
+                model.nodes.len() + index,
+                fallback,
+                fallback.span(),
+                argument,
+                node,
+            ))
         });
         let arms: Vec<_> = nodes.chain(fallbacks).collect();
 
@@ -188,7 +210,7 @@ impl Expansion<'_> {
         });
         let fallback = options.on_error.iter().map(|fallback| {
             let (span, callee) = (fallback.span(), self.model.nodes.len() + index);
-            let signature = located(&self.signature_of(fallback), span);
+            let signature = self.signature_of(fallback, span);
             let check = node
                 .binds_returned
                 .then(|| ask(span, quote_spanned!(span=> stand_in(#signature);)));

@@ -112,11 +112,16 @@ impl Expansion<'_> {
                          guard,
                          flow,
                      }| {
+                        // rustc suggests a missing arm after the last one's body, which must be the user's.
+                        let span = match flow {
+                            Flow::Go(edge, None) => self.model.edges[*edge].span,
+                            _ => pattern.span(),
+                        };
                         let (guard, flow) = (guard.iter(), self.flow(flow, passed_to));
-                        quote!(#pattern #(if #guard)* => { #flow })
+                        quote_spanned!(span=> #pattern #(if #guard)* => { #flow })
                     },
                 );
-                quote!(#token #subject { #(#arms)* })
+                quote_spanned!(token.span=> #token #subject { #(#arms)* })
             }
             Flow::For {
                 loops,

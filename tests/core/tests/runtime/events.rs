@@ -1,0 +1,171 @@
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering::SeqCst},
+};
+
+use futures_util::{FutureExt, StreamExt};
+use graph_runtime::{Event, prelude::*, store::MemoryStore};
+use tracing::{Subscriber, field::Field, span};
+
+use crate::language::{Walk, visit};
+
+type Calls = Arc<AtomicUsize>;
+
+async fn speak(_: &Walk, ctx: &Context<Calls>) -> Result<Update![Walk: laps]> {
+    ctx.deps().fetch_add(1, SeqCst);
+    ctx.emit(format!("token {}", ctx.attempt())).await;
+    if ctx.attempt() == 1 {
+        return Err("cut short".into());
+    }
+    Ok(Walk::update().laps(1))
+}
+
+graph! { Inner<Walk, Calls> { nodes { #[retry(2, backoff = 0s)] speak } START -> speak -> END; } }
+graph! { Outer<Walk, Calls> { nodes { visit, team = Inner } START -> visit -> team -> END; } }
+
+#[tokio::test]
+async fn a_stream_tells_all_that_happens_with_its_path() {
+    let run = Outer.with(Calls::default()).invoke(Walk::default());
+    let events: Vec<Event> = run
+        .topics(Topics::DEFAULT | Topics::STATE)
+        .stream()
+        .collect()
+        .await;
+    let lines = events.iter().map(
+        |Event {
+             path,
+             step,
+             task,
+             kind,
+             ..
+         }| {
+            let task = task.map(|task| task.to_string()).unwrap_or_default();
+            format!("{:4} {step} {task:5} {kind:?}\n", path.to_string())
+        },
+    );
+    insta::assert_snapshot!(lines.collect::<String>());
+}
+
+#[tokio::test]
+async fn updates_and_states_keep_their_types() {
+    let run = Outer.with(Calls::default()).invoke(Walk::default());
+    let mut events = run.topics(Topics::UPDATES | Topics::STATE).stream();
+    let (mut mirror, mut states) = (Walk::default(), 0);
+    while let Some(event) = events.next().await {
+        match event.kind {
+            _ if !event.path.is_empty() => {}
+            EventKind::Update { update, .. } => {
+                mirror.apply(update.get::<Walk>().unwrap().clone()).unwrap()
+            }
+            EventKind::State { state, .. } => {
+                let state: &Walk = state.get().unwrap();
+                assert_eq!((&state.trail, state.laps), (&mirror.trail, mirror.laps));
+                states += 1;
+            }
+            other => panic!("{other:?} was not asked for"),
+        }
+    }
+    assert_eq!((states, events.finish().await.unwrap().laps), (3, 1));
+}
+
+#[tokio::test]
+async fn a_failure_is_the_last_event_whatever_the_topics() {
+    let run = Outer
+        .with(Calls::default())
+        .invoke(Walk::default())
+        .step_limit(1);
+    let mut events = run.topics(Topics::CUSTOM).stream();
+    assert!(matches!(
+        events.next().await.unwrap().kind,
+        EventKind::Failed { .. }
+    ));
+    assert!(events.next().await.is_none());
+    assert_eq!(
+        events.finish().await.unwrap_err().kind(),
+        ErrorKind::StepLimit
+    );
+}
+
+#[tokio::test]
+async fn invoking_streaming_and_recording_make_the_same_calls_and_checkpoints() {
+    let mut seen = Vec::new();
+    for way in 0..3 {
+        let calls = Calls::default();
+        let thread = Outer
+            .with(calls.clone())
+            .thread(&MemoryStore::new(), "t")
+            .unwrap();
+        let run = thread.invoke(Walk::update());
+        match way {
+            0 => assert!(run.await.unwrap().done().is_some()),
+            1 => assert!(run.stream().count().await > 0),
+            _ => assert!(run.transcript().await.result().is_ok()),
+        }
+        let history = thread.history(None, 99).await.unwrap().into_iter();
+        let history: Vec<_> = history
+            .map(|checkpoint| (checkpoint.step, checkpoint.last, checkpoint.next))
+            .collect();
+        seen.push((calls.load(SeqCst), history.len(), history));
+    }
+    seen.dedup();
+    assert!(matches!(seen[..], [(2, 3, _)]), "{seen:?}");
+}
+
+async fn flood(_: &Walk, ctx: &Context<Calls>, _: u8) -> Result<()> {
+    for n in 0..500 {
+        ctx.emit(n).await;
+        ctx.deps().fetch_add(1, SeqCst);
+    }
+    Ok(())
+}
+
+graph! { Flood<Walk, Calls> { nodes { flood } START -> for n in 0..2 => flood(n); flood -> END; } }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_waits_for_a_slow_reader_and_loses_nothing() {
+    let sent = Calls::default();
+    let run = Flood.with(sent.clone()).invoke(Walk::default());
+    let mut events = run.topics(Topics::CUSTOM).buffer(8).stream();
+    events.next().await.unwrap();
+    tokio::time::sleep(std::time::Duration::from_mins(1)).await;
+    assert_eq!(sent.load(SeqCst), 1 + 8);
+    assert_eq!(events.count().await, 999);
+}
+
+#[derive(Clone, Default)]
+struct Spans(Arc<Mutex<Vec<String>>>);
+
+impl Subscriber for Spans {
+    fn new_span(&self, span: &span::Attributes<'_>) -> span::Id {
+        let mut words = vec![span.metadata().name().to_owned()];
+        span.record(&mut |field: &Field, value: &dyn std::fmt::Debug| {
+            words.push(format!("{field}={value:?}"))
+        });
+        self.0.lock().unwrap().push(words.join(" "));
+        span::Id::from_u64(1)
+    }
+
+    fn enabled(&self, _: &tracing::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
+    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
+    fn event(&self, _: &tracing::Event<'_>) {}
+    fn enter(&self, _: &span::Id) {}
+    fn exit(&self, _: &span::Id) {}
+}
+
+graph! { Traced<Walk> { nodes { visit } START -> visit -> END; } }
+
+#[test]
+fn graphs_and_nodes_have_tracing_spans() {
+    let spans = Spans::default();
+    tracing::subscriber::with_default(spans.clone(), || {
+        Traced.invoke(Walk::default()).now_or_never()
+    });
+    assert_eq!(
+        *spans.0.lock().unwrap(),
+        [r#"graph name="Traced""#, "node name=visit step=1 attempt=1"]
+    );
+}
