@@ -97,14 +97,13 @@ pub fn pretty(code: impl ToTokens) -> String {
 
 /// Identifiers, literals, whole operators and whole groups.
 fn words(tokens: TokenStream) -> Vec<String> {
-    let mut words = Vec::new();
-    let mut started = String::new();
+    const OPERATORS: [&str; 13] = [
+        "::", "..", "..=", "==", "!=", "<=", ">=", "&&", "||", "<<", ">>", "->", "=>",
+    ];
+    let mut words = Vec::<String>::new();
+    let mut joint = false;
     for tree in tokens {
         let word = match &tree {
-            TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint => {
-                started.push(punct.as_char());
-                continue;
-            }
             TokenTree::Group(group) => {
                 let inner = pretty(group.stream());
                 match group.delimiter() {
@@ -116,7 +115,15 @@ fn words(tokens: TokenStream) -> Vec<String> {
             }
             leaf => leaf.to_string(),
         };
-        words.push(std::mem::take(&mut started) + &word);
+        match words.last_mut() {
+            Some(last)
+                if joint && (last == "'" || OPERATORS.contains(&&*format!("{last}{word}"))) =>
+            {
+                last.push_str(&word);
+            }
+            _ => words.push(word),
+        }
+        joint = matches!(tree, TokenTree::Punct(punct) if punct.spacing() == Spacing::Joint);
     }
     words
 }
