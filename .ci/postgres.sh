@@ -31,9 +31,10 @@ ssl = on
 ssl_cert_file = '$dir/server.crt'
 ssl_key_file = '$dir/server.key'
 CONF
+        # SCRAM is slow in a debug build, and the tests connect hundreds of times.
         cat >data/pg_hba.conf <<CONF
 hostssl all tls_only 127.0.0.1/32 scram-sha-256
-host all postgres,graph 127.0.0.1/32 scram-sha-256
+host all postgres,graph 127.0.0.1/32 password
 CONF
     )
     export GRAPH_POSTGRES_CTL="env -C $dir $AS_POSTGRES $bin/pg_ctl -D data -l log -s -w"

@@ -1,0 +1,16 @@
+//! Threads on every store. The ignored tests are run by .ci/checks/postgres.sh.
+
+#[macro_use]
+mod support;
+
+mod cost;
+mod edits;
+mod faults;
+mod format;
+mod history;
+mod kill;
+mod outages;
+mod pauses;
+mod upgrades;
+mod values;
+mod writers;
