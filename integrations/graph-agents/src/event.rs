@@ -1,9 +1,10 @@
 use async_trait::async_trait;
+use graph_runtime::{Context, TaskContext};
 use serde::{Deserialize, Serialize};
 
 use crate::Usage;
 
-/// What a model reports while it works.
+/// What a model reports while it works. In a run, these are the payloads of custom events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -28,7 +29,7 @@ pub enum AgentEvent {
     },
 }
 
-/// Where the events of a model call go. Pass `&()` to drop them.
+/// Where the events of a model call go: a node's context, or `&()` to drop them.
 #[async_trait]
 pub trait Listener: Sync {
     /// Takes one event. The model waits until this returns.
@@ -38,4 +39,18 @@ pub trait Listener: Sync {
 #[async_trait]
 impl Listener for () {
     async fn hear(&self, _: AgentEvent) {}
+}
+
+#[async_trait]
+impl Listener for TaskContext {
+    async fn hear(&self, event: AgentEvent) {
+        self.emit(event).await;
+    }
+}
+
+#[async_trait]
+impl<Deps: Send + Sync> Listener for Context<Deps> {
+    async fn hear(&self, event: AgentEvent) {
+        self.emit(event).await;
+    }
 }

@@ -1,8 +1,18 @@
 //! Chat models, tools and ready-made agents for `graph-runtime`.
+//!
+//! | To | See |
+//! | --- | --- |
+//! | call a model from a node, for text or for a typed value | [`Model`] |
+//! | reach a real one | `Provider`, with the feature `genai` |
+//! | let it call your functions | [`#[tool]`](macro@tool), [`ToolContext`] |
+//! | put an agent in your own graph | [`Agent`], [`Tools`], [`Member`], [`has_messages!`], [`Hook`] |
+//! | run a ready-made graph | [`ReAct`], [`Supervisor`], [`Swarm`] |
+//! | test without a provider | [`testing`] |
 
 mod event;
 mod message;
 mod model;
+mod prebuilt;
 #[cfg(feature = "genai")]
 mod provider;
 mod schema;
@@ -14,6 +24,10 @@ pub use event::{AgentEvent, Listener};
 pub use graph_agents_macros::tool;
 pub use message::{Budget, Message, Role, ToolCall, Usage, trim};
 pub use model::{Backoff, ChatModel, Model, ModelError, ModelErrorKind, Request, Settings, Tokens};
+pub use prebuilt::{
+    Agent, Chat, Exit, HasMessages, Hook, Member, NextModel, NextTool, ReAct, Supervision,
+    Supervisor, Swarm, Team, Tools, Turn,
+};
 #[cfg(feature = "genai")]
 pub use provider::{Provider, ProviderBuilder};
 pub use schemars::{self, JsonSchema};
@@ -24,5 +38,5 @@ pub use tool::{Tool, ToolContext, ToolOutput, ToolSpec};
 #[doc(hidden)]
 pub mod __private {
     pub use crate::tool::expansion::*;
-    pub use {schemars, serde};
+    pub use {graph_runtime, schemars, serde};
 }

@@ -212,6 +212,14 @@ impl Message {
     }
 }
 
+impl graph_runtime::Keyed for Message {
+    type Key = String;
+
+    fn key(&self) -> Option<&String> {
+        self.id.as_ref()
+    }
+}
+
 impl fmt::Display for Role {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

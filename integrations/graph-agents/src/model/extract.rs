@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Model, ModelError, ModelErrorKind, Request, excerpt, find_json};
 use crate::schema::{parse, schema_of};
-use crate::{AgentEvent, Listener, Message, Role};
+use crate::{AgentEvent, Listener, Message, Role, Usage};
 
 /// Providers take only an object as the root of a schema, so any other type goes inside one.
 #[derive(JsonSchema)]
@@ -54,24 +54,27 @@ impl Model {
             None if !wrapped => Err("expected a JSON object".to_owned()),
             _ => parse(json),
         };
-        self.extract_with(events, request.into(), schema, read)
-            .await
+        let (value, _) = self
+            .extract_with(events, request.into(), schema, read)
+            .await?;
+        Ok(value)
     }
 
-    /// Asks until `read` accepts the reply's JSON.
+    /// Asks until `read` accepts the reply's JSON. The usage is that of all the replies.
     pub(crate) async fn extract_with<T>(
         &self,
         events: &dyn Listener,
         request: Request,
         schema: Value,
         read: impl Fn(&Value) -> Result<T, String>,
-    ) -> Result<T, ModelError> {
+    ) -> Result<(T, Usage), ModelError> {
         let mut request = with_schema(request, schema);
-        let mut corrections = 0;
+        let (mut corrections, mut usage) = (0, Usage::default());
         loop {
             let reply = self.send(events, &request).await?;
+            usage += reply.usage();
             let mut fault = match find_json::only(reply.text(), &read) {
-                Ok(value) => return Ok(value),
+                Ok(value) => return Ok((value, usage)),
                 Err(fault) => excerpt(&fault),
             };
             if reply.is_truncated() {

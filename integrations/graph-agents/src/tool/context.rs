@@ -1,28 +1,75 @@
+use graph_runtime::{BoxError, Graph, RunError, TaskContext};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{BoxError, read_arguments};
+use super::read_arguments;
 use crate::ToolCall;
 
-/// The call that a tool is answering.
-#[derive(Debug)]
+/// The call that a tool is answering, and its way to the run. Its keys are the call's own, so
+/// parallel calls of one tool do not clash.
+#[derive(Clone, Copy, Debug)]
 pub struct ToolContext<'a> {
+    task: &'a TaskContext,
     call: &'a ToolCall,
 }
 
 impl<'a> ToolContext<'a> {
-    /// The context of `call`.
-    pub fn new(call: &'a ToolCall) -> Self {
-        Self { call }
+    /// The context of `call` within `task`. To test a tool alone, pass `&Context::new(())`.
+    pub fn new(task: &'a TaskContext, call: &'a ToolCall) -> Self {
+        Self { task, call }
     }
 
     /// The call.
-    pub fn call(&self) -> &ToolCall {
+    pub fn call(&self) -> &'a ToolCall {
         self.call
+    }
+
+    /// The task that runs the call, through which a tool emits events or streams a model.
+    pub fn task(&self) -> &'a TaskContext {
+        self.task
     }
 
     /// The call's arguments, or an error that tells the model what is wrong with them.
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, BoxError> {
-        read_arguments(self.call.arguments())
-            .map_err(|fault| format!("invalid arguments: {fault}").into())
+        let arguments = read_arguments(self.call.arguments());
+        arguments.map_err(|fault| format!("invalid arguments: {fault}").into())
+    }
+
+    /// [Asks a person](TaskContext::ask). After the answer the tool runs again from its start; the
+    /// other calls of the reply finish meanwhile, and do not run again.
+    pub async fn ask<Answer: DeserializeOwned>(
+        &self,
+        key: &str,
+        question: impl Serialize,
+    ) -> Result<Answer, RunError> {
+        self.task.ask(&self.key(key), question).await
+    }
+
+    /// [Records an effect](TaskContext::once) that comes before a question, so that it happens once.
+    pub async fn once<T: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        effect: impl Future<Output = Result<T, BoxError>>,
+    ) -> Result<T, BoxError> {
+        self.task.once(&self.key(key), effect).await
+    }
+
+    /// [Runs a graph](TaskContext::call), such as another agent, as part of this call.
+    pub async fn run_graph<G: Graph>(
+        &self,
+        key: &str,
+        graph: G,
+        input: G::State,
+    ) -> Result<G::Output, RunError> {
+        self.task.call(&self.key(key), graph, input).await
+    }
+
+    /// Text that is the same whenever this call runs again, and differs for every other call.
+    pub fn idempotency_key(&self) -> String {
+        format!("{}/{}", self.task.idempotency_key(), self.call.id())
+    }
+
+    fn key(&self, key: &str) -> String {
+        format!("{}.{key}", self.call.id())
     }
 }

@@ -3,11 +3,11 @@
 mod context;
 pub(crate) mod expansion;
 
-use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use graph_runtime::BoxError;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,6 @@ pub use context::ToolContext;
 use crate::model::excerpt;
 use crate::schema::{parse, schema_of};
 
-type BoxError = Box<dyn Error + Send + Sync>;
 type Running<'a> = BoxFuture<'a, Result<ToolOutput, BoxError>>;
 type Handler = dyn for<'a> Fn(&'a ToolContext<'a>) -> Running<'a> + Send + Sync;
 
@@ -62,6 +61,8 @@ impl ToolSpec {
 pub struct Tool {
     spec: ToolSpec,
     handler: Arc<Handler>,
+    /// The agent that it always hands over to, which a team checks for.
+    pub(crate) target: Option<String>,
 }
 
 impl Tool {
@@ -75,6 +76,7 @@ impl Tool {
         Self {
             spec,
             handler: Arc::new(handler),
+            target: None,
         }
     }
 
@@ -83,9 +85,11 @@ impl Tool {
         let agent = agent.into();
         let parameters = json!({ "type": "object", "properties": {} });
         let spec = ToolSpec::new(format!("transfer_to_{agent}"), description, parameters);
-        Self::new(spec, move |_| {
+        let target = Some(agent.clone());
+        let tool = Self::new(spec, move |_| {
             Box::pin(std::future::ready(Ok(ToolOutput::handoff(&agent))))
-        })
+        });
+        Self { target, ..tool }
     }
 
     /// What the model is told.

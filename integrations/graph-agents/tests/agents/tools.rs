@@ -40,7 +40,9 @@ fn shop() -> Tool {
 
 async fn run(tool: &Tool, arguments: Value) -> Result<String, String> {
     let call = ToolCall::new(&tool.spec().name, arguments);
-    let output = tool.run(&ToolContext::new(&call)).await;
+    let output = tool
+        .run(&ToolContext::new(&graph_runtime::Context::new(()), &call))
+        .await;
     output
         .map(|output| output.text().to_owned())
         .map_err(|error| error.to_string())

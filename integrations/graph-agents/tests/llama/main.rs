@@ -80,7 +80,10 @@ async fn a_tool_makes_the_round_trip() {
         .await
         .unwrap();
     let call = reply.calls()[0].clone();
-    let result = tool.run(&ToolContext::new(&call)).await.unwrap();
+    let result = tool
+        .run(&ToolContext::new(&graph_runtime::Context::new(()), &call))
+        .await
+        .unwrap();
     assert_eq!(result.text(), "It is snowing in Paris.");
     let request = request
         .with_message(reply)

@@ -1,0 +1,130 @@
+use graph_runtime::TaskContext;
+use graph_runtime::prelude::*;
+
+use crate::{Message, Role, Usage};
+
+/// A state with a conversation, in which the prebuilt nodes can work.
+/// [`has_messages!`](crate::has_messages) implements it.
+#[diagnostic::on_unimplemented(
+    message = "an agent cannot find the messages in `{Self}`",
+    note = "name their field: `has_messages!({Self}, messages);`"
+)]
+pub trait HasMessages: State {
+    /// An update that writes only the messages, so that agents can share a step with other nodes.
+    type Added: Writes<State = Self>;
+
+    /// The conversation, oldest first.
+    fn messages(&self) -> &[Message];
+
+    /// The update that adds these messages.
+    fn add_messages(messages: Vec<Message>) -> Self::Added;
+}
+
+/// Tells the prebuilt nodes which field of a state holds the conversation: a `Vec<Message>` with
+/// `#[reduce(upsert)]` or `#[reduce(append)]`.
+///
+/// ```
+/// use graph_agents::{Message, has_messages};
+/// use graph_runtime::prelude::*;
+///
+/// #[derive(State, Clone)]
+/// struct Ticket {
+///     #[reduce(upsert)]
+///     talk: Vec<Message>,
+/// }
+///
+/// has_messages!(Ticket, talk);
+/// ```
+#[macro_export]
+macro_rules! has_messages {
+    ($state:ty, $field:ident) => {
+        impl $crate::HasMessages for $state {
+            type Added = $crate::__private::graph_runtime::Update![$state: $field];
+
+            fn messages(&self) -> &[$crate::Message] {
+                &self.$field
+            }
+
+            fn add_messages(messages: ::std::vec::Vec<$crate::Message>) -> Self::Added {
+                <Self as $crate::__private::graph_runtime::State>::update().$field(messages)
+            }
+        }
+    };
+}
+
+/// The state of the prebuilt graphs.
+#[derive(State, Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Chat {
+    /// The conversation, oldest first.
+    #[reduce(upsert)]
+    pub messages: Vec<Message>,
+    /// The member of a [`Swarm`](crate::Swarm) who speaks next, once there has been a handoff.
+    pub active: Option<String>,
+}
+
+has_messages!(Chat, messages);
+
+impl Chat {
+    /// A conversation of these messages.
+    pub fn new(messages: impl IntoIterator<Item = Message>) -> Self {
+        Self {
+            messages: messages.into_iter().collect(),
+            active: None,
+        }
+    }
+
+    /// The update that starts a thread's next turn with the user's `text`.
+    pub fn say(text: impl Into<String>) -> Update<Self> {
+        Self::update().messages(vec![Message::user(text)])
+    }
+
+    /// The text of the last message, if that is a model's.
+    pub fn answer(&self) -> Option<&str> {
+        self.messages
+            .last()
+            .filter(|last| last.role() == Role::Assistant)
+            .map(Message::text)
+    }
+
+    /// What the messages cost.
+    pub fn usage(&self) -> Usage {
+        self.messages.iter().map(Message::usage).sum()
+    }
+}
+
+/// A conversation that the user opens with this text.
+impl From<&str> for Chat {
+    fn from(text: &str) -> Self {
+        Self::new([Message::user(text)])
+    }
+}
+
+/// Gives `message` an id that follows from where it was written: unique, and yet the same in
+/// every run of a test.
+pub(super) fn identify(message: Message, ctx: &TaskContext, history: &[Message]) -> Message {
+    let key = ctx.idempotency_key();
+    // The key starts with a random number for the run.
+    let task = key.split_once('/').map_or(&*key, |(_, task)| task);
+    let before = history.iter().rev().find_map(Message::id);
+    let opening = history.last().map(Message::text);
+    let place = format!(
+        "{:?}",
+        (
+            task,
+            history.len(),
+            before,
+            opening,
+            message.call_id(),
+            message.text()
+        )
+    );
+    // FNV-1a, since the standard hasher may change between releases.
+    let hash = place
+        .bytes()
+        .fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
+            (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
+        });
+    message.with_id(format!("{hash:016x}"))
+}

@@ -1,0 +1,31 @@
+use graph_runtime::prelude::*;
+
+use super::{Agent, Chat, Turn};
+
+/// How an agent's loop ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Exit {
+    /// It answered.
+    Answered,
+    /// A tool handed the conversation to the agent of this name.
+    Handoff(String),
+}
+
+graph! {
+    /// Asks the model and runs its tools, until it answers or hands over.
+    pub ReAct<Chat, Agent> -> Exit {
+        nodes {
+            model = deps,
+            tools = deps.tool_node(),
+        }
+        START -> model;
+        model(turn) -> match turn {
+            Turn::Tools => tools,
+            Turn::Answer => END(Exit::Answered),
+        };
+        tools(handoff) -> match handoff {
+            None => model,
+            Some(agent) => END(Exit::Handoff(agent)),
+        };
+    }
+}
