@@ -2,6 +2,8 @@
 
 use std::{any::Any, error::Error, fmt};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{BoxError, Path, State, TaskId, ValueError, store::StoreError};
 
 /// A failure, with where it happened and why.
@@ -49,7 +51,8 @@ struct Place {
 }
 
 /// What kind of failure a [`RunError`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A node returned an error.

@@ -38,6 +38,7 @@
 //! | store it, pause it and go back in time | [`Thread`], [`store`] |
 
 mod context;
+pub mod driver;
 mod error;
 mod event;
 mod graph;

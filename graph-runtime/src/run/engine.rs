@@ -5,15 +5,17 @@
 use std::{pin::Pin, sync::Arc};
 
 use super::{
-    frontier::{Frontier, Next},
+    frontier::{Frontier, Next, Task},
     runner,
     scope::Scope,
+    task::{begin, supervise},
 };
 use crate::{
-    RunError, State, Update,
+    Context, RunError, State, Update,
     error::Halt,
     layout::{Layout, Source},
-    machine::{Codecs, Datum, Machine},
+    machine::{Codecs, Datum, Done, Machine},
+    node::policy::Policy,
     thread::log::Log,
 };
 
@@ -25,7 +27,18 @@ pub trait Engine<S: State>: Send + Sync {
     fn route(&self, from: Source, returned: Option<Datum>, state: &S, next: &mut Next<'_>);
     /// Boxed once for each run, which also keeps `Send` inference from cycling between graphs.
     fn run(&self, launch: Launch<S>) -> BoxFuture<Landing<S>>;
+    fn policy(&self, node: usize) -> Policy;
+    fn run_task(&self, task: LoneTask, state: Arc<S>) -> BoxFuture<LoneResult<S>>;
 }
+
+/// One task that a [driver](crate::driver) runs outside the step loop.
+pub struct LoneTask {
+    pub(crate) task: Task,
+    pub(crate) step: u64,
+    pub(crate) scope: Scope,
+}
+
+pub struct LoneResult<S: State>(pub(crate) Result<Done<S>, Halt>);
 
 /// Where a run of one graph begins.
 pub struct Launch<S: State> {
@@ -114,5 +127,20 @@ impl<M: Machine> Engine<M::State> for Compiled<M> {
 
     fn run(&self, launch: Launch<M::State>) -> BoxFuture<Landing<M::State>> {
         runner::start::<M>(self.0.clone(), launch)
+    }
+
+    fn policy(&self, node: usize) -> Policy {
+        M::policy(node, &self.0)
+    }
+
+    fn run_task(&self, lone: LoneTask, state: Arc<M::State>) -> BoxFuture<LoneResult<M::State>> {
+        let LoneTask {
+            mut task,
+            step,
+            scope,
+        } = lone;
+        let mut ctx = Context::within(self.0.clone(), Arc::new(scope));
+        begin::<M>(&task, step, &mut ctx);
+        Box::pin(async move { LoneResult(supervise::<M>(&mut task, &state, &mut ctx).await) })
     }
 }

@@ -42,7 +42,7 @@ enum Stage<T> {
 }
 
 pub(crate) struct Options {
-    step_limit: u64,
+    pub step_limit: u64,
     depth_limit: usize,
     timeout: Option<Duration>,
     cancel: Option<BoxFuture<()>>,

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// A limit on records that no thread reaches, and that every database can bind.
-const ALL: usize = i32::MAX as usize;
+pub(crate) const ALL: usize = i32::MAX as usize;
 
 /// One checkpoint with its state, and the work done since it.
 pub(crate) struct Loaded {

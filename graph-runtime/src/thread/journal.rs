@@ -8,13 +8,14 @@ use std::{
 
 use super::{
     address::Address,
+    breakpoints::Breakpoints,
     entries::{Entries, Slot},
     record::{self, Asked, Checkpoint, Entry, Head, Hold, Subgraph, Work},
     translate::Translator,
     writer::Writer,
 };
 use crate::{
-    ErrorKind, NodeId, RunError, TaskContext, Value, ValueError,
+    ErrorKind, RunError, TaskContext, Value, ValueError,
     error::Halt,
     lock,
     machine::{Done, Machine},
@@ -25,12 +26,6 @@ pub(crate) struct Journal {
     writer: Arc<Writer>,
     pub breakpoints: Breakpoints,
     page: Mutex<Page>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Breakpoints {
-    pub before: Vec<NodeId>,
-    pub after: Vec<NodeId>,
 }
 
 /// The thread's newest checkpoint, and what has been done since.

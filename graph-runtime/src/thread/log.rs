@@ -11,7 +11,7 @@ use super::{
     translate::{START, Translator},
 };
 use crate::{
-    NodeId, Path, RunError, State, Update,
+    Path, RunError, State, Update,
     machine::Codecs,
     run::{
         engine::{Begin, Launch},
@@ -203,12 +203,10 @@ impl<S: State> Log<S> {
     /// Whether to pause at a breakpoint now. If so, the pause is queued.
     pub fn breaks(&self, frontier: &Frontier) -> Result<bool, RunError> {
         let layout = self.translator.layout;
-        let mut calls = frontier.next.iter().filter(|task| task.is_call());
-        let before = &self.journal.breakpoints.before;
         let goes_on = self.subgraph.is_some() || !frontier.next.is_empty();
         let breaks = !self.passed
             && ((self.break_after && goes_on)
-                || calls.any(|task| before.contains(&NodeId::new(layout, task.node))));
+                || self.journal.breakpoints.precede(layout, frontier));
         if breaks {
             let address = self.subgraph.as_ref().map(|(address, ..)| address.clone());
             self.journal
@@ -219,12 +217,9 @@ impl<S: State> Log<S> {
 
     fn breaks_after(&self, checkpoint: &Checkpoint) -> bool {
         let layout = self.translator.layout;
-        let ran = |node: &NodeId| {
-            let mut last = checkpoint.position.last.iter();
-            node.graph() == crate::Topology(layout)
-                && last.any(|ran| layout.find(&ran.node) == Some(node.index))
-        };
-        checkpoint.origin == Origin::Step && self.journal.breakpoints.after.iter().any(ran)
+        let last = checkpoint.position.last.iter();
+        let ran = last.filter_map(|ran| layout.find(&ran.node));
+        checkpoint.origin == Origin::Step && self.journal.breakpoints.follow_any(layout, ran)
     }
 }
 

@@ -1,17 +1,18 @@
 //! Runs that are stored step by step, so that they can pause, survive a crash and be replayed.
 
 pub(crate) mod address;
+pub(crate) mod breakpoints;
 mod draft;
 mod edit;
 mod entries;
-mod history;
+pub(crate) mod history;
 pub(crate) mod journal;
 pub(crate) mod log;
-mod record;
-mod session;
+pub(crate) mod record;
+pub(crate) mod session;
 mod status;
-mod translate;
-mod writer;
+pub(crate) mod translate;
+pub(crate) mod writer;
 
 use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
 
@@ -28,7 +29,7 @@ use crate::{
     run::engine::Engine,
     store::{Claim, Store, ThreadId},
 };
-use journal::Breakpoints;
+use breakpoints::Breakpoints;
 use session::{Handle, Request};
 
 /// A graph's stored runs under one id, from [`Graph::thread`](crate::Graph::thread). It is only a
@@ -92,14 +93,14 @@ impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
     /// subgraph.
     #[must_use]
     pub fn pause_before(mut self, node: NodeId) -> Self {
-        self.handle.breakpoints.before.push(node);
+        self.handle.breakpoints.add_before(node);
         self
     }
 
     /// Makes this handle's runs pause after each step that ran `node`, unless it was the run's last.
     #[must_use]
     pub fn pause_after(mut self, node: NodeId) -> Self {
-        self.handle.breakpoints.after.push(node);
+        self.handle.breakpoints.add_after(node);
         self
     }
 

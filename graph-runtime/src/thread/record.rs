@@ -170,11 +170,15 @@ pub(crate) fn encode(key: Key, content: &impl Serialize) -> Result<Record, RunEr
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(record: &Record) -> Result<T, RunError> {
-    let damaged = |why: &dyn std::fmt::Display| corrupt(record.key.checkpoint, why);
-    let Some(([format, crc @ ..], body)) = record.bytes.split_first_chunk::<HEADER_LEN>() else {
+    decode_bytes(record.key, &record.bytes)
+}
+
+pub(crate) fn decode_bytes<T: DeserializeOwned>(key: Key, bytes: &[u8]) -> Result<T, RunError> {
+    let damaged = |why: &dyn std::fmt::Display| corrupt(key.checkpoint, why);
+    let Some(([format, crc @ ..], body)) = bytes.split_first_chunk::<HEADER_LEN>() else {
         return Err(damaged(&"a record is cut short"));
     };
-    if *crc != checksum(record.key, body) {
+    if *crc != checksum(key, body) {
         return Err(damaged(&"a record does not match its checksum"));
     }
     if *format != FORMAT {

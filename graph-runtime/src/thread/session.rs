@@ -3,11 +3,11 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use super::{
-    Origin, Outcome, Status,
+    Origin, Outcome, Question, Status,
     address::Address,
-    entries::Entries,
+    breakpoints::Breakpoints,
     history::{History, Loaded},
-    journal::{Breakpoints, Journal, Page},
+    journal::{Journal, Page},
     log::Log,
     record::{self, Checkpoint, Position, Work},
     translate::Translator,
@@ -179,8 +179,8 @@ impl<S: Stored> Handle<S> {
         };
         let id = newest.as_ref().map_or(0, |newest| newest.id);
         let journal = self.journal(writer, id, newest.as_mut());
-        let offered = address_answers(&journal.page().entries, answers)?;
-        journal.page().offered = offered;
+        let offered = address_answers(&journal.page().entries.open_questions(None), answers)?;
+        journal.page().offered = offered.into_iter().collect();
 
         let mut log = Log::new(journal.clone(), self.translator()?);
         let state = match &newest {
@@ -257,26 +257,23 @@ impl<S: Stored> Handle<S> {
     }
 }
 
-/// Finds the open question that each answer is to.
-fn address_answers(
-    entries: &Entries,
+/// Gives each answer the id of the `open` question that it names, as
+/// [`Run::answer`](crate::Run::answer) does.
+pub fn address_answers(
+    open: &[Question],
     answers: Vec<(String, Result<Value, ValueError>)>,
-) -> Result<HashMap<String, Value>, RunError> {
-    let root = Address::default();
-    let open = entries.questions(&root);
-    let open: HashMap<_, _> = open
-        .map(|(address, asked)| (address.to_string(), &asked.key))
-        .collect();
+) -> Result<Vec<(String, Value)>, RunError> {
+    let open: HashMap<_, _> = open.iter().map(|asked| (&*asked.id, &asked.key)).collect();
     let address = |(name, answer): (String, Result<Value, ValueError>)| {
         let answer = answer.map_err(RunError::unstorable)?;
-        if open.contains_key(&name) {
+        if open.contains_key(&*name) {
             return Ok((name, answer));
         }
-        let mut ids: Vec<_> = open.keys().map(String::as_str).collect();
+        let mut ids: Vec<_> = open.keys().copied().collect();
         ids.sort_unstable();
         let keyed: Vec<_> = ids.iter().filter(|id| *open[**id] == name).collect();
         let problem = match keyed[..] {
-            [id] => return Ok(((*id).to_owned(), answer)),
+            [&id] => return Ok((id.to_owned(), answer)),
             [] => "is not an open question",
             _ => "is the key of several questions, so answer by id",
         };

@@ -130,7 +130,7 @@ pub enum Origin {
 }
 
 /// What a node asked with [`ask`](crate::TaskContext::ask).
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Question {
     /// What to [`answer`](crate::Run::answer) it by. It differs for each task and each lap of a loop.
@@ -206,6 +206,23 @@ fn unfinished(
     names(layout, tasks.map(|(_, task)| task))
 }
 
+impl Entries {
+    /// With the outermost graph's `layout`, its nodes go by their present names.
+    pub fn open_questions(&self, layout: Option<&Layout>) -> Vec<Question> {
+        let root = Address::default();
+        let questions = self.questions(&root).map(|(address, asked)| Question {
+            id: address.to_string(),
+            path: asked.path.clone(),
+            node: present_name(layout.filter(|_| asked.path.is_empty()), &asked.node),
+            item: asked.item,
+            key: asked.key.clone(),
+            value: asked.question.clone(),
+            answer_schema: asked.answer_schema.clone(),
+        });
+        questions.collect()
+    }
+}
+
 impl CheckpointInfo {
     pub(super) fn new(layout: &Layout, id: u64, head: &Head) -> Self {
         let time = SystemTime::UNIX_EPOCH.checked_add(Duration::from_millis(head.time));
@@ -230,18 +247,6 @@ impl<S: State> Status<S> {
     ) -> Result<Self, RunError> {
         let (root, entries) = (Address::default(), &loaded.entries);
         let checkpoint = &loaded.head.checkpoint;
-        let questions = entries.questions(&root).map(|(address, asked)| Question {
-            id: address.to_string(),
-            path: asked.path.clone(),
-            node: present_name(
-                asked.path.is_empty().then_some(translator.layout),
-                &asked.node,
-            ),
-            item: asked.item,
-            key: asked.key.clone(),
-            value: asked.question.clone(),
-            answer_schema: asked.answer_schema.clone(),
-        });
         let error = match entries.get(&root, Slot::Failure) {
             Some(Work::Failure(error)) => Some(error.clone()),
             _ => None,
@@ -265,7 +270,7 @@ impl<S: State> Status<S> {
             checkpoint: CheckpointInfo::new(translator.layout, loaded.id, &loaded.head),
             state: translator.load_state(loaded.state.version, &loaded.state.fields)?,
             next: unfinished(Some(translator.layout), &root, checkpoint, entries),
-            questions: questions.collect(),
+            questions: entries.open_questions(Some(translator.layout)),
             subgraphs: subgraphs(entries)?,
             error,
         })

@@ -167,7 +167,7 @@ impl<S: State> Translator<S> {
         Ok(Named { idle, ..named })
     }
 
-    fn load_task(&self, stored: &Named) -> Result<Task, RunError> {
+    pub fn load_task(&self, stored: &Named) -> Result<Task, RunError> {
         let node = self.find(&stored.node)?;
         let input = match &stored.value {
             Some(value) => Input::Item(0, self.load_datum(Role::Argument(node), value)?),
@@ -221,7 +221,7 @@ impl<S: State> Translator<S> {
         names.map(str::to_owned).collect()
     }
 
-    fn find(&self, name: &str) -> Result<usize, RunError> {
+    pub fn find(&self, name: &str) -> Result<usize, RunError> {
         self.layout.find(name).ok_or_else(|| {
             incompatible(format!(
                 "the thread needs the node `{name}`, which `{}` does not have; \
