@@ -1,0 +1,211 @@
+//! Starts, watches and resumes one run, from any process.
+
+mod status;
+mod turn;
+
+use std::{collections::BTreeMap, fmt, marker::PhantomData, time::Duration};
+
+use graph_runtime::{Ending, ErrorKind, NodeId, Stored, Topology, Update, driver::Breakpoints};
+use temporalio_client::{
+    Client, NamespacedClient, WorkflowExecutionStatus, WorkflowHandle,
+    errors::WorkflowInteractionError,
+};
+
+pub use status::{Outcome, Status};
+pub use turn::Turn;
+
+use crate::{Error, Fleet, activities::HEARTBEAT, shelf::Shelf, workflow::GraphRun};
+
+/// Leaves room in a store's thread id for the namespace and a blob's name.
+const MAX_ID_LEN: usize = 512;
+
+/// One run of a graph on a fleet, from [`Fleet::run`]. It is only a handle: any process can make
+/// one with the same id and go on.
+///
+/// Its settings take effect at [`invoke`](Self::invoke), and stay with the run until its end.
+pub struct RemoteRun<S, Output = S> {
+    handle: Handle,
+    types: PhantomData<fn() -> (S, Output)>,
+}
+
+#[derive(Clone)]
+struct Handle {
+    fleet: Fleet,
+    graph: Topology,
+    id: String,
+    breakpoints: Breakpoints,
+    pins: Vec<(NodeId, String)>,
+    step_limit: u64,
+    heartbeat_timeout: Duration,
+}
+
+impl<S: Stored, Output: Ending<S>> RemoteRun<S, Output> {
+    pub(crate) fn new(fleet: Fleet, graph: Topology, id: String) -> Result<Self, Error> {
+        if id.is_empty() || id.len() > MAX_ID_LEN || id.contains('\0') {
+            let message = format!("a run's id must have 1 to {MAX_ID_LEN} bytes, and no NUL");
+            return Err(Error::new(ErrorKind::Store, message));
+        }
+        let handle = Handle {
+            fleet,
+            graph,
+            id,
+            breakpoints: Breakpoints::default(),
+            pins: Vec::new(),
+            step_limit: 10_000,
+            heartbeat_timeout: Duration::from_secs(30),
+        };
+        Ok(Self {
+            handle,
+            types: PhantomData,
+        })
+    }
+
+    /// The run's id, which is also its workflow's.
+    pub fn id(&self) -> &str {
+        &self.handle.id
+    }
+
+    /// Pauses before each step that would run `node`, which may belong to a subgraph.
+    #[must_use]
+    pub fn pause_before(mut self, node: NodeId) -> Self {
+        self.handle.breakpoints.add_before(node);
+        self
+    }
+
+    /// Pauses after each step that ran `node`, unless it was the run's last.
+    #[must_use]
+    pub fn pause_after(mut self, node: NodeId) -> Self {
+        self.handle.breakpoints.add_after(node);
+        self
+    }
+
+    /// Sends the tasks of `node`, a node of the outermost graph, to the workers of another task queue.
+    #[must_use]
+    pub fn pin(mut self, node: NodeId, queue: impl Into<String>) -> Self {
+        self.handle.pins.push((node, queue.into()));
+        self
+    }
+
+    /// The most steps between an invoke or a resume and the next pause. The default is 10,000.
+    #[must_use]
+    pub fn step_limit(mut self, steps: u64) -> Self {
+        self.handle.step_limit = steps;
+        self
+    }
+
+    /// How long a worker may be silent before its tasks go to another: at least 5 seconds, and 30 by
+    /// default.
+    #[must_use]
+    pub fn heartbeat_timeout(mut self, limit: Duration) -> Self {
+        self.handle.heartbeat_timeout = limit.max(5 * HEARTBEAT);
+        self
+    }
+
+    /// Starts the run, with `input` applied through the reducers to the default state. Refused with
+    /// [`ErrorKind::Unfinished`] while a run with this id is running or paused.
+    pub fn invoke(&self, input: Update<S>) -> Turn<S, Output> {
+        Turn::new(self.handle.clone(), Some(input))
+    }
+
+    /// Goes on from a pause, a failure or a cancellation, without repeating finished tasks. Add any
+    /// answers with [`Turn::answer`]. On a finished run it only gives the result again.
+    pub fn resume(&self) -> Turn<S, Output> {
+        Turn::new(self.handle.clone(), None)
+    }
+
+    /// Where the run stands. A worker must be there to say.
+    pub async fn status(&self) -> Result<Status<S>, Error> {
+        self.handle.status().await
+    }
+
+    /// Asks the run to stop, which drops its running tasks. It can be resumed.
+    pub async fn cancel(&self) -> Result<(), Error> {
+        let cancelled = self.handle.workflow().cancel(Default::default()).await;
+        cancelled.map_err(|error| self.handle.explain(error))
+    }
+
+    /// Removes all that runs with this id have left in the store. Refused with
+    /// [`ErrorKind::Unfinished`] while one is running or paused. Temporal keeps its own history for
+    /// the namespace's retention period.
+    pub async fn delete(&self) -> Result<(), Error> {
+        match self.handle.is_open().await {
+            Ok(true) => Err(self.handle.unfinished()),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => Ok(self.handle.shelves().clear().await?),
+        }
+    }
+}
+
+impl Handle {
+    fn workflow(&self) -> WorkflowHandle<Client, GraphRun> {
+        self.fleet.client.get_workflow_handle(&self.id)
+    }
+
+    fn shelves(&self) -> Shelf {
+        Shelf::of_id(
+            self.fleet.store.clone(),
+            &self.fleet.client.namespace(),
+            &self.id,
+        )
+    }
+
+    async fn is_open(&self) -> Result<bool, Error> {
+        let described = self.workflow().describe(Default::default()).await;
+        let status = described.map_err(|error| self.explain(error))?.status();
+        Ok(matches!(
+            status,
+            WorkflowExecutionStatus::Running | WorkflowExecutionStatus::ContinuedAsNew
+        ))
+    }
+
+    fn queues(&self) -> Result<BTreeMap<String, String>, Error> {
+        let pinned = |(node, queue): &(NodeId, String)| {
+            if node.graph() == self.graph {
+                return Ok((node.name().to_owned(), queue.clone()));
+            }
+            let message = format!(
+                "`{node:?}` is not a node of `{}`; a subgraph runs on one worker, so pin the node that runs it",
+                self.graph.name()
+            );
+            Err(Error::new(ErrorKind::Incompatible, message))
+        };
+        self.pins.iter().map(pinned).collect()
+    }
+
+    fn refuse(&self, kind: ErrorKind, what: &str) -> Error {
+        Error::new(kind, format!("the run `{}` {what}", self.id))
+    }
+
+    fn not_found(&self) -> Error {
+        self.refuse(ErrorKind::NotFound, "does not exist")
+    }
+
+    fn unfinished(&self) -> Error {
+        self.refuse(
+            ErrorKind::Unfinished,
+            "is still running or paused; `resume` or `cancel` it",
+        )
+    }
+
+    fn explain(&self, error: WorkflowInteractionError) -> Error {
+        match error {
+            WorkflowInteractionError::NotFound(_) => self.not_found(),
+            other => Error::temporal(other),
+        }
+    }
+}
+
+impl<S, Output> Clone for RemoteRun<S, Output> {
+    fn clone(&self) -> Self {
+        Self {
+            handle: self.handle.clone(),
+            types: PhantomData,
+        }
+    }
+}
+
+impl<S, Output> fmt::Debug for RemoteRun<S, Output> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RemoteRun").field(&self.handle.id).finish()
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs [`graph_runtime`] graphs on a fleet of [Temporal](https://temporal.io) workers.
+//!
+//! The graph and its nodes stay as they are. A run is a workflow, and each task an activity.
+//!
+//! ```no_run
+//! use graph_runtime::{prelude::*, store::Store};
+//! use graph_temporal::Fleet;
+//!
+//! #[derive(State, Clone, Default)]
+//! struct Sum {
+//!     #[reduce(add)]
+//!     total: u64,
+//! }
+//!
+//! async fn square(_: &Sum, _: &Context, n: u64) -> Result<Update![Sum: total]> {
+//!     Ok(Sum::update().total(n * n))
+//! }
+//!
+//! graph! { Squares<Sum> { nodes { square } START -> for n in 0..1000 => square(n); square -> END; } }
+//!
+//! # async fn example(store: impl Store, is_worker: bool) -> Result<()> {
+//! let fleet = Fleet::connect("http://localhost:7233", "sums", store).await?;
+//! if is_worker {
+//!     fleet.worker().graph(Squares).run().await?;
+//! } else {
+//!     let outcome = fleet.run(Squares, "sum-1")?.invoke(Sum::update()).await?;
+//!     assert_eq!(outcome.done().unwrap().total, 332_833_500);
+//! }
+//! # Ok(()) }
+//! ```
+
+mod activities;
+mod client;
+mod error;
+mod fleet;
+mod messages;
+mod shelf;
+mod unopened;
+mod work;
+mod worker;
+mod workflow;
+
+pub use client::{Outcome, RemoteRun, Status, Turn};
+pub use error::Error;
+pub use fleet::{Fleet, replay};
+pub use worker::Worker;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/temporal.md")]
+struct Page;

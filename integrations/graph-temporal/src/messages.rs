@@ -1,0 +1,123 @@
+//! What the workflow and its activities say to each other, as JSON.
+//!
+//! All of it ends up in histories that later versions must replay: add fields with defaults, and
+//! raise [`VERSION`] for anything else.
+
+use graph_runtime::{
+    Value,
+    driver::{Breakpoints, Group},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{error::Failure, shelf::Blob};
+
+pub(crate) const VERSION: u32 = 1;
+
+/// What every activity of a run is told.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub version: u32,
+    pub graph: String,
+    /// Tells the run from others that had the same id.
+    pub nonce: u64,
+    pub step_limit: u64,
+    pub breakpoints: Breakpoints,
+}
+
+/// An activity's input.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Request<T> {
+    pub header: Header,
+    pub body: T,
+}
+
+/// The state between two steps, with the tasks that come next.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Position {
+    /// The last step that was committed.
+    pub step: u64,
+    pub checkpoint: Blob,
+}
+
+/// Where a run has got to, after its input or a step.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Advance {
+    Step {
+        position: Position,
+        groups: Vec<Group>,
+        at_breakpoint: bool,
+    },
+    End(End),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct End {
+    pub position: Position,
+    /// Why this is no proper end, as at a stalled join.
+    pub failure: Option<Failure>,
+    /// Whether the last step left something in the store.
+    pub litter: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub position: Position,
+    /// Its place in the step.
+    pub index: usize,
+    /// How many tasks the step has. The only task of a step also commits it.
+    pub among: usize,
+    pub turn: u64,
+    pub answers: Vec<Answer>,
+    /// False if nothing can be in its journal yet.
+    pub ran_before: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum TaskReply {
+    Finished(Blob),
+    Paused(Pause),
+    Committed(Advance),
+}
+
+/// Why one task waits. With no questions, it is at a breakpoint in a subgraph.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Pause {
+    pub ids: Vec<String>,
+    pub questions: Blob,
+    /// Why it did not take an answer.
+    pub refusal: Option<Failure>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Answer {
+    pub id: String,
+    #[serde(flatten)]
+    pub given: Given,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Given {
+    /// Plain JSON, from a client in another language.
+    Value(Value),
+    Encoded(Blob),
+}
+
+/// What some tasks returned, by their places in the step.
+pub(crate) type Results = Vec<(usize, Blob)>;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Bundle {
+    pub step: u64,
+    pub results: Results,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Commit {
+    pub position: Position,
+    pub results: Results,
+    /// More [`Results`], each list put away as one blob.
+    pub bundles: Vec<Blob>,
+}

@@ -1,0 +1,29 @@
+//! Graphs on a real Temporal server and PostgreSQL, which `test.sh` starts.
+
+mod basics;
+mod conformance;
+mod crashes;
+mod crew;
+mod limits;
+mod pauses;
+mod policies;
+
+use graph_runtime::Result;
+
+/// Not a test: the other tests start this program again with this name, as their workers.
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+#[ignore = "it is the main function of a worker process"]
+async fn worker_process() -> Result<()> {
+    crew::work(|worker, lab| {
+        let modules = [
+            basics::graphs,
+            conformance::graphs,
+            crashes::graphs,
+            limits::graphs,
+            pauses::graphs,
+            policies::graphs,
+        ];
+        modules.iter().fold(worker, |worker, add| add(worker, lab))
+    })
+    .await
+}
