@@ -40,3 +40,7 @@ pub mod __private {
     pub use crate::tool::expansion::*;
     pub use {graph_runtime, schemars, serde};
 }
+
+#[cfg(all(doctest, feature = "genai"))]
+#[doc = include_str!("../../../docs/agents.md")]
+struct Page;

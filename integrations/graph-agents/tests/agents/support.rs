@@ -1,6 +1,6 @@
 use std::sync::Mutex;
 
-use graph_agents::{AgentEvent, Listener, async_trait};
+use graph_agents::{AgentEvent, Listener, Message, ToolCall, async_trait};
 
 /// Keeps the tokens of a call, with `<restart>` wherever it began again.
 #[derive(Default)]
@@ -27,4 +27,12 @@ impl Listener for Heard {
 pub fn assert_says(text: impl ToString, expected: &str) {
     let text = text.to_string();
     assert!(text.contains(expected), "{expected:?} is not in {text:?}");
+}
+
+pub fn call(tool: &str, arguments: serde_json::Value) -> Message {
+    Message::assistant("").with_call(ToolCall::new(tool, arguments))
+}
+
+pub fn lines(messages: &[Message]) -> Vec<String> {
+    messages.iter().map(Message::to_string).collect()
 }

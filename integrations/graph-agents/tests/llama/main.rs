@@ -5,6 +5,8 @@ use std::sync::Mutex;
 
 use graph_agents::testing::{Recorder, Replay};
 use graph_agents::*;
+use graph_runtime::TaskContext;
+use graph_runtime::prelude::*;
 
 fn provider() -> Provider {
     assert!(
@@ -67,36 +69,55 @@ async fn get_weather(city: String) -> String {
     format!("It is snowing in {city}.")
 }
 
-#[tokio::test]
-#[ignore = "needs llama.cpp: run .ci/checks/model.sh"]
-async fn a_tool_makes_the_round_trip() {
-    let (model, tool) = (Model::new(provider()), get_weather::tool());
-    let request = Request::from("What is the weather in Paris?").with_tool(tool.spec());
-    let reply = model
-        .chat(
-            &(),
-            request.clone().with_settings(settings().require_tool()),
-        )
-        .await
-        .unwrap();
-    let call = reply.calls()[0].clone();
-    let result = tool
-        .run(&ToolContext::new(&graph_runtime::Context::new(()), &call))
-        .await
-        .unwrap();
-    assert_eq!(result.text(), "It is snowing in Paris.");
-    let request = request
-        .with_message(reply)
-        .with_message(Message::tool_result(&call, result.text()));
-    let answer = model
-        .chat(&(), request.with_settings(settings()))
-        .await
-        .unwrap();
-    assert!(answer.usage().output > 0);
-    println!("{answer}");
+/// So small a model calls a tool only when it must, and then never stops.
+struct OneCall;
+
+#[async_trait]
+impl Hook for OneCall {
+    async fn model(
+        &self,
+        ctx: &TaskContext,
+        mut request: Request,
+        next: NextModel<'_>,
+    ) -> Result<Message> {
+        if request.messages.len() == 1 {
+            request.settings.require_tool = true;
+        } else {
+            request.tools.clear();
+        }
+        next.run(ctx, request).await
+    }
 }
 
-#[derive(Debug, serde::Deserialize, JsonSchema)]
+#[tokio::test]
+#[ignore = "needs llama.cpp: run .ci/checks/model.sh"]
+async fn a_tool_makes_the_round_trip_and_the_answer_streams_into_the_run() {
+    let agent = Agent::new("ada", provider())
+        .settings(settings())
+        .tool(get_weather::tool())
+        .hook(OneCall);
+    let mut events = ReAct
+        .with(agent)
+        .stream("What is the weather in Paris?".into());
+    let mut streamed = String::new();
+    while let Some(event) = events.next().await {
+        if let (3, EventKind::Custom { payload, .. }) = (event.step, event.kind)
+            && let Some(AgentEvent::Token { text, .. }) = payload.get()
+        {
+            streamed += text;
+        }
+    }
+    let (chat, _) = events.finish().await.unwrap();
+    assert_eq!(
+        chat.messages[2].call_id(),
+        Some(chat.messages[1].calls()[0].id())
+    );
+    assert_eq!(chat.messages[2].text(), "It is snowing in Paris.");
+    assert!(!streamed.is_empty());
+    assert_eq!(chat.answer(), Some(&*streamed));
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 enum Desk {
     /// Money.
     Billing,
@@ -104,14 +125,31 @@ enum Desk {
     Repair,
 }
 
+async fn supervisor(chat: &Chat, ctx: &Context<Model>) -> Result<((), Desk)> {
+    let request = Request::from(&chat.messages).with_settings(settings());
+    Ok(((), ctx.deps().extract(ctx, request).await?))
+}
+
+graph! {
+    Triage<Chat, Model> -> Desk {
+        nodes { supervisor }
+        START -> supervisor;
+        supervisor(desk) -> match desk {
+            Desk::Billing => END(Desk::Billing),
+            Desk::Repair => END(Desk::Repair),
+        };
+    }
+}
+
+/// The server holds the model to the schema, so no correction is needed.
 #[tokio::test]
 #[ignore = "needs llama.cpp: run .ci/checks/model.sh"]
-async fn a_decision_is_structured() {
-    let request = Request::from("I was charged twice.").with_settings(settings());
-    let desk: Desk = Model::new(provider())
-        .with_corrections(0)
-        .extract(&(), request)
-        .await
-        .unwrap();
-    println!("{desk:?}");
+async fn a_supervisors_decision_is_an_enum_that_routes() {
+    let triage = Triage.with(Model::new(provider()).with_corrections(0));
+    let transcript = triage.transcript("I was charged twice.".into()).await;
+    let (_, desk) = transcript.result().unwrap();
+    assert!(
+        transcript.to_string().contains(&format!("{desk:?}")),
+        "{transcript}"
+    );
 }
