@@ -15,5 +15,9 @@ pub mod cli;
 pub mod library;
 
 pub mod essay_writer;
+pub mod react_agent;
+pub mod reflexion;
+pub mod research_handoff;
 pub mod researcher_writer;
+pub mod support_supervisor;
 pub mod trip_planner;
