@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::NodeId;
 
 /// One task of a step: a node, and which of its tasks if edges pass it arguments.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TaskId {
     pub(crate) node: NodeId,
     pub(crate) item: Option<usize>,
