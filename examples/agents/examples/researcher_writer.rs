@@ -37,9 +37,10 @@ fn main() {
     if keywords(&topic).is_empty() {
         cli::fail(2, format!("the topic {topic:?} has no word to search for"));
     }
+    eprintln!("Reading {sources}");
     let library = Library::open(sources.as_ref(), |file| eprintln!("skipped {file}"));
     let library = library.unwrap_or_else(|error| cli::fail(2, error));
-    eprintln!("Files read from {sources}: {}", library.file_count);
+    eprintln!("Files read: {}", library.file_count);
 
     cli::run(async {
         let model = cli::real_model()?;

@@ -14,10 +14,14 @@
 pub mod cli;
 pub mod library;
 
+pub mod consensus;
 pub mod essay_writer;
+pub mod hierarchical_teams;
 pub mod react_agent;
 pub mod reflexion;
 pub mod research_handoff;
 pub mod researcher_writer;
+pub mod researcher_writer;
 pub mod support_supervisor;
+pub mod tree_search;
 pub mod trip_planner;

@@ -94,7 +94,7 @@ struct Searches {
 async fn research(essay: &Essay, ctx: &Context<Desk>, need: &str) -> Result<Update<Essay>> {
     let Desk { model, library } = ctx.deps();
     let request = Request::from(format!("{}\n{need}", essay.topic)).with_prompt(SEARCH);
-    let Searches { queries } = model.extract(&(), request).await?;
+    let Searches { queries } = model.extract(ctx, request).await?;
 
     let on_topic = library.search(&essay.topic, 20);
     let mut notes = Vec::new();
@@ -109,5 +109,5 @@ async fn research(essay: &Essay, ctx: &Context<Desk>, need: &str) -> Result<Upda
 
 async fn ask(ctx: &Context<Desk>, prompt: &str, text: &str) -> Result<String> {
     let request = Request::from(text).with_prompt(prompt);
-    Ok(ctx.deps().model.chat(&(), request).await?.text().to_owned())
+    Ok(ctx.deps().model.chat(ctx, request).await?.text().to_owned())
 }

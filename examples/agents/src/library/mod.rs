@@ -61,7 +61,9 @@ impl Library {
         let (above, nearest) =
             (passage.heading.rsplit_once(" > ")).unwrap_or(("", &passage.heading));
         for (text, weight) in [(&*passage.text, 1.0), (nearest, 1.5), (above, 0.3)] {
-            for word in text.split_whitespace() {
+            for word in text.split(' ') {
+                let word = word
+                    .trim_matches(|c| matches!(c, '.' | ',' | ':' | ';' | '`' | '(' | ')' | '"'));
                 let stems = match known.get(word) {
                     Some(stems) => stems,
                     None => known.entry(word.to_owned()).or_insert(self.number(word)),
@@ -110,7 +112,7 @@ impl Library {
         }
         ranked.sort_by(best_first);
 
-        let floor = ranked.first().map_or(0.0, |(_, best)| best / 3.0);
+        let floor = ranked.first().map_or(0.0, |(_, best)| best / 4.0);
         let good = ranked.iter().take_while(|(_, score)| *score >= floor);
         good.take(limit)
             .map(|(id, _)| &self.passages[*id])

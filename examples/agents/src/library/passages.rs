@@ -32,7 +32,7 @@ impl Passage {
 }
 
 pub fn passages(file: &str, text: &str) -> Vec<Passage> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = tidy(text);
     let mut cutter = Cutter {
         file,
         ..Cutter::default()
@@ -80,6 +80,7 @@ impl Cutter<'_> {
             | Options::ENABLE_FOOTNOTES
             | Options::ENABLE_TASKLISTS
             | Options::ENABLE_YAML_STYLE_METADATA_BLOCKS;
+        let (mut columns, mut cells) = (Vec::new(), Vec::new());
         for (event, span) in Parser::new_ext(text, options).into_offset_iter() {
             let line = 1 + breaks.partition_point(|at| *at < span.start);
             match event {
@@ -87,17 +88,21 @@ impl Cutter<'_> {
                 Event::Code(code) => self.add(line, &format!("`{code}`")),
                 Event::SoftBreak | Event::HardBreak => self.block.push('\n'),
                 Event::InlineHtml(tag) if tag.starts_with("<br") => self.block.push(' '),
-                Event::Start(Tag::TableCell) if !self.block.is_empty() => self.block += " | ",
+                Event::End(TagEnd::TableCell) => cells.push(one_line(&mem::take(&mut self.block))),
+                Event::End(TagEnd::TableHead) => columns = mem::take(&mut cells),
+                Event::End(TagEnd::TableRow) => {
+                    self.add(line, &row(&columns, &mem::take(&mut cells)));
+                    self.end_block(false);
+                }
                 Event::Start(
                     Tag::List(_)
                     | Tag::Paragraph
                     | Tag::CodeBlock(_)
                     | Tag::HtmlBlock
+                    | Tag::Table(_)
                     | Tag::Heading { .. },
                 )
-                | Event::End(
-                    TagEnd::Paragraph | TagEnd::Item | TagEnd::TableHead | TagEnd::TableRow,
-                ) => self.end_block(false),
+                | Event::End(TagEnd::Paragraph | TagEnd::Item) => self.end_block(false),
                 Event::End(TagEnd::CodeBlock | TagEnd::MetadataBlock(_)) => self.end_block(true),
                 Event::End(TagEnd::HtmlBlock) => {
                     self.block = without_tags(&self.block);
@@ -114,11 +119,7 @@ impl Cutter<'_> {
         if self.block.is_empty() {
             self.line = line;
         }
-        // Control characters would act on the terminal that shows a quotation.
-        let shown = text
-            .chars()
-            .filter(|c| c.is_whitespace() || !c.is_control());
-        self.block.extend(shown);
+        self.block += text;
     }
 
     fn end_heading(&mut self, level: HeadingLevel, line: usize) {
@@ -193,6 +194,34 @@ fn pieces(mut block: &str, is_code: bool) -> Vec<&str> {
     }
     pieces.push(block);
     pieces
+}
+
+/// Evens out line ends and spaces, and drops terminal colours.
+fn tidy(text: &str) -> String {
+    let text = text
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace('\u{a0}', " ");
+    let mut parts = text.split("\u{1b}[");
+    let first = parts.next();
+    let rest = parts.map(|part| {
+        part.split_once(char::is_alphabetic)
+            .map_or(part, |(_, rest)| rest)
+    });
+    first.into_iter().chain(rest).collect()
+}
+
+/// A table's row, readable without its table.
+fn row(columns: &[String], cells: &[String]) -> String {
+    let filled = columns
+        .iter()
+        .zip(cells)
+        .filter(|(_, cell)| !cell.is_empty());
+    let labelled = filled.map(|(column, cell)| match &**column {
+        "" => cell.clone(),
+        _ => format!("{column}: {cell}"),
+    });
+    labelled.collect::<Vec<_>>().join("; ")
 }
 
 fn one_line(text: &str) -> String {

@@ -1,5 +1,7 @@
 //! From text to the terms that a search compares.
 
+use std::{collections::HashSet, sync::LazyLock};
+
 use rust_stemmers::{Algorithm, Stemmer};
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
@@ -10,10 +12,19 @@ const COMMON: &str = "a about an and any are as at be been between but by can co
     some tell than that the their them then there these they this those to versus vs was we were \
     what when where which while who why will with would you your";
 
+static COMMON_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| COMMON.split(' ').collect());
+
 /// The words of `text` that carry meaning, in lower case.
 pub fn keywords(text: &str) -> Vec<String> {
-    let text: String = text.nfkc().flat_map(char::to_lowercase).collect();
-    let text = text.replace('’', "'").replace('\u{ad}', "");
+    let text = match text.is_ascii() {
+        true => text.to_lowercase(),
+        false => text
+            .nfkc()
+            .collect::<String>()
+            .to_lowercase()
+            .replace('’', "'")
+            .replace('\u{ad}', ""),
+    };
     let mut keywords = Vec::new();
     for (start, word) in text.unicode_word_indices() {
         let after = &text[start + word.len()..];
@@ -29,7 +40,7 @@ pub fn keywords(text: &str) -> Vec<String> {
             keywords.extend(word.split(['_', '.', ':']).map(str::to_owned));
         }
     }
-    keywords.retain(|word| !word.is_empty() && !COMMON.split(' ').any(|common| common == word));
+    keywords.retain(|word| !word.is_empty() && !COMMON_WORDS.contains(&**word));
     keywords
 }
 

@@ -91,7 +91,7 @@ async fn researcher(
 
 async fn writer(report: &Report, ctx: &Context<Desk>) -> Result<Update<Report>> {
     let draft = match &ctx.deps().model {
-        Some(model) => model.extract::<Draft>(&(), brief(report)).await?.points,
+        Some(model) => model.extract::<Draft>(ctx, brief(report)).await?.points,
         None => quote::points(report),
     };
     let written = format!("points in draft {}: {}", report.drafts + 1, draft.len());

@@ -32,12 +32,17 @@ impl Display for Report {
 
         let mut sources = Vec::new();
         for section in points.chunk_by(|(_, a), (_, b)| same_section(a, b)) {
-            writeln!(f, "\n## {}", inert(&section[0].1.heading))?;
+            let Passage { heading, file, .. } = section[0].1;
+            writeln!(f, "\n## {} ({})", inert(heading), inert(file))?;
             for (text, note) in section {
                 sources.push(note);
                 let number = sources.len();
                 if note.is_code && note.text.contains(text) {
-                    let code = text.replace('\n', "\n    ");
+                    let code = text
+                        .lines()
+                        .map(printable)
+                        .collect::<Vec<_>>()
+                        .join("\n    ");
                     writeln!(f, "\nFrom [{number}]:\n\n    {code}")?;
                 } else {
                     writeln!(f, "\n{} [{number}]", inert(text))?;
@@ -52,9 +57,14 @@ impl Display for Report {
     }
 }
 
+/// Control characters would act on the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 /// `text` on one line, unable to open a heading, a fence, a link or an HTML tag.
 fn inert(text: &str) -> String {
-    let text = text.replace(char::is_control, " ");
+    let text = printable(text);
     let escape = |prose: &str| {
         prose
             .replace('\\', r"\\")

@@ -73,7 +73,7 @@ graph! {
 
 async fn coordinator(trip: &Trip, ctx: &Context<Agency>) -> Result<Update<Trip>> {
     let request = Request::from(&trip.request).with_prompt("Read this request for a trip.");
-    Ok(Trip::update().wishes(ctx.deps().model.extract(&(), request).await?))
+    Ok(Trip::update().wishes(ctx.deps().model.extract(ctx, request).await?))
 }
 
 /// Turns the wishes into the workers' orders.

@@ -46,7 +46,7 @@ fn every_kind_of_passage_is_found_by_any_form_of_its_words_and_cited_by_line() {
             "Feed the sourdough starter twice a day, with equal weights of",
         ),
         ("smell", "bread.md", 12, "A hungry starter"),
-        ("steam", "bread.md", 21, "Sourdough | 250 °C"),
+        ("steam", "bread.md", 21, "Loaf: Sourdough; Oven: 250 °C"),
         ("preheating", "bread.md", 24, "preheat 45"),
         ("glaze", "bread.md", 27, "Glazes"),
         (
@@ -124,7 +124,7 @@ async fn no_match_is_an_error() {
 
 #[tokio::test]
 async fn quoted_text_stays_text() {
-    let library = Library::new([("a.txt", "# Use <b> or `Vec<u8>`\u{1b} in [tags](x)")]);
+    let library = Library::new([("a.txt", "# Use <b> or `Vec<u8>`\u{7}in \u{1b}[32m[tags](x)")]);
     let report = report(library, "tags").await.to_string();
     assert!(
         report.contains(r"\# Use \<b> or `Vec<u8>` in [tags]\(x) [1]"),
