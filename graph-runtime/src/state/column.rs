@@ -87,12 +87,15 @@ impl<T> Codec<T> {
     }
 }
 
+type EncodeInput<T, I> = fn(Codec<T>, Op, &I) -> Outcome<(Op, Value)>;
+type DecodeInput<T, I> = fn(Codec<T>, Op, &Value) -> Outcome<Write<T, I>>;
+
 /// A field of type `T` whose reducer takes `I`.
 pub struct Column<T, I> {
     name: &'static str,
     codec: Codec<T>,
-    encode: fn(Codec<T>, Op, &I) -> Outcome<(Op, Value)>,
-    decode: fn(Codec<T>, Op, &Value) -> Outcome<Write<T, I>>,
+    encode: EncodeInput<T, I>,
+    decode: DecodeInput<T, I>,
 }
 
 impl<T> Column<T, Infallible> {

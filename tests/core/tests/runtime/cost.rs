@@ -51,20 +51,13 @@ fn a_step_allocates_nothing() {
         .build()
         .unwrap();
     let allocations = |steps| {
-        let run = || {
-            assert_eq!(
-                runtime
-                    .block_on(
-                        Loop.with(steps)
-                            .invoke(Counter::default())
-                            .step_limit(steps)
-                    )
-                    .unwrap()
-                    .count,
-                steps
-            )
-        };
-        allocation_counter::measure(run).count_total
+        let run = Loop
+            .with(steps)
+            .invoke(Counter::default())
+            .step_limit(steps);
+        let counted =
+            allocation_counter::measure(|| assert_eq!(runtime.block_on(run).unwrap().count, steps));
+        counted.count_total
     };
     allocations(10_000);
     assert_eq!(allocations(10_000), allocations(50_000));

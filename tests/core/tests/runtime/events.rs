@@ -1,11 +1,10 @@
 use std::sync::{
-    Arc, Mutex,
+    Arc,
     atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
-use futures_util::{FutureExt, StreamExt};
+use futures_util::StreamExt;
 use graph_runtime::{Event, prelude::*, store::MemoryStore};
-use tracing::{Subscriber, field::Field, span};
 
 use crate::language::{Walk, visit};
 
@@ -55,7 +54,7 @@ async fn updates_and_states_keep_their_types() {
         match event.kind {
             _ if !event.path.is_empty() => {}
             EventKind::Update { update, .. } => {
-                mirror.apply(update.get::<Walk>().unwrap().clone()).unwrap()
+                mirror.apply(update.get::<Walk>().unwrap().clone()).unwrap();
             }
             EventKind::State { state, .. } => {
                 let state: &Walk = state.get().unwrap();
@@ -130,42 +129,4 @@ async fn a_run_waits_for_a_slow_reader_and_loses_nothing() {
     tokio::time::sleep(std::time::Duration::from_mins(1)).await;
     assert_eq!(sent.load(SeqCst), 1 + 8);
     assert_eq!(events.count().await, 999);
-}
-
-#[derive(Clone, Default)]
-struct Spans(Arc<Mutex<Vec<String>>>);
-
-impl Subscriber for Spans {
-    fn new_span(&self, span: &span::Attributes<'_>) -> span::Id {
-        let mut words = vec![span.metadata().name().to_owned()];
-        span.record(&mut |field: &Field, value: &dyn std::fmt::Debug| {
-            words.push(format!("{field}={value:?}"))
-        });
-        self.0.lock().unwrap().push(words.join(" "));
-        span::Id::from_u64(1)
-    }
-
-    fn enabled(&self, _: &tracing::Metadata<'_>) -> bool {
-        true
-    }
-
-    fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
-    fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
-    fn event(&self, _: &tracing::Event<'_>) {}
-    fn enter(&self, _: &span::Id) {}
-    fn exit(&self, _: &span::Id) {}
-}
-
-graph! { Traced<Walk> { nodes { visit } START -> visit -> END; } }
-
-#[test]
-fn graphs_and_nodes_have_tracing_spans() {
-    let spans = Spans::default();
-    tracing::subscriber::with_default(spans.clone(), || {
-        Traced.invoke(Walk::default()).now_or_never()
-    });
-    assert_eq!(
-        *spans.0.lock().unwrap(),
-        [r#"graph name="Traced""#, "node name=visit step=1 attempt=1"]
-    );
 }

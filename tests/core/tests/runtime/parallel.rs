@@ -80,7 +80,7 @@ async fn all_the_tasks_of_a_step_run_at_once() {
         .invoke(Found::default())
         .await
         .unwrap();
-    assert_eq!(found.items, Vec::from_iter(0..1000));
+    assert_eq!(found.items, (0..1000).collect::<Vec<_>>());
 }
 
 async fn block(_: &Found, ctx: &Context<std::sync::Barrier>, _: u8) -> Result<()> {

@@ -35,12 +35,12 @@ async fn a_subgraph_hands_back_its_writes_at_any_depth() {
     assert_eq!(log.lines, ["a", "b after 1", "b after 2"]);
 }
 
-#[derive(State, Clone, Debug, Default)]
+#[derive(State, Clone, Copy, Debug, Default)]
 struct Sum {
     n: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 enum Size {
     Small,
     Large(u32),
