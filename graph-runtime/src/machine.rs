@@ -26,7 +26,7 @@ pub trait Machine: crate::Workflow + Copy + 'static {
     fn call(
         callee: usize,
         call: Call<'_, Self::State, Self::Deps>,
-    ) -> impl Future<Output = Result<Done<Self::State>, BoxError>> + Send;
+    ) -> impl Future<Output = Result<(), BoxError>> + Send;
 
     /// Follows the edges that leave `from`.
     fn route(
@@ -42,15 +42,16 @@ pub trait Machine: crate::Workflow + Copy + 'static {
     fn codecs() -> Codecs<Self::State>;
 }
 
-/// What a node is called with.
-pub struct Call<'a, S, D> {
+/// What a node is called with, and where its result goes. All are borrowed, since copying them at
+/// each level between the step loop and the node would be most of a step.
+pub struct Call<'a, S: State, D> {
     pub(crate) state: &'a S,
     pub(crate) ctx: &'a Context<D>,
-    /// Borrowed, since a copy at each level on the way to the node is slow.
     pub(crate) input: &'a mut Input,
+    pub(crate) done: &'a mut Done<S>,
 }
 
-impl<'a, S, D> Call<'a, S, D> {
+impl<'a, S: State, D> Call<'a, S, D> {
     pub fn deps(&self) -> &'a D {
         self.ctx.deps()
     }

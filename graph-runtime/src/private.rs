@@ -29,7 +29,7 @@ pub use crate::{
     Update, Value, ValueError, WithDeps, Workflow, Writes,
     graph::with_deps,
     layout::*,
-    machine::{Call, Codecs, Datum, Done, Machine, Role},
+    machine::{Call, Codecs, Datum, Machine, Role},
     node::{codec::*, policy::*, signature::*, subgraph::*},
     run::{
         engine::{Engine, engine},

@@ -64,15 +64,17 @@ pub fn run<S: State, D: Send + Sync, N: Bound<S, D>>(
     argument: fn(Option<Datum>) -> Option<N::Argument>,
     keep_returned: bool,
     call: Call<'_, S, D>,
-) -> impl Future<Output = Result<Done<S>, BoxError>> + Send {
-    let (state, ctx, argument) = (call.state, call.ctx, argument(call.input.take()));
+) -> impl Future<Output = Result<(), BoxError>> + Send {
+    let (state, ctx, done) = (call.state, call.ctx, call.done);
+    let argument = argument(call.input.take());
     inlined(
         #[inline(always)]
         async move {
             let argument = argument.ok_or("the task's argument is missing")?;
             let (update, returned) = node.call(state, ctx, argument).await?;
             let returned = keep_returned.then(|| Box::new(returned) as Datum);
-            Ok(Done { update, returned })
+            *done = Done { update, returned };
+            Ok(())
         },
     )
 }

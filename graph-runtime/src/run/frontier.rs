@@ -166,7 +166,7 @@ impl Waiting {
 impl Frontier {
     /// Follows the edges of all that `ran`, and of the joins that this completes, leaving `ran`
     /// empty. The edges are added to `taken`, if given.
-    #[inline(always)]
+    #[inline]
     pub fn advance(
         &mut self,
         layout: &'static Layout,
@@ -174,19 +174,28 @@ impl Frontier {
         taken: Option<&mut Vec<usize>>,
         route: impl Fn(Source, Option<Datum>, &mut Next<'_>),
     ) -> Result<(), RunError> {
-        let held = self.waiting.deferred.len();
         if !layout.joins.is_empty() {
             self.fire_joins(layout, ran);
         }
+        self.follow(layout, ran.drain(..), taken, route)
+    }
 
+    /// The rest of [`advance`](Self::advance), and all of it if nothing that ran is part of a join.
+    #[inline(always)]
+    pub fn follow(
+        &mut self,
+        layout: &'static Layout,
+        ran: impl Iterator<Item = Ran>,
+        taken: Option<&mut Vec<usize>>,
+        route: impl Fn(Source, Option<Datum>, &mut Next<'_>),
+    ) -> Result<(), RunError> {
+        let held = self.waiting.deferred.len();
         let mut next = Next {
             layout,
             frontier: self,
             taken,
         };
-        // Cheaper than a `drain`, for the usual single entry.
-        ran.reverse();
-        while let Some((from, returned)) = ran.pop() {
+        for (from, returned) in ran {
             catch_unwind(AssertUnwindSafe(|| route(from, returned, &mut next)))
                 .map_err(|panic| route_panicked(layout, from, &*panic))?;
         }

@@ -17,14 +17,13 @@ impl<S: State> Default for Gather<S> {
     fn default() -> Self {
         Self {
             staged: Default::default(),
-            // Most steps have one task, and a first push would make room for four.
-            ran: Vec::with_capacity(1),
+            ran: Vec::new(),
         }
     }
 }
 
 impl<S: State> Gather<S> {
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, state: &S, task: TaskId, done: Done<S>) -> Result<(), RunError> {
         S::__stage(state, &mut self.staged, done.update)?;
         let node = task.node.index;

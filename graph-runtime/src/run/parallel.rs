@@ -187,8 +187,12 @@ impl<M: Machine> Step<M> {
                     }
                 };
                 let result = if begin::<M>(&task, self.number, &mut ctx) {
-                    let running = pin!(attempt::<M>(task.node, &mut task.input, &self.state, &ctx));
-                    on_wait(running, &mut before_waiting).await
+                    let (node, input, mut done) = (task.node, &mut task.input, Done::default());
+                    let outcome = {
+                        let running = pin!(attempt::<M>(node, input, &self.state, &ctx, &mut done));
+                        on_wait(running, &mut before_waiting).await
+                    };
+                    outcome.map(|()| done)
                 } else {
                     let mut running = Box::pin(self.run_and_save(task, &mut ctx));
                     on_wait(running.as_mut(), &mut before_waiting).await

@@ -2,7 +2,7 @@
 
 use std::{
     future::poll_fn,
-    mem,
+    iter, mem,
     panic::{AssertUnwindSafe, catch_unwind},
     pin::{Pin, pin},
     sync::Arc,
@@ -108,10 +108,11 @@ impl<M: Machine> Runner<M> {
         if is_new {
             self.commit_input()?;
             if is_watched {
-                Box::pin(self.publish()).await?;
+                self.publish().await?;
             }
         }
         let last_allowed = self.step.saturating_add(self.ctx.scope.run.step_limit);
+        let is_stoppable = self.ctx.scope.run.stoppable;
         loop {
             if let Some(log) = &self.log
                 && log.breaks(&self.frontier)?
@@ -126,7 +127,7 @@ impl<M: Machine> Runner<M> {
                 return Err(self.out_of_steps().into());
             }
             // Nodes that never wait would otherwise keep the thread, and hold off any stop.
-            if self.ctx.scope.run.stoppable {
+            if is_stoppable {
                 tokio::task::yield_now().await;
             } else if self.step.is_multiple_of(32) {
                 tokio::task::coop::consume_budget().await;
@@ -136,19 +137,26 @@ impl<M: Machine> Runner<M> {
                 Box::pin(self.announce_step()).await;
             }
             if let [task] = &mut self.frontier.next[..] {
-                let done = if begin::<M>(task, self.step, &mut self.ctx) {
-                    attempt::<M>(task.node, &mut task.input, &self.state, &self.ctx).await?
+                let mut done = Done::default();
+                if begin::<M>(task, self.step, &mut self.ctx) {
+                    let (node, input) = (task.node, &mut task.input);
+                    attempt::<M>(node, input, &self.state, &self.ctx, &mut done).await?;
                 } else {
-                    Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?
-                };
+                    done = Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?;
+                }
                 self.frontier.next.pop();
+                let node = self.ctx.id().node.index;
+                if !is_watched && M::LAYOUT.nodes[node].joins.is_empty() {
+                    self.commit_alone(node, done)?;
+                    continue;
+                }
                 self.accept(self.ctx.id(), done)?;
             } else {
                 Box::pin(self.run_together()).await?;
             }
             self.commit()?;
             if is_watched {
-                Box::pin(self.end_step()).await?;
+                self.end_step().await?;
             }
         }
     }
@@ -156,6 +164,7 @@ impl<M: Machine> Runner<M> {
     fn commit_input(&mut self) -> Result<(), RunError> {
         let input = mem::take(&mut self.gather.staged);
         M::State::__stage(&self.state, &mut self.gather.staged, input)?;
+        self.gather.ran.reserve_exact(1);
         self.gather.ran.push((Source::Start, None));
         self.commit()
     }
@@ -172,7 +181,7 @@ impl<M: Machine> Runner<M> {
         Ok(())
     }
 
-    #[inline(always)]
+    #[inline]
     fn accept(&mut self, task: TaskId, done: Done<M::State>) -> Result<(), RunError> {
         if self.handed.is_some() || self.ctx.scope.wants(Topics::UPDATES) {
             self.copies.push((task, done.update.clone()));
@@ -182,7 +191,6 @@ impl<M: Machine> Runner<M> {
     }
 
     /// Applies what was gathered, and chooses the next step.
-    #[inline(always)]
     fn commit(&mut self) -> Result<(), RunError> {
         self.torn = true;
         let staged = mem::take(&mut self.gather.staged);
@@ -201,6 +209,28 @@ impl<M: Machine> Runner<M> {
             listening.then_some(&mut self.taken),
             |from, returned, next| M::route(from, returned, state, deps, next),
         )
+    }
+
+    /// `accept` and `commit` in one, for a step with nothing to gather: one task, no join, and
+    /// nobody watching.
+    #[inline(always)]
+    fn commit_alone(&mut self, node: usize, done: Done<M::State>) -> Result<(), RunError> {
+        let mut staged = Default::default();
+        M::State::__stage(&self.state, &mut staged, done.update)
+            .map_err(|refusal| self.blame(self.ctx.id(), refusal.into()))?;
+        self.torn = true;
+        let state = Arc::make_mut(&mut self.state);
+        M::State::__commit(state, staged);
+        self.torn = false;
+
+        let (ran, deps) = (
+            iter::once((Source::Node(node), done.returned)),
+            self.ctx.deps(),
+        );
+        self.frontier
+            .follow(M::LAYOUT, ran, None, |from, returned, next| {
+                M::route(from, returned, state, deps, next);
+            })
     }
 
     async fn end_step(&mut self) -> Result<(), RunError> {

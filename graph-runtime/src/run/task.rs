@@ -59,41 +59,46 @@ pub(crate) async fn supervise<M: Machine>(
     result
 }
 
-/// Calls a node or a fallback once. The call is dropped as soon as it has paused, so that no error
-/// handling in it can see the pause.
+/// Calls a node or a fallback once, and puts its result in `done`. The call is dropped as soon as it
+/// has paused, so that no error handling in it can see the pause.
 #[inline(always)]
 pub(crate) fn attempt<M: Machine>(
     callee: usize,
     input: &mut Input,
     state: &M::State,
     ctx: &Context<M::Deps>,
-) -> impl Future<Output = TaskResult<M>> {
+    done: &mut Done<M::State>,
+) -> impl Future<Output = Result<(), Halt>> {
+    let span = span(ctx);
     inlined(
         #[inline(always)]
         async move {
-            let span = span(ctx);
             let span = &span;
-            let mut work = pin!(M::call(callee, Call { state, ctx, input }));
+            let mut work = pin!(M::call(
+                callee,
+                Call {
+                    state,
+                    ctx,
+                    input,
+                    done
+                }
+            ));
             poll_inline(
                 #[inline(always)]
                 move |cx| {
                     let _entered = span.as_deref().map(Span::enter);
-                    // Handing the result out through `catch_unwind` would copy it.
-                    let mut outcome = None;
                     let poll = AssertUnwindSafe(
                         #[inline(always)]
-                        || {
-                            if let Poll::Ready(result) = work.as_mut().poll(cx) {
-                                outcome = Some(result);
-                            }
-                        },
+                        || work.as_mut().poll(cx),
                     );
-                    let error = match (catch_unwind(poll), outcome) {
-                        (Err(panic), _) => RunError::from_panic("the node", &*panic),
-                        (_, None) if !ctx.can_stop_for_pause() => return Poll::Pending,
-                        (_, Some(Ok(done))) if !ctx.has_paused() => return Poll::Ready(Ok(done)),
-                        (_, Some(Err(error))) if !ctx.has_paused() => RunError::from_node(error),
-                        _ => return Poll::Ready(Err(Halt::Paused)),
+                    let error = match catch_unwind(poll) {
+                        Ok(Poll::Pending) if !ctx.can_stop_for_pause() => return Poll::Pending,
+                        Ok(Poll::Ready(Ok(()))) if !ctx.has_paused() => return Poll::Ready(Ok(())),
+                        Ok(Poll::Ready(Err(error))) if !ctx.has_paused() => {
+                            RunError::from_node(error)
+                        }
+                        Ok(_) => return Poll::Ready(Err(Halt::Paused)),
+                        Err(panic) => RunError::from_panic("the node", &*panic),
                     };
                     Poll::Ready(Err(ctx.place(error.into())))
                 },
@@ -123,6 +128,7 @@ async fn follow_policy<M: Machine>(
         fallback,
         ..
     } = M::policy(node, ctx.deps());
+    let mut done = Done::default();
     let error = loop {
         let is_last = ctx.attempt() >= retry.attempts;
         let argument = if is_last {
@@ -131,7 +137,7 @@ async fn follow_policy<M: Machine>(
             argument.as_ref().and_then(retry.copy_argument)
         };
         let mut input = argument.map_or(Input::Plain, |argument| Input::Item(0, argument));
-        let work = attempt::<M>(node, &mut input, state, ctx);
+        let work = attempt::<M>(node, &mut input, state, ctx, &mut done);
         let result = match timeout {
             None => work.await,
             Some(limit) => tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
@@ -157,7 +163,7 @@ async fn follow_policy<M: Machine>(
                 tokio::time::sleep(delay).await;
                 ctx.task.next_attempt();
             }
-            settled => return settled,
+            settled => return settled.map(|()| done),
         }
     };
 
@@ -167,7 +173,9 @@ async fn follow_policy<M: Machine>(
     let announced = error.to_string();
     ctx.announce(EventKind::Fallback { error: announced }).await;
     ctx.task.next_attempt();
-    attempt::<M>(fallback, &mut Input::Item(0, Box::new(error)), state, ctx).await
+    let mut input = Input::Item(0, Box::new(error));
+    attempt::<M>(fallback, &mut input, state, ctx, &mut done).await?;
+    Ok(done)
 }
 
 fn show<M: Machine>(role: Role, datum: Option<&Datum>) -> Option<Value> {

@@ -40,7 +40,7 @@ pub trait Reducer<T: Clone, I> {
     }
 
     /// Adds `input` to `staged`. Whatever can fail happens here, on a copy of the field.
-    #[inline]
+    #[inline(always)]
     fn stage(&self, field: &T, staged: &mut Write<T, I>, input: I) -> Result<(), Refusal> {
         match staged {
             Write::None if self.can_fail() => {
@@ -141,7 +141,7 @@ impl<T: Clone, I> Write<T, I> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn stage(
         &mut self,
         later: Self,
@@ -173,7 +173,7 @@ impl<T: Clone, I> Write<T, I> {
         inputs.try_for_each(|input| reducer.stage(field, self, input))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn commit(self, field: &mut T, reducer: impl Reducer<T, I>) {
         match self {
             Self::None => {}

@@ -105,7 +105,7 @@ pub fn state(state: &State) -> TokenStream {
                 #(__update.#idents.chain(__later.#idents);)*
             }
 
-            #[inline]
+            #[inline(always)]
             fn __stage(
                 __state: &Self,
                 __staged: &mut #wide,

@@ -140,7 +140,7 @@ impl Expansion<'_> {
         let arms: Vec<_> = nodes.chain(fallbacks).collect();
 
         let parameters = quote!(#callee: __rt::usize, #call: __rt::Call<'_, #state, #deps>);
-        let result = quote!(__rt::Result<__rt::Done<#state>, __rt::BoxError>);
+        let result = quote!(__rt::Result<(), __rt::BoxError>);
         let dispatch = |arms: &mut dyn Iterator<Item = TokenStream>| {
             let arms: TokenStream = arms.collect();
             quote! {
