@@ -32,7 +32,8 @@ async fn main() -> Result<()> {
         return Err("expected WORKLOAD SIZE".into());
     };
     let size = size.parse()?;
-    // What is set up on first use falls to the longer run, so it cannot hide a step's cost.
+    // tokio allocates the first time that a long run yields to it.
+    allocations_and_clones(workload, 2 * size).await?;
     let long = allocations_and_clones(workload, 2 * size).await?;
     let short = allocations_and_clones(workload, size).await?;
     let (allocations, clones) = (long.0 - short.0, long.1 - short.1);
