@@ -15,13 +15,14 @@ use axum::body::to_bytes;
 use graph_runtime::store::{
     Batch, Claim, Key, Lease, MemoryStore, Record, Store, StoreError, ThreadId,
 };
+use graph_runtime::{Graph, State};
 use graph_server::Server;
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
 use crate::{
     client::{Client, events, names, order, request},
-    graphs::{Upgraded, builder},
+    graphs::{Story, Upgraded, Writer, builder},
 };
 
 const LONG: Duration = Duration::from_secs(600);
@@ -279,6 +280,23 @@ async fn a_second_server_leaves_a_live_run_alone() {
         second.get(&format!("{run}/join")).await["log"],
         json!(["plan", "nap", "write"])
     );
+}
+
+#[tokio::test]
+async fn a_thread_of_another_program_is_brought_in_by_its_id() {
+    let store = MemoryStore::new();
+    let outcome = Writer
+        .thread(&store, "a")
+        .unwrap()
+        .invoke(Story::update())
+        .await;
+    assert!(outcome.unwrap().done().is_some());
+    let create = json!({ "thread_id": "a", "metadata": { "graph_id": "writer" } });
+    let (_, thread) = Client::of(builder(store))
+        .await
+        .post("/threads", &create)
+        .await;
+    assert_eq!(thread["values"]["log"], json!(["plan", "write"]));
 }
 
 #[tokio::test]
