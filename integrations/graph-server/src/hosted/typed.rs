@@ -178,8 +178,14 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for Typed<S, Output> {
             Ok(run) => run.cancel_on(stop).topics(narrator.topics()).stream(),
             Err(problem) => return Ending::Failed(super::Failure::of_server(problem.detail)),
         };
+        let mut heard = 0_u64;
         while let Some(event) = events.next().await {
             narrator.hear(event);
+            heard += 1;
+            // A burst must not fill the log before clients that keep up have had a turn to read.
+            if heard.is_multiple_of(64) {
+                tokio::task::yield_now().await;
+            }
         }
         events
             .finish()
