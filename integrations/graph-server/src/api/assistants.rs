@@ -94,7 +94,7 @@ impl Search {
 async fn search(app: Shared, _: NoQuery, Body(search): Body<Search>) -> Result<impl IntoResponse> {
     let found = search.matches(&app)?;
     let end = search.offset.saturating_add(search.limit.0);
-    let next = (end < found.len()).then(|| ("x-pagination-next", end));
+    let next = (end < found.len()).then_some(("x-pagination-next", end));
     let page = found.into_iter().take(end).skip(search.offset);
     let page: Value = page
         .map(|assistant| search.select.apply(assistant))
