@@ -64,7 +64,7 @@ async fn name(_: &Log, _: &Context<u32>, n: u32) -> Result<Update<Log>> {
 graph! {
     Grow<Log, u32> {
         nodes {
-            grow = Scale.with(deps + 1).map(|log| Sum { n: log.total }, |sum| Log::update().replace_total(sum.n)),
+            grow = Scale.with(deps + 1).map(|log| Sum { n: log.total.max(deps - 1) }, |sum| Log::update().replace_total(sum.n)),
             name,
         }
         START -> grow;

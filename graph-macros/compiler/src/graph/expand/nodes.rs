@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, ExprClosure, ReturnType, spanned::Spanned};
+use syn::{Expr, ExprClosure, ReturnType, Token, spanned::Spanned};
 
 use super::{Expansion, local, scope::expose};
 use crate::{
@@ -69,8 +69,14 @@ impl Expansion<'_> {
                 span = closure.span()
             )
         };
+        // They outlive the variable `deps`, though not what it refers to.
+        let moving = |closure: &ExprClosure| ExprClosure {
+            capture: Some(Token![move](closure.span())),
+            ..closure.clone()
+        };
         let input = match input {
             Expr::Closure(closure) => {
+                let closure = &moving(closure);
                 let guide = guide("input", closure);
                 let argument = (closure.inputs.len() > 1).then(|| quote!(_,));
                 quote_spanned!(closure.span()=> __rt::#guide::<#state, _, #argument _>(#closure))
@@ -79,6 +85,7 @@ impl Expansion<'_> {
         };
         let output = match output {
             Expr::Closure(closure) => {
+                let closure = &moving(closure);
                 let guide = guide("output", closure);
                 // Nothing else would say which fields it may write.
                 let update = match closure.output {
