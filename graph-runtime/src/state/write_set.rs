@@ -88,7 +88,7 @@ impl WriteSet {
     }
 }
 
-/// The fields that an [`Update`](crate::Update) may write. [`Update!`](crate::Update!) makes one.
+/// The fields that an [`Update`](type@crate::Update) may write. [`Update!`](crate::Update!) makes one.
 pub trait FieldList: Send + Sync + 'static {
     #[doc(hidden)]
     const __SET: WriteSet;
