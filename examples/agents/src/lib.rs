@@ -21,7 +21,6 @@ pub mod react_agent;
 pub mod reflexion;
 pub mod research_handoff;
 pub mod researcher_writer;
-pub mod researcher_writer;
 pub mod support_supervisor;
 pub mod tree_search;
 pub mod trip_planner;

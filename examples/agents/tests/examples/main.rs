@@ -7,7 +7,6 @@ mod react_agent;
 mod reflexion;
 mod research_handoff;
 mod researcher_writer;
-mod researcher_writer;
 mod support_supervisor;
 mod tree_search;
 mod trip_planner;
