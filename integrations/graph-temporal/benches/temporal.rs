@@ -22,9 +22,10 @@ use tokio::process::{Child, Command};
 
 const STEPS: u32 = 100;
 const ROUNDS: usize = 5;
-const SLOTS: usize = 8;
-const TASKS: u32 = 192;
-const WAIT: Duration = Duration::from_millis(500);
+const SLOTS: usize = 4;
+const TASKS: u32 = 64;
+/// Long enough that slots are the limit, and not the cores that the server and workers share.
+const WAIT: Duration = Duration::from_secs(2);
 
 #[derive(State, Clone, Default)]
 struct Count {
@@ -172,7 +173,7 @@ async fn throughput(fleet: &Fleet) -> Result<()> {
             &fleet,
             Fan,
             format!("{queue}-warm-up"),
-            4 * count * SLOTS as u32,
+            2 * count * SLOTS as u32,
         )
         .await?;
         let took = time(&fleet, Fan, queue, TASKS).await?;

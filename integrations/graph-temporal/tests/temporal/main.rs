@@ -4,6 +4,7 @@ mod basics;
 mod conformance;
 mod crashes;
 mod crew;
+mod driver;
 mod limits;
 mod pauses;
 mod policies;
