@@ -217,7 +217,7 @@ impl Written {
             update: Arc::new(update),
             changes: |update| {
                 let (codec, update) = with_codec::<M, _>(update)?;
-                codec.changes(update)
+                codec.show_changes(update)
             },
         }
     }

@@ -1,7 +1,8 @@
 //! Finds out whether a graph's types have serde, without requiring it.
 //!
 //! Method lookup prefers an inherent method whose bounds hold, and else takes the trait's. That works
-//! only on concrete types, which is why generated code does the asking.
+//! only on concrete types, which is why generated code does the asking. It also ignores lifetimes, so
+//! asking for `DeserializeOwned` would pick the inherent method for a `&'static str`, and then fail.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -10,7 +11,7 @@ use std::{
     marker::PhantomData,
 };
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use crate::{State, Stored, Value, ValueError, machine::Datum, state::stored::StateCodec};
 
@@ -66,13 +67,13 @@ impl<T: Serialize + 'static> Probe<T> {
     }
 }
 
-impl<T: DeserializeOwned + Send + Sync + 'static> Probe<T> {
+impl<T: Deserialize<'static> + Send + Sync + 'static> Probe<T> {
     pub fn decoder(&self) -> Decode {
-        |value| Ok(Box::new(value.parse::<T>()?))
+        |value| Ok(Box::new(T::deserialize(value.reader())?))
     }
 }
 
-impl<T: Serialize + DeserializeOwned> Probe<T> {
+impl<T: Serialize + Deserialize<'static>> Probe<T> {
     pub fn has_serde(&self) -> Is<true> {
         Is
     }

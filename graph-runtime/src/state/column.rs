@@ -4,12 +4,12 @@
 
 use std::convert::Infallible;
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Update,
     change::{Change, Effect, EffectKind, Op},
-    stored::{Stored, decode_map},
+    stored::{StateCodec, Stored, decode_map},
     upsert::{Keyed, ListEdit},
     write::{Reducer, Write, record_difference},
 };
@@ -31,7 +31,7 @@ pub trait Serde: Sized {
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned> Serde for T {
+impl<T: Serialize + Deserialize<'static>> Serde for T {
     const CODEC: Codec<T> = Codec {
         serialize: |data, out| data.serialize(out),
         deserialize: |input| T::deserialize(input),
@@ -44,7 +44,7 @@ pub trait SerdeKeys: Keyed {
     const KEYS: Codec<Vec<Self::Key>>;
 }
 
-impl<T: Keyed<Key: Serialize + DeserializeOwned>> SerdeKeys for T {
+impl<T: Keyed<Key: Serialize + Deserialize<'static>>> SerdeKeys for T {
     const KEYS: Codec<Vec<T::Key>> = Codec::STANDARD;
 }
 
@@ -76,10 +76,8 @@ impl<T> Codec<T> {
     /// Like `show`, but refuses what could be written and never read.
     pub(crate) fn store(self, data: &T) -> Outcome<Value> {
         let value = self.show(data)?;
-        match self.read(&value) {
-            Ok(_) => Ok(value),
-            Err(error) => Err(ValueError::new(format!("it would not read back: {error}"))),
-        }
+        self.read(&value).map_err(ValueError::on_reading_back)?;
+        Ok(value)
     }
 
     pub(crate) fn read(self, value: &Value) -> Outcome<T> {
@@ -114,7 +112,7 @@ impl<T> Column<T, T> {
         Self {
             name,
             codec,
-            encode: |codec, op, input| Ok((op, codec.store(input)?)),
+            encode: |codec, op, input| Ok((op, codec.show(input)?)),
             decode: |codec, _, value| codec.read(value).map(Write::Reduce),
         }
     }
@@ -125,7 +123,7 @@ impl<T, I: Serde> Column<T, I> {
         Self {
             name,
             codec,
-            encode: |_, op, input| Ok((op, Codec::STANDARD.store(input)?)),
+            encode: |_, op, input| Ok((op, Codec::STANDARD.show(input)?)),
             decode: |_, _, value| I::CODEC.read(value).map(Write::Reduce),
         }
     }
@@ -137,9 +135,9 @@ impl<T: SerdeKeys> Column<Vec<T>, ListEdit<T>> {
             name,
             codec,
             encode: |codec, op, edit| match edit {
-                ListEdit::Put(items) => Ok((op, codec.store(items)?)),
+                ListEdit::Put(items) => Ok((op, codec.show(items)?)),
                 ListEdit::Remove(_) => {
-                    Ok((Op::Remove, T::KEYS.store(&edit.removed_keys().to_vec())?))
+                    Ok((Op::Remove, T::KEYS.show(&edit.removed_keys().to_vec())?))
                 }
             },
             decode: |codec, op, value| match op {
@@ -161,7 +159,7 @@ impl<T: Clone, I> Column<T, I> {
     }
 
     pub fn snapshot(&self, field: &T, out: &mut Vec<Effect>) -> Outcome {
-        let value = self.named(self.codec.store(field))?;
+        let value = self.named(self.codec.show(field))?;
         out.push(self.effect((EffectKind::Set, value)));
         Ok(())
     }
@@ -173,7 +171,7 @@ impl<T: Clone, I> Column<T, I> {
         out: &mut Vec<Change>,
     ) -> Outcome {
         let (value, inputs) = write.parts();
-        let set = value.map(|value| Ok((Op::Set, self.codec.store(value)?)));
+        let set = value.map(|value| Ok((Op::Set, self.codec.show(value)?)));
         let inputs = inputs.iter();
         let reduced = inputs.map(|input| (self.encode)(self.codec, reducer.op(), input));
         for change in set.into_iter().chain(reduced) {
@@ -211,7 +209,9 @@ impl<T: Clone, I> Column<T, I> {
             // A fallible function's result arrives as a `Set`, yet often only adds to the field.
             Write::Set(value) if reducer.op() != Op::Reduce => {
                 *field = value;
-                return self.snapshot(field, out);
+                self.codec
+                    .store(field)
+                    .map(|value| vec![(EffectKind::Set, value)])
             }
             Write::Reduce(_) | Write::Many(_) if self.codec.standard => {
                 reducer.record(field, staged.into_parts().1, self.codec)
@@ -294,7 +294,12 @@ impl NestedColumn {
         let (value, updates) = staged.into_parts();
         if let Some(value) = value {
             *field = value;
-            self.snapshot(field, out)?;
+            let whole = StateCodec::NEW.snapshot(field);
+            self.around(
+                out,
+                |effect| &mut effect.field,
+                |out| whole.map(|whole| out.extend(whole)),
+            )?;
         }
         let mut updates = updates.into_iter();
         let add = |out: &mut _| updates.try_for_each(|update| T::__record(field, update, out));

@@ -153,6 +153,7 @@ pub struct StateCodec<S: State> {
     pub(crate) version: u32,
     pub(crate) load: fn(u32, &Fields) -> Outcome<S>,
     pub(crate) update: fn(&[Change]) -> Outcome<Update<S>>,
+    read_back: fn(&[Effect]) -> Outcome<Update<S>>,
     snapshot: fn(&S, &mut Vec<Effect>) -> Outcome,
     changes: fn(&Update<S>, &mut Vec<Change>) -> Outcome,
     record: fn(&mut S, Update<S>, &mut Vec<Effect>) -> Outcome,
@@ -163,6 +164,7 @@ impl<S: Stored> StateCodec<S> {
         version: S::__VERSION,
         load: load::<S>,
         update: |changes| decode::<S>(changes.iter().map(|c| (&c.field, c.op, &c.value))),
+        read_back: |whole| decode::<S>(whole.iter().map(|e| (&e.field, Op::Set, &e.value))),
         snapshot: S::__snapshot,
         changes: S::__changes,
         record: S::__record,
@@ -170,16 +172,26 @@ impl<S: Stored> StateCodec<S> {
 }
 
 impl<S: State> StateCodec<S> {
+    /// The state to store. Unlike what is only shown, it must read back.
     pub(crate) fn snapshot(&self, state: &S) -> Outcome<Vec<Effect>> {
-        collect(|out| (self.snapshot)(state, out))
+        let effects = collect(|out| (self.snapshot)(state, out))?;
+        (self.read_back)(&effects).map_err(ValueError::on_reading_back)?;
+        Ok(effects)
     }
 
     pub(crate) fn to_value(&self, state: &S) -> Outcome<Value> {
-        let fields = self.snapshot(state)?.into_iter();
+        let fields = collect(|out| (self.snapshot)(state, out))?.into_iter();
         Ok(nest(fields.map(|effect| (effect.field, effect.value))))
     }
 
+    /// The update to store.
     pub(crate) fn changes(&self, update: &Update<S>) -> Outcome<Vec<Change>> {
+        let changes = self.show_changes(update)?;
+        (self.update)(&changes).map_err(ValueError::on_reading_back)?;
+        Ok(changes)
+    }
+
+    pub(crate) fn show_changes(&self, update: &Update<S>) -> Outcome<Vec<Change>> {
         collect(|out| (self.changes)(update, out))
     }
 

@@ -13,7 +13,7 @@ use serde::{
 
 use super::{Repr, Value, ValueError};
 
-/// The deserializer behind [`Value::parse`].
+/// The deserializer behind [`Value::parse`]. It lends nothing, so it serves any lifetime.
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     value: &'a Value,
@@ -30,9 +30,9 @@ impl Value {
     }
 }
 
-fn map_reader(
+fn map_reader<'de>(
     entries: &[(Value, Value)],
-) -> MapDeserializer<'_, impl Iterator<Item = (Reader<'_>, Reader<'_>)>, ValueError> {
+) -> MapDeserializer<'de, impl Iterator<Item = (Reader<'_>, Reader<'_>)>, ValueError> {
     MapDeserializer::new(entries.iter().map(|(key, value)| {
         let key = Reader {
             value: key,
@@ -42,7 +42,7 @@ fn map_reader(
     }))
 }
 
-impl<'a> IntoDeserializer<'a, ValueError> for Reader<'a> {
+impl<'de> IntoDeserializer<'de, ValueError> for Reader<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -52,7 +52,7 @@ impl<'a> IntoDeserializer<'a, ValueError> for Reader<'a> {
 
 macro_rules! integers {
     ($($method:ident)*) => {$(
-        fn $method<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, ValueError> {
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ValueError> {
             let text = self.value.as_text().filter(|_| self.is_key);
             match text.map(|text| (text.parse(), text.parse())) {
                 Some((Ok(natural), _)) => visitor.visit_u64(natural),
@@ -63,10 +63,10 @@ macro_rules! integers {
     )*};
 }
 
-impl<'a> Deserializer<'a> for Reader<'a> {
+impl<'de> Deserializer<'de> for Reader<'_> {
     type Error = ValueError;
 
-    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, ValueError> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ValueError> {
         match &self.value.0 {
             Repr::Null => visitor.visit_unit(),
             Repr::Some(inner) => visitor.visit_some(inner.reader()),
@@ -80,8 +80,8 @@ impl<'a> Deserializer<'a> for Reader<'a> {
                 Err(_) => visitor.visit_u128(*n),
             },
             Repr::Float(bits) => visitor.visit_f64(f64::from_bits(*bits)),
-            Repr::Text(text) => visitor.visit_borrowed_str(text),
-            Repr::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
+            Repr::Text(text) => visitor.visit_str(text),
+            Repr::Bytes(bytes) => visitor.visit_bytes(bytes),
             Repr::List(items) => {
                 SeqDeserializer::new(items.iter().map(Value::reader)).deserialize_any(visitor)
             }
@@ -89,7 +89,7 @@ impl<'a> Deserializer<'a> for Reader<'a> {
         }
     }
 
-    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, ValueError> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, ValueError> {
         match &self.value.0 {
             Repr::Null => visitor.visit_none(),
             Repr::Some(inner) => visitor.visit_some(inner.reader()),
@@ -97,7 +97,7 @@ impl<'a> Deserializer<'a> for Reader<'a> {
         }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'a>>(
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
         _: &'static str,
         visitor: V,
@@ -105,7 +105,7 @@ impl<'a> Deserializer<'a> for Reader<'a> {
         visitor.visit_newtype_struct(self)
     }
 
-    fn deserialize_enum<V: Visitor<'a>>(
+    fn deserialize_enum<V: Visitor<'de>>(
         self,
         _: &'static str,
         _: &'static [&'static str],
@@ -126,7 +126,6 @@ impl<'a> Deserializer<'a> for Reader<'a> {
     }
 
     forward_to_deserialize_any! {
-        <W: Visitor<'a>>
         bool f32 f64 char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map
         struct identifier ignored_any
     }

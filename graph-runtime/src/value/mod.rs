@@ -164,6 +164,12 @@ impl ValueError {
         }
     }
 
+    /// Says that the value was only being read to see whether it could be stored.
+    pub(crate) fn on_reading_back(mut self) -> Self {
+        self.message.insert_str(0, "it would not read back: ");
+        self
+    }
+
     /// Says that the fault lies within the field `name`.
     pub(crate) fn within(mut self, name: &str) -> Self {
         self.field = Some(crate::state::dotted(name, self.field.as_deref()));

@@ -137,7 +137,7 @@ fn bounds(field: &Field) -> Vec<TokenStream> {
         (Reducer::Nested, ..) => Some(quote!(#ty: __rt::Stored)),
         (_, None, None) => Some(quote!(#ty: __rt::Serde)),
         (_, None, Some(_)) => Some(quote!(#ty: __rt::serde::Serialize)),
-        (_, Some(_), None) => Some(quote!(#ty: __rt::serde::de::DeserializeOwned)),
+        (_, Some(_), None) => Some(quote!(#ty: __rt::serde::Deserialize<'static>)),
         (_, Some(_), Some(_)) => None,
     };
     let input = match &field.reducer {

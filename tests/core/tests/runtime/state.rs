@@ -310,3 +310,33 @@ fn the_order_of_a_write_set_does_not_matter() {
     let same_type: Update![All: plain, flag] = early(false);
     assert_eq!(format!("{:?}", same_type.widen()), r#"Update {"plain"}"#);
 }
+
+#[derive(State, Clone, Default)]
+struct Labels {
+    #[reduce(append)]
+    seen: Vec<&'static str>,
+}
+
+async fn label(
+    _: &Labels,
+    _: &Context,
+    text: &'static str,
+) -> Result<(Update<Labels>, &'static str)> {
+    Ok((Labels::update().seen(vec![text]), text))
+}
+
+graph! { Label<Labels> -> &'static str { nodes { label } START -> label("a"); label(text) -> END(text); } }
+
+#[tokio::test]
+async fn borrowed_text_runs_and_shows_but_is_refused_by_a_thread() {
+    let transcript = Label.transcript(Labels::default()).await;
+    assert_eq!(transcript.result().unwrap().1, "a");
+    assert!(
+        transcript.to_string().contains(r#"seen append ["a"]"#),
+        "{transcript}"
+    );
+
+    let thread = Label.thread(&MemoryStore::new(), "t").unwrap();
+    let error = thread.invoke(Labels::update()).await.err().unwrap();
+    assert_eq!(error.kind(), ErrorKind::Unstorable);
+}
