@@ -34,6 +34,7 @@ impl<Deps> Context<Deps> {
     /// A context outside any run, for testing a node alone.
     pub fn new(deps: Deps) -> Self {
         static ALONE: Layout = Layout {
+            itself: || &ALONE,
             name: "test",
             doc: "",
             nodes: &[NodeLayout::PLAIN],

@@ -6,6 +6,7 @@ pub use graph_diagram::{EdgeKind, Source, Target};
 
 #[derive(Debug)]
 pub struct Layout {
+    pub itself: fn() -> &'static Layout,
     pub name: &'static str,
     pub doc: &'static str,
     pub nodes: &'static [NodeLayout],

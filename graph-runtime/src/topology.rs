@@ -91,41 +91,56 @@ impl fmt::Debug for Topology {
 }
 
 /// One node of one graph. `graph!` makes a const for each: `EssayFlow::writer`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 pub struct NodeId {
-    graph: Topology,
+    /// Not a reference, which rustc would follow through the whole layout for each node's const.
+    layout: fn() -> &'static Layout,
     pub(crate) index: usize,
 }
 
 impl NodeId {
     pub(crate) const fn new(layout: &'static Layout, index: usize) -> Self {
-        let graph = Topology(layout);
-        Self { graph, index }
+        let layout = layout.itself;
+        Self { layout, index }
     }
 
     /// The graph that declares it.
     pub fn graph(self) -> Topology {
-        self.graph
+        Topology((self.layout)())
     }
 
     /// Its name, without any `r#`.
     pub fn name(self) -> &'static str {
-        self.graph.0.nodes[self.index].name
+        self.graph().0.nodes[self.index].name
     }
 
     /// Its doc comment in `graph!`.
     pub fn doc(self) -> &'static str {
-        self.graph.0.nodes[self.index].doc
+        self.graph().0.nodes[self.index].doc
     }
 
     /// Whether it has `#[defer]`.
     pub fn is_deferred(self) -> bool {
-        self.graph.0.nodes[self.index].deferred
+        self.graph().0.nodes[self.index].deferred
     }
 
     /// The graph that it runs, if it is a subgraph that is known at compile time.
     pub fn subgraph(self) -> Option<Topology> {
-        (self.graph.0.nodes[self.index].child)().map(Topology)
+        (self.graph().0.nodes[self.index].child)().map(Topology)
+    }
+}
+
+impl PartialEq for NodeId {
+    fn eq(&self, other: &Self) -> bool {
+        self.index == other.index && self.graph() == other.graph()
+    }
+}
+
+impl Eq for NodeId {}
+
+impl hash::Hash for NodeId {
+    fn hash<H: hash::Hasher>(&self, state: &mut H) {
+        (self.graph(), self.index).hash(state);
     }
 }
 
@@ -137,7 +152,7 @@ impl fmt::Display for NodeId {
 
 impl fmt::Debug for NodeId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}::{self}", self.graph.name())
+        write!(f, "{}::{self}", self.graph().name())
     }
 }
 

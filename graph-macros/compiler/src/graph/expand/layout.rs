@@ -50,6 +50,7 @@ impl Expansion<'_> {
         );
         quote! {
             __rt::Layout {
+                itself: || &__LAYOUT,
                 name: #name,
                 doc: #doc,
                 nodes: &[#(#nodes),*],
