@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 
 use super::Node;
 use crate::{
-    BoxError, Context, State, Update, Writes, layout::Layout, run::inline::inlined,
+    BoxError, Context, State, Update, Writes, layout::Layout, run::inline::map,
     state::write_set::WriteSet,
 };
 
@@ -32,10 +32,10 @@ pub trait Callable<S: State, D, Kind>: Send + Sync {
     const WRITES: WriteSet;
     const CHILD: Option<&'static Layout> = None;
 
-    fn call(
-        &self,
-        state: &S,
-        ctx: &Context<D>,
+    fn call<'c>(
+        &'c self,
+        state: &'c S,
+        ctx: &'c Context<D>,
         argument: Self::Argument,
     ) -> impl Future<Output = Result<(Update<S>, Self::Returned), BoxError>> + Send;
 }
@@ -162,19 +162,15 @@ macro_rules! callable {
             const WRITES: WriteSet = <R::Output as NodeOutput<S>>::WRITES;
 
             #[inline]
-            fn call(
-                &self,
-                $state: &S,
-                $ctx: &Context<D>,
+            fn call<'c>(
+                &'c self,
+                $state: &'c S,
+                $ctx: &'c Context<D>,
                 $argument: $Argument,
             ) -> impl Future<Output = Result<(Update<S>, Self::Returned), BoxError>> + Send {
-                inlined(
-                    #[inline(always)]
-                    async move {
-                        let result = self.start($arguments).await;
-                        result.into_result().map(NodeOutput::split)
-                    },
-                )
+                map(self.start($arguments), |result: R| {
+                    result.into_result().map(NodeOutput::split)
+                })
             }
         }
     };
@@ -208,10 +204,10 @@ where
 
     const WRITES: WriteSet = O::WRITES;
 
-    async fn call(
-        &self,
-        state: &S,
-        ctx: &Context<D>,
+    async fn call<'c>(
+        &'c self,
+        state: &'c S,
+        ctx: &'c Context<D>,
         argument: A,
     ) -> Result<(Update<S>, O::Returned), BoxError> {
         self.run(state, ctx, argument).await.map(O::split)
@@ -228,10 +224,10 @@ impl<S: State, D: Send + Sync, N: Send + Sync> Callable<S, D, NoForm> for N {
 
     const WRITES: WriteSet = WriteSet::NONE;
 
-    async fn call(
-        &self,
-        _: &S,
-        _: &Context<D>,
+    async fn call<'c>(
+        &'c self,
+        _: &'c S,
+        _: &'c Context<D>,
         _: NoArgument,
     ) -> Result<(Update<S>, ()), BoxError> {
         crate::__private::no_such_node()

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     BoxError, RunError, State,
     layout::Layout,
-    machine::{Call, Datum, Done, unpack},
+    machine::{Call, Datum, unpack},
     run::inline::inlined,
     state::write_set::WriteSet,
 };
@@ -37,10 +37,10 @@ impl<S: State, D, Kind, N: Callable<S, D, Kind>> Callable<S, D, Known> for Check
     const CHILD: Option<&'static Layout> = N::CHILD;
 
     #[inline]
-    fn call(
-        &self,
-        state: &S,
-        ctx: &crate::Context<D>,
+    fn call<'c>(
+        &'c self,
+        state: &'c S,
+        ctx: &'c crate::Context<D>,
         argument: N::Argument,
     ) -> impl Future<Output = Result<(crate::Update<S>, N::Returned), BoxError>> + Send {
         self.0.call(state, ctx, argument)
@@ -72,8 +72,10 @@ pub fn run<S: State, D: Send + Sync, N: Bound<S, D>>(
         async move {
             let argument = argument.ok_or("the task's argument is missing")?;
             let (update, returned) = node.call(state, ctx, argument).await?;
-            let returned = keep_returned.then(|| Box::new(returned) as Datum);
-            *done = Done { update, returned };
+            done.update = update;
+            if keep_returned {
+                done.returned = Some(Box::new(returned));
+            }
             Ok(())
         },
     )

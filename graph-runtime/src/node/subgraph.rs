@@ -90,10 +90,10 @@ where
     const WRITES: WriteSet = G::__WRITES;
     const CHILD: Option<&'static Layout> = G::__LAYOUT;
 
-    async fn call(
-        &self,
-        state: &S,
-        ctx: &Context<D>,
+    async fn call<'c>(
+        &'c self,
+        state: &'c S,
+        ctx: &'c Context<D>,
         _: NoArgument,
     ) -> Result<(Update<S>, Exit<G>), BoxError> {
         let engine = SameState::engine(self.engine(&ctx.deps));
@@ -213,10 +213,10 @@ where
     const WRITES: WriteSet = Output::WRITES;
     const CHILD: Option<&'static Layout> = G::__LAYOUT;
 
-    async fn call(
-        &self,
-        state: &S,
-        ctx: &Context<D>,
+    async fn call<'c>(
+        &'c self,
+        state: &'c S,
+        ctx: &'c Context<D>,
         argument: Input::Argument,
     ) -> Result<(Update<S>, Exit<G>), BoxError> {
         let mapped = self.borrow();

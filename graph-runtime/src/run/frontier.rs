@@ -99,7 +99,7 @@ pub struct Next<'a> {
 }
 
 impl Next<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn go(&mut self, edge: usize) {
         self.take(edge, || Input::Plain);
     }
@@ -125,7 +125,7 @@ impl Next<'_> {
         self.add(edge, || Input::Item(0, value));
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, edge: usize, input: impl FnOnce() -> Input) {
         if let Some(taken) = &mut self.taken {
             taken.push(edge);
@@ -134,7 +134,7 @@ impl Next<'_> {
     }
 
     /// The task is made only once there is room for it, and so in place. A `push` would copy it.
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, edge: usize, input: impl FnOnce() -> Input) {
         match self.layout.edges[edge].to {
             Target::Node(node) if !self.layout.nodes[node].deferred => {
@@ -150,6 +150,7 @@ impl Next<'_> {
 }
 
 impl Waiting {
+    #[cold]
     fn add(&mut self, target: Target, input: Input) {
         match target {
             Target::Node(node) => self.deferred.push(Task { node, input }),

@@ -9,6 +9,8 @@ use std::{
     task::{Context, Poll},
 };
 
+use pin_project_lite::pin_project;
+
 /// Gives an async block a place where stable Rust lets it carry `#[inline(always)]`.
 #[inline(always)]
 pub fn inlined<F: Future>(future: F) -> F {
@@ -31,5 +33,32 @@ impl<T, F: FnMut(&mut Context<'_>) -> Poll<T> + Unpin> Future for PollInline<F> 
     #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
         (self.0)(cx)
+    }
+}
+
+/// `async { convert(work.await) }`, without a state machine of its own.
+#[inline(always)]
+pub(crate) fn map<F: Future, T, Convert: Fn(F::Output) -> T>(
+    work: F,
+    convert: Convert,
+) -> Map<F, Convert> {
+    Map { work, convert }
+}
+
+pin_project! {
+    pub(crate) struct Map<F, Convert> {
+        #[pin]
+        work: F,
+        convert: Convert,
+    }
+}
+
+impl<F: Future, T, Convert: Fn(F::Output) -> T> Future for Map<F, Convert> {
+    type Output = T;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let map = self.project();
+        map.work.poll(cx).map(map.convert)
     }
 }

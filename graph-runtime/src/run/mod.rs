@@ -4,6 +4,7 @@ pub mod child;
 pub mod engine;
 pub mod frontier;
 pub(crate) mod gather;
+mod held;
 pub(crate) mod inline;
 mod parallel;
 mod runner;

@@ -13,6 +13,7 @@ use super::{
     engine::{Begin, BoxFuture, Finish, Landing, Launch},
     frontier::Frontier,
     gather::{Gather, check_conflicts},
+    held::Held,
     parallel,
     task::{attempt, begin, supervise},
 };
@@ -27,7 +28,7 @@ use crate::{
 };
 
 struct Runner<M: Machine> {
-    state: Arc<M::State>,
+    state: Held<M::State>,
     frontier: Frontier,
     /// The step under way, or else the last one committed.
     step: u64,
@@ -48,7 +49,7 @@ pub(super) fn start<M: Machine>(
     launch: Launch<M::State>,
 ) -> BoxFuture<Landing<M::State>> {
     let mut runner = Runner::<M> {
-        state: Arc::new(launch.state),
+        state: Held::Own(launch.state),
         frontier: Frontier::default(),
         step: launch.step,
         ctx: Context::within(deps, Arc::new(launch.scope)),
@@ -77,8 +78,10 @@ pub(super) fn start<M: Machine>(
             let mut steps = pin!(runner.steps(is_new));
             poll_fn(|cx| span.in_scope(|| poll_guarded(steps.as_mut(), &mut stop, cx))).await
         };
-        if result.is_err() && runner.ctx.scope.path.is_empty() {
-            Box::pin(runner.ctx.scope.run.spawned.all_gone()).await;
+        // Even a run that succeeds may have cut tasks off, by a node's timeout.
+        let scope = &runner.ctx.scope;
+        if scope.path.is_empty() && scope.run.spawned.any() {
+            Box::pin(scope.run.spawned.all_gone()).await;
         }
         runner.land(result)
     })
@@ -171,7 +174,7 @@ impl<M: Machine> Runner<M> {
 
     async fn run_together(&mut self) -> Result<(), Halt> {
         let tasks = mem::take(&mut self.frontier.next);
-        let parts = parallel::run_all::<M>(tasks, self.step, self.state.clone(), &self.ctx).await?;
+        let parts = parallel::run_all::<M>(tasks, self.step, self.state.share(), &self.ctx).await?;
         check_conflicts(parts.iter().flatten()).map_err(|(task, error)| self.blame(task, error))?;
         for part in parts {
             for (task, done) in part {
@@ -194,7 +197,7 @@ impl<M: Machine> Runner<M> {
     fn commit(&mut self) -> Result<(), RunError> {
         self.torn = true;
         let staged = mem::take(&mut self.gather.staged);
-        let state = Arc::make_mut(&mut self.state);
+        let state = self.state.make_mut();
         match &mut self.log {
             Some(log) => log.apply(state, staged, &self.gather.ran, &self.frontier)?,
             None => M::State::__commit(state, staged),
@@ -219,7 +222,7 @@ impl<M: Machine> Runner<M> {
         M::State::__stage(&self.state, &mut staged, done.update)
             .map_err(|refusal| self.blame(self.ctx.id(), refusal.into()))?;
         self.torn = true;
-        let state = Arc::make_mut(&mut self.state);
+        let state = self.state.make_mut();
         M::State::__commit(state, staged);
         self.torn = false;
 
@@ -294,7 +297,7 @@ impl<M: Machine> Runner<M> {
             scope.emit(step, None, EventKind::Route { edge }).await;
         }
         if scope.wants(Topics::STATE) {
-            let state = Payload::state::<M>(self.state.clone());
+            let state = Payload::state::<M>(self.state.share());
             scope.emit(step, None, EventKind::State { state }).await;
         }
     }
@@ -320,14 +323,14 @@ impl<M: Machine> Runner<M> {
         let state = self.state;
         Landing(match result {
             Ok(exit) => Ok(Finish {
-                state: Arc::unwrap_or_clone(state),
+                state: state.into_inner(),
                 exit,
                 handed: self.handed.unwrap_or_default(),
             }),
             Err(Halt::Paused) => Err(Halt::Paused),
             Err(Halt::Failed(error)) => {
                 let path = &self.ctx.scope.path;
-                let state = (!self.torn).then(|| Arc::unwrap_or_clone(state));
+                let state = (!self.torn).then(|| state.into_inner());
                 let error = error.at(path, self.step, None).with_state(state);
                 Err(error.of_context(!path.is_empty()).into())
             }

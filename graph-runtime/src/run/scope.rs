@@ -111,9 +111,13 @@ impl Drop for Alive {
 }
 
 impl Spawned {
+    pub fn any(&self) -> bool {
+        self.alive.load(Ordering::Acquire) > 0
+    }
+
     pub async fn all_gone(&self) {
         let notified = pin!(self.none_left.notified());
-        if self.alive.load(Ordering::Acquire) > 0 {
+        if self.any() {
             notified.await;
         }
     }

@@ -2,18 +2,16 @@
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
-    pin::pin,
+    pin::Pin,
     task::Poll,
 };
 
-use tracing::Span;
+use pin_project_lite::pin_project;
+use tracing::{Level, Span, level_filters::LevelFilter};
 
-use super::{
-    frontier::{Input, Task},
-    inline::{inlined, poll_inline},
-};
+use super::frontier::{Input, Task};
 use crate::{
-    Context, ErrorKind, EventKind, RunError, TaskContext, Topics, Value,
+    BoxError, Context, ErrorKind, EventKind, RunError, TaskContext, Topics, Value,
     error::Halt,
     event::let_reader_in,
     machine::{Call, Datum, Done, Machine, Role},
@@ -62,58 +60,73 @@ pub(crate) async fn supervise<M: Machine>(
 /// Calls a node or a fallback once, and puts its result in `done`. The call is dropped as soon as it
 /// has paused, so that no error handling in it can see the pause.
 #[inline(always)]
-pub(crate) fn attempt<M: Machine>(
+pub(crate) fn attempt<'a, M: Machine>(
     callee: usize,
-    input: &mut Input,
-    state: &M::State,
-    ctx: &Context<M::Deps>,
-    done: &mut Done<M::State>,
+    input: &'a mut Input,
+    state: &'a M::State,
+    ctx: &'a Context<M::Deps>,
+    done: &'a mut Done<M::State>,
 ) -> impl Future<Output = Result<(), Halt>> {
-    let span = span(ctx);
-    inlined(
-        #[inline(always)]
-        async move {
-            let span = &span;
-            let mut work = pin!(M::call(
-                callee,
-                Call {
-                    state,
-                    ctx,
-                    input,
-                    done
-                }
-            ));
-            poll_inline(
-                #[inline(always)]
-                move |cx| {
-                    let _entered = span.as_deref().map(Span::enter);
-                    let poll = AssertUnwindSafe(
-                        #[inline(always)]
-                        || work.as_mut().poll(cx),
-                    );
-                    let error = match catch_unwind(poll) {
-                        Ok(Poll::Pending) if !ctx.can_stop_for_pause() => return Poll::Pending,
-                        Ok(Poll::Ready(Ok(()))) if !ctx.has_paused() => return Poll::Ready(Ok(())),
-                        Ok(Poll::Ready(Err(error))) if !ctx.has_paused() => {
-                            RunError::from_node(error)
-                        }
-                        Ok(_) => return Poll::Ready(Err(Halt::Paused)),
-                        Err(panic) => RunError::from_panic("the node", &*panic),
-                    };
-                    Poll::Ready(Err(ctx.place(error.into())))
-                },
-            )
-            .await
-        },
-    )
+    Attempt {
+        span: span(ctx),
+        ctx,
+        work: M::call(
+            callee,
+            Call {
+                state,
+                ctx,
+                input,
+                done,
+            },
+        ),
+    }
+}
+
+pin_project! {
+    struct Attempt<'a, F> {
+        #[pin]
+        work: F,
+        ctx: &'a TaskContext,
+        span: Option<Box<Span>>,
+    }
+}
+
+impl<F: Future<Output = Result<(), BoxError>>> Future for Attempt<'_, F> {
+    type Output = Result<(), Halt>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
+        let attempt = self.project();
+        let (work, ctx) = (attempt.work, *attempt.ctx);
+        let _entered = attempt.span.as_deref().map(Span::enter);
+        let poll = AssertUnwindSafe(
+            #[inline(always)]
+            || work.poll(cx),
+        );
+        let error = match catch_unwind(poll) {
+            Ok(Poll::Pending) if !ctx.can_stop_for_pause() => return Poll::Pending,
+            Ok(Poll::Ready(Ok(()))) if !ctx.has_paused() => return Poll::Ready(Ok(())),
+            Ok(Poll::Ready(Err(error))) if !ctx.has_paused() => RunError::from_node(error),
+            Ok(_) => return Poll::Ready(Err(Halt::Paused)),
+            Err(panic) => RunError::from_panic("the node", &*panic),
+        };
+        Poll::Ready(Err(ctx.place(error.into())))
+    }
 }
 
 /// Boxed, so that a task that nobody traces carries only a word for it.
 #[inline(always)]
 fn span(ctx: &TaskContext) -> Option<Box<Span>> {
-    let span =
-        tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt());
-    (!span.is_none()).then(|| Box::new(span))
+    #[cold]
+    fn open(ctx: &TaskContext) -> Option<Box<Span>> {
+        let span = tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt());
+        (!span.is_none()).then(|| Box::new(span))
+    }
+    if LevelFilter::current() < Level::INFO {
+        None
+    } else {
+        open(ctx)
+    }
 }
 
 async fn follow_policy<M: Machine>(

@@ -266,3 +266,16 @@ async fn an_allowed_stall_is_an_error_when_run() {
         (ErrorKind::StalledJoin, format!("step 1: {message}"))
     );
 }
+
+graph! { Hasty<Found, Arc<Gauge>> { nodes { #[timeout(1s)] #[on_error(idle)] Limited } START -> Limited -> END; } }
+
+#[tokio::test(start_paused = true)]
+async fn no_task_outlives_a_run_that_went_on_without_it() {
+    let gauge = gauge(5);
+    Hasty
+        .with(gauge.clone())
+        .invoke(Found::default())
+        .await
+        .unwrap();
+    assert_eq!((gauge.most.load(SeqCst), gauge.now.load(SeqCst)), (5, 0));
+}

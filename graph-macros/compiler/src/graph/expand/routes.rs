@@ -12,6 +12,8 @@ use crate::graph::{
     model::{Rule, Source, Target},
 };
 
+const MAX_INLINED_EDGES: usize = 64;
+
 impl Expansion<'_> {
     pub fn route(&self) -> TokenStream {
         let (state, deps) = (&self.state, &self.deps);
@@ -24,6 +26,9 @@ impl Expansion<'_> {
         let parameters = quote! {
             #returned: __rt::Option<__rt::Datum>, #now: &#state, #given: &#deps, #next: &mut __rt::Next<'_>
         };
+        // Inlined into the step loop, a route's edges become constants. That is a sixth of a step.
+        let inline = (self.model.edges.len() <= MAX_INLINED_EDGES)
+            .then(|| quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
         let arms = by_source.into_iter().map(|(from, rules)| {
             let from = source(from);
             let body: TokenStream = rules.iter().map(|rule| self.rule(rule)).collect();
@@ -36,14 +41,14 @@ impl Expansion<'_> {
             // A function of its own keeps rustc's work linear in the number of routes.
             quote! {
                 #from => {
-                    #[inline]
+                    #inline
                     fn __route(#parameters) { #body }
                     __route(#returned, #now, #given, #next)
                 }
             }
         });
         quote! {
-            #[inline]
+            #inline
             fn route(#from: __rt::Source, #parameters) {
                 #[allow(unreachable_patterns)]
                 match #from { #(#arms)* _ => {} }
