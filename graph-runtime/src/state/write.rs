@@ -152,35 +152,42 @@ impl<T: Clone, I> Write<T, I> {
         let staged = match later {
             Self::None => Ok(()),
             Self::Reduce(input) => reducer.stage(field, self, input),
-            Self::Set(value) => {
-                *self = Self::Set(value);
-                Ok(())
-            }
-            Self::Many(many) => self.stage_many(*many, field, reducer),
+            other => self.stage_other(other, field, reducer),
         };
         staged.map_err(|refusal| refusal.within(name))
     }
 
-    #[cold]
-    fn stage_many(
+    /// Apart from `stage`, so that its match needs no jump table: an indirect jump for each field is
+    /// a good part of a step.
+    #[inline(never)]
+    fn stage_other(
         &mut self,
-        (value, inputs): (Option<T>, Vec<I>),
+        later: Self,
         field: &T,
         reducer: impl Reducer<T, I>,
     ) -> Result<(), Refusal> {
+        let (value, inputs) = later.into_parts();
         self.chain(value.map_or(Self::None, Self::Set));
         let mut inputs = inputs.into_iter();
         inputs.try_for_each(|input| reducer.stage(field, self, input))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn commit(self, field: &mut T, reducer: impl Reducer<T, I>) {
         match self {
             Self::None => {}
-            Self::Reduce(input) => reducer.commit(field, [input]),
             Self::Set(value) => *field = value,
+            inputs => inputs.commit_inputs(field, reducer),
+        }
+    }
+
+    /// Apart from `commit`, as `stage_other` is from `stage`.
+    #[inline(never)]
+    fn commit_inputs(self, field: &mut T, reducer: impl Reducer<T, I>) {
+        match self {
+            Self::Reduce(input) => reducer.commit(field, [input]),
             // Staging reduces straight into a new value, so there is none here.
-            Self::Many(many) => reducer.commit(field, many.1),
+            many => reducer.commit(field, many.into_parts().1),
         }
     }
 }
