@@ -1,11 +1,16 @@
 #!/usr/bin/env bash
-# An outside crate builds the tutorial from the packaged crates, and runs the README's graph from a
-# git URL with the dependency renamed.
+# Every library builds from its package, and with each feature alone. An outside crate builds the
+# tutorial from those packages, and runs the README's graph from a git URL with the dependency renamed.
 source "$(dirname "$0")/../lib.sh"
 root=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export CARGO_TARGET_DIR=$root/target/install CARGO_PROFILE_DEV_DEBUG=false
+
+# Cargo takes a package that it has verified at the same path before to be unchanged. Through a link,
+# the path is new each time, and the dependencies that are already built still serve.
+mkdir -p "${CARGO_TARGET_DIR:=$root/target}"
+ln -s "$(realpath "$CARGO_TARGET_DIR")" "$scratch/target"
+export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
 
 # new_crate NAME PAGE: a crate whose main.rs is the page's first Rust block. Its manifest goes on from stdin.
 new_crate() {
@@ -19,11 +24,26 @@ new_crate() {
     } >"$scratch/$1/Cargo.toml"
 }
 
-libraries=$(cargo metadata --no-deps --format-version 1 |
-    python3 -c 'import json, sys; print(*(p["name"] for p in json.load(sys.stdin)["packages"] if p["publish"] is None))')
+# libraries EXPRESSION: prints a line for each item of a Python list, which is made for each library `p`.
+libraries() {
+    cargo metadata --no-deps --format-version 1 | python3 -c "
+import json, sys
+for p in json.load(sys.stdin)['packages']:
+    for line in $1 if p['publish'] is None else []: print(line)"
+}
+
 rm -rf "$CARGO_TARGET_DIR/package"
-cargo package --quiet --no-verify --allow-dirty $(printf -- '-p %s ' $libraries)
-for crate in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xzf "$crate" -C "$scratch"; done
+cargo package --quiet --allow-dirty $(libraries '["--package=" + p["name"]]')
+for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
+    tar -xzf "$crate" -C "$scratch"
+    (cd "$scratch/$(basename "$crate" .crate)" && ls LICENSE-MIT LICENSE-APACHE ./*.md >/dev/null)
+    [ "$(wc -c <"$crate")" -lt 500000 ] || { echo "$crate holds more than its source" >&2; exit 1; }
+done
+
+# Packaging has built the default features. Where there are any, `default` stands for none here.
+libraries '[p["name"] + " " + f for f in p["features"]]' | while read -r name feature; do
+    cargo clippy --quiet -p "$name" --no-default-features --features "${feature#default}" -- -D warnings
+done
 
 new_crate packaged docs/tutorial.md <<END
 graph-runtime = "0.1"
@@ -48,4 +68,4 @@ echo 'fn main() -> std::io::Result<()> { graph_runtime::build::write_diagrams("d
 new_crate renamed README.md <<<"flow = { package = \"graph-runtime\", git = \"file://$root\" }"
 sed -i 's/^use graph_runtime::/use flow::/' "$scratch/renamed/src/main.rs"
 diff <(cd "$scratch/renamed" && cargo run --quiet | grep .) <(sed -n '/^```mermaid/,/^```$/ { /^```/d; p }' README.md)
-echo "the packaged crates and the git dependency both work"
+echo "the packages, each feature and the git dependency all work"

@@ -42,5 +42,5 @@ pub mod __private {
 }
 
 #[cfg(all(doctest, feature = "genai"))]
-#[doc = include_str!("../../../docs/agents.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Page;

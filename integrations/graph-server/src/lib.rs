@@ -46,5 +46,5 @@ pub use limits::Limits;
 pub use server::{Builder, Listening, Server};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/server.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Page;

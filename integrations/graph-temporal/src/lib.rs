@@ -46,5 +46,5 @@ pub use fleet::{Fleet, replay};
 pub use worker::Worker;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/temporal.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Page;
