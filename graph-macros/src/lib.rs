@@ -9,7 +9,7 @@ use proc_macro::TokenStream;
 /// | Reducer | Field | A write |
 /// | --- | --- | --- |
 /// | `append` | `Vec`, `VecDeque` | adds its items at the end |
-/// | `add` | number, `Duration` | is added; overflow is an error |
+/// | `add` | number, `Duration`, any `Addable` | is added; overflow is an error |
 /// | `min`, `max` | `PartialOrd`, or an `Option` of that | is kept if it is the best so far |
 /// | `merge` | map, set | adds its entries |
 /// | `upsert` | `Vec` of `Keyed` items | replaces items with the same key, and appends the rest |

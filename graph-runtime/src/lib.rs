@@ -76,6 +76,7 @@ pub use run::Run;
 pub use state::{
     State, Update, Writes,
     change::{Change, Op},
+    reducers::Addable,
     stored::Stored,
     upsert::Keyed,
     write_set::{AnyField, FieldList},

@@ -174,22 +174,49 @@ pub fn merge<T: Table>() -> Grow<T> {
     Grow(Op::Merge, |field: &mut T, entries: T| field.extend(entries))
 }
 
+/// A field with `#[reduce(add)]`: a number, a `Duration`, or an amount of your own.
+///
+/// ```
+/// use graph_runtime::{Addable, prelude::*};
+///
+/// #[derive(Clone, Debug, PartialEq)]
+/// struct Pence(u32);
+///
+/// impl Addable for Pence {
+///     fn checked_add(&self, other: Self) -> Option<Self> {
+///         self.0.checked_add(other.0).map(Pence)
+///     }
+/// }
+///
+/// #[derive(State, Clone)]
+/// struct Bill {
+///     #[reduce(add)]
+///     total: Pence,
+/// }
+///
+/// let mut bill = Bill { total: Pence(5) };
+/// bill.apply(Bill::update().total(Pence(2)))?;
+/// assert!(bill.apply(Bill::update().total(Pence(u32::MAX))).is_err());
+/// assert_eq!(bill.total, Pence(7));
+/// # Ok::<(), RunError>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`add` needs a number or a `Duration`, not `{Self}`",
     label = "does not fit the field's type",
     note = "use `append` for lists, `concat` for text, or `with = your_function`"
 )]
-pub trait Number: Copy {
-    fn sum(self, other: Self) -> Option<Self>;
+pub trait Addable: Clone {
+    /// The sum, or `None` if it overflows, which fails the step.
+    fn checked_add(&self, other: Self) -> Option<Self>;
 }
 
 macro_rules! numbers {
     ($($ty:ty)*: |$a:ident, $b:ident| $sum:expr) => {$(
         #[diagnostic::do_not_recommend]
-        impl Number for $ty {
+        impl Addable for $ty {
             #[inline]
-            fn sum(self, $b: Self) -> Option<Self> {
-                let $a = self;
+            fn checked_add(&self, $b: Self) -> Option<Self> {
+                let $a = *self;
                 $sum
             }
         }
@@ -200,9 +227,9 @@ numbers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize Duration: |a, b| a.
 numbers!(f32 f64: |a, b| Some(a + b).filter(|sum| sum.is_finite() || !a.is_finite() || !b.is_finite()));
 
 #[inline]
-pub fn add<T: Number>() -> Fold<T, T, Result<(), &'static str>> {
+pub fn add<T: Addable>() -> Fold<T, T, Result<(), &'static str>> {
     Fold::new(Op::Add, |field: &mut T, input| {
-        *field = field.sum(input).ok_or("the sum overflows")?;
+        *field = field.checked_add(input).ok_or("the sum overflows")?;
         Ok(())
     })
 }

@@ -130,7 +130,7 @@ impl Field {
         Some(match &self.reducer {
             Reducer::Plain | Reducer::With { .. } | Reducer::Nested => return None,
             Reducer::Append => quote!(#ty: __rt::List),
-            Reducer::Add => quote!(#ty: __rt::Number),
+            Reducer::Add => quote!(#ty: __rt::Addable),
             Reducer::Merge => quote!(#ty: __rt::Table),
             Reducer::Concat(_) => quote!(#ty: __rt::Text),
             Reducer::Upsert { item } => quote!(#item: __rt::Keyed),
