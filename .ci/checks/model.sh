@@ -17,8 +17,9 @@ fi
 port=$(free_port)
 log=$TOOLS/llama-server.log
 # The model's own chat template ignores tools. One thread, since several spin on a busy machine.
+# Left alone, so small a model may repeat itself until its context is full.
 llama-server -m "$weights" --chat-template-file "$fixtures/tools.jinja" -c 4096 --parallel 1 --threads 1 \
-    --host 127.0.0.1 --port "$port" --offline --no-ui >"$log" 2>&1 &
+    --n-predict 256 --host 127.0.0.1 --port "$port" --offline --no-ui >"$log" 2>&1 &
 server=$!
 trap 'kill "$server"; wait "$server" || true' EXIT
 wait_for 120 curl -sf --noproxy '*' "http://127.0.0.1:$port/health" || { tail -n 30 "$log"; exit 1; }

@@ -64,7 +64,7 @@ struct Unhurried(ScriptedModel);
 #[async_trait]
 impl ChatModel for Unhurried {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
-        let reply = self.0.reply(request, Tokens::to(&())).await?;
+        let reply = self.0.reply(request, Tokens::new(&())).await?;
         let words: Vec<_> = reply.text().split_inclusive(' ').collect();
         let pause = Duration::from_millis(600).div_f64(words.len().max(12) as f64);
         for word in words {

@@ -23,7 +23,7 @@ pub use async_trait::async_trait;
 pub use event::{AgentEvent, Listener};
 pub use graph_agents_macros::tool;
 pub use message::{Budget, Message, Role, ToolCall, Usage, trim};
-pub use model::{Backoff, ChatModel, Model, ModelError, ModelErrorKind, Request, Settings, Tokens};
+pub use model::{ChatModel, Model, ModelError, ModelErrorKind, Request, Settings, Tokens};
 pub use prebuilt::{
     Agent, Chat, Exit, HasMessages, Hook, Member, NextModel, NextTool, ReAct, Supervision,
     Supervisor, Swarm, Team, Tools, Turn,
@@ -32,13 +32,20 @@ pub use prebuilt::{
 pub use provider::{Provider, ProviderBuilder};
 pub use schemars::{self, JsonSchema};
 pub use serde_json::json;
-pub use tool::{Tool, ToolContext, ToolOutput, ToolSpec};
+pub use tool::{IntoTool, Tool, ToolContext, ToolOutput, ToolSpec};
 
 /// What the code that `#[tool]` generates calls. It is no part of the public API.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::tool::expansion::*;
     pub use {graph_runtime, schemars, serde};
+}
+
+/// A panic elsewhere should not cause a second, misleading failure here.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex
+        .lock()
+        .unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
 #[cfg(all(doctest, feature = "genai"))]

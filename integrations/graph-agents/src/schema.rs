@@ -32,3 +32,10 @@ fn portable(schema: &mut Schema) {
 pub(crate) fn parse<T: DeserializeOwned>(json: &Value) -> Result<T, String> {
     serde_path_to_error::deserialize(json).map_err(|error| error.to_string())
 }
+
+/// For JSON that goes into text, which must not depend on the features of serde_json in the build.
+pub(crate) fn sorted(json: &Value) -> Value {
+    let mut json = json.clone();
+    json.sort_all_objects();
+    json
+}

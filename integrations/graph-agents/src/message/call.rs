@@ -3,6 +3,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::schema::sorted;
+
 /// Arguments nested deeper than this are kept as text, so that no reply is too deep to store.
 const MAX_DEPTH: usize = 32;
 
@@ -34,6 +36,7 @@ impl ToolCall {
     }
 
     /// Sets the id that the call's result will carry.
+    #[must_use]
     pub fn with_id(mut self, id: impl Into<String>) -> Self {
         self.id = id.into();
         self
@@ -66,6 +69,6 @@ fn is_deeper(value: &Value, levels: usize) -> bool {
 
 impl fmt::Display for ToolCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}({})", self.name, self.arguments)
+        write!(f, "{}({})", self.name, sorted(&self.arguments))
     }
 }

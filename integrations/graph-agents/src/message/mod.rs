@@ -131,36 +131,42 @@ impl Message {
     }
 
     /// Sets the id, by which an `upsert` field replaces or removes the message.
+    #[must_use]
     pub fn with_id(mut self, id: impl Into<String>) -> Self {
         self.id = Some(id.into());
         self
     }
 
     /// Sets the name of the agent or person who speaks.
+    #[must_use]
     pub fn with_name(mut self, name: impl Into<String>) -> Self {
         self.name = Some(name.into());
         self
     }
 
     /// Replaces the text.
+    #[must_use]
     pub fn with_text(mut self, text: impl Into<String>) -> Self {
         self.content = text.into();
         self
     }
 
     /// Adds a request to run a tool.
+    #[must_use]
     pub fn with_call(mut self, call: ToolCall) -> Self {
         self.tool_calls.push(call);
         self
     }
 
     /// Sets what the reply cost.
+    #[must_use]
     pub fn with_usage(mut self, usage: Usage) -> Self {
         self.usage = usage;
         self
     }
 
     /// Sets whether the model stopped at its limit of tokens.
+    #[must_use]
     pub fn with_truncated(mut self, truncated: bool) -> Self {
         self.truncated = truncated;
         self

@@ -1,12 +1,14 @@
 use std::collections::HashSet;
+use std::fmt;
+use std::sync::Arc;
 
 use super::{Message, Role};
 
 /// How much of a conversation [`trim`] keeps.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub struct Budget {
     limit: usize,
-    cost: fn(&Message) -> usize,
+    cost: Arc<dyn Fn(&Message) -> usize + Send + Sync>,
 }
 
 impl Budget {
@@ -28,8 +30,20 @@ impl Budget {
     }
 
     /// At most `limit`, by your own measure, such as a tokenizer's.
-    pub fn measured(limit: usize, cost: fn(&Message) -> usize) -> Self {
+    pub fn measured(
+        limit: usize,
+        cost: impl Fn(&Message) -> usize + Send + Sync + 'static,
+    ) -> Self {
+        let cost = Arc::new(cost);
         Self { limit, cost }
+    }
+}
+
+impl fmt::Debug for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Budget")
+            .field("limit", &self.limit)
+            .finish_non_exhaustive()
     }
 }
 
@@ -48,9 +62,9 @@ impl Budget {
 ///     Message::assistant("Hello."),
 ///     Message::user("Bye."),
 /// ];
-/// assert_eq!(trim(&chat, Budget::messages(2)), [chat[0].clone(), chat[3].clone()]);
+/// assert_eq!(trim(&chat, &Budget::messages(2)), [chat[0].clone(), chat[3].clone()]);
 /// ```
-pub fn trim(messages: &[Message], budget: Budget) -> Vec<Message> {
+pub fn trim(messages: &[Message], budget: &Budget) -> Vec<Message> {
     let is = |role, index: usize| messages[index].role() == role;
     let cost = |index: usize| (budget.cost)(&messages[index]);
     let (system, spoken): (Vec<_>, Vec<_>) =

@@ -6,13 +6,22 @@ use serde::{Deserialize, Serialize};
 /// The tokens that model calls used, as their provider counted them. Sums saturate.
 ///
 /// ```
-/// use graph_agents::{Message, Usage};
+/// use graph_agents::{Model, Usage};
+/// use graph_runtime::prelude::*;
 ///
-/// let reply = Message::assistant("Hello.").with_usage(Usage::new(12, 2));
-/// let usage: Usage = [&reply, &reply].into_iter().map(Message::usage).sum();
-/// assert_eq!(usage.total(), 28);
+/// #[derive(State, Clone)]
+/// struct Poem {
+///     text: String,
+///     #[reduce(add)]
+///     spent: Usage,
+/// }
+///
+/// async fn write(_: &Poem, ctx: &Context<Model>) -> Result<Update<Poem>> {
+///     let reply = ctx.deps().chat(ctx, "Write a haiku.").await?;
+///     Ok(Poem::update().text(reply.text().into()).spent(reply.usage()))
+/// }
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Usage {
@@ -54,5 +63,11 @@ impl AddAssign for Usage {
 impl Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
         usages.fold(Self::default(), Add::add)
+    }
+}
+
+impl graph_runtime::Addable for Usage {
+    fn checked_add(&self, other: Self) -> Option<Self> {
+        Some(*self + other)
     }
 }

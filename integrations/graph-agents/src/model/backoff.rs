@@ -4,45 +4,22 @@ use std::time::Duration;
 use super::ModelError;
 
 /// How a [`Model`](super::Model) retries [transient](ModelError::is_transient) errors.
-///
-/// The default is four attempts, with waits that double from half a second, up to two minutes.
 #[derive(Clone, Copy, Debug)]
-pub struct Backoff {
-    attempts: u32,
-    first: Duration,
-    longest: Duration,
-}
-
-impl Default for Backoff {
-    fn default() -> Self {
-        Self::attempts(4)
-    }
+pub(super) struct Backoff {
+    pub attempts: u32,
+    pub first: Duration,
+    pub longest: Duration,
 }
 
 impl Backoff {
-    /// So many attempts in all. One means no retry.
-    pub fn attempts(attempts: u32) -> Self {
-        Self {
-            attempts,
-            first: Duration::from_millis(500),
-            longest: Duration::from_secs(120),
-        }
-    }
-
-    /// Sets the wait before the second attempt.
-    pub fn first_wait(mut self, wait: Duration) -> Self {
-        self.first = wait;
-        self
-    }
-
-    /// Sets the longest wait. If a server asks for a longer one, the call fails at once.
-    pub fn longest_wait(mut self, wait: Duration) -> Self {
-        self.longest = wait;
-        self
-    }
+    pub const DEFAULT: Self = Self {
+        attempts: 4,
+        first: Duration::from_millis(500),
+        longest: Duration::from_secs(120),
+    };
 
     /// How long to wait now that attempt number `attempt` has failed, or `None` to give up.
-    pub(super) fn wait(&self, attempt: u32, error: &ModelError) -> Option<Duration> {
+    pub fn wait(&self, attempt: u32, error: &ModelError) -> Option<Duration> {
         let asked = error.retry_after().unwrap_or_default();
         if !error.is_transient() || attempt >= self.attempts || asked > self.longest {
             return None;

@@ -2,7 +2,7 @@ use std::fmt;
 use std::time::Duration;
 
 /// Why a model gave no usable reply.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelError {
     kind: ModelErrorKind,
     message: String,
@@ -26,8 +26,8 @@ pub enum ModelErrorKind {
     Rejected,
     /// The reply could not be read, or never fitted the type that was asked for.
     InvalidReply,
-    /// The model is not set up for this request: a missing key, a bad URL, a script or a
-    /// recording with no reply to it.
+    /// The model is not set up for this request: a missing key, a bad URL, a certificate that is not
+    /// trusted, a script or a recording with no reply to it.
     Setup,
 }
 
@@ -47,6 +47,7 @@ impl ModelError {
     }
 
     /// Sets how long the server asked its clients to wait.
+    #[must_use]
     pub fn with_retry_after(mut self, wait: Duration) -> Self {
         self.retry_after = Some(wait);
         self

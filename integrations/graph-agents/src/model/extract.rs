@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Model, ModelError, ModelErrorKind, Request, excerpt, find_json};
-use crate::schema::{parse, schema_of};
+use crate::schema::{parse, schema_of, sorted};
 use crate::{AgentEvent, Listener, Message, Role, Usage};
 
 /// Providers take only an object as the root of a schema, so any other type goes inside one.
@@ -20,7 +20,7 @@ impl Model {
     /// Asks for a value of type `T`, whose schema and doc comments tell the model what to write.
     ///
     /// The JSON may stand in a Markdown fence or in prose. An invalid reply goes back to the model
-    /// with the error, [twice](Self::with_corrections) at most, and then the call fails.
+    /// with the error, [twice](Self::corrections) at most, and then the call fails.
     ///
     /// ```
     /// use graph_agents::{JsonSchema, Model, testing::ScriptedModel};
@@ -34,11 +34,29 @@ impl Model {
     /// assert_eq!(mood, Mood::Cross);
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`chat`](Self::chat), and [`InvalidReply`](ModelErrorKind::InvalidReply) once the
+    /// corrections have run out.
     pub async fn extract<T: DeserializeOwned + JsonSchema>(
         &self,
         events: &impl Listener,
         request: impl Into<Request>,
     ) -> Result<T, ModelError> {
+        Ok(self.extract_with_usage(events, request).await?.0)
+    }
+
+    /// [`extract`](Self::extract), and what all of its replies cost.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`extract`](Self::extract).
+    pub async fn extract_with_usage<T: DeserializeOwned + JsonSchema>(
+        &self,
+        events: &impl Listener,
+        request: impl Into<Request>,
+    ) -> Result<(T, Usage), ModelError> {
         let schema = schema_of::<T>();
         let wrapped = schema["type"] != "object" || schema.get("anyOf").is_some();
         let schema = if wrapped {
@@ -54,24 +72,22 @@ impl Model {
             None if !wrapped => Err("expected a JSON object".to_owned()),
             _ => parse(json),
         };
-        let (value, _) = self
-            .extract_with(events, request.into(), schema, read)
-            .await?;
-        Ok(value)
+        let send = |request| self.send(events, request);
+        self.insist(events, with_schema(request.into(), schema), send, read)
+            .await
     }
 
-    /// Asks until `read` accepts the reply's JSON. The usage is that of all the replies.
-    pub(crate) async fn extract_with<T>(
+    /// Asks through `send` until `read` accepts the reply's JSON.
+    pub(crate) async fn insist<T, E: From<ModelError>, F: Future<Output = Result<Message, E>>>(
         &self,
         events: &dyn Listener,
-        request: Request,
-        schema: Value,
+        mut request: Request,
+        send: impl Fn(Request) -> F,
         read: impl Fn(&Value) -> Result<T, String>,
-    ) -> Result<(T, Usage), ModelError> {
-        let mut request = with_schema(request, schema);
+    ) -> Result<(T, Usage), E> {
         let (mut corrections, mut usage) = (0, Usage::default());
         loop {
-            let reply = self.send(events, &request).await?;
+            let reply = send(request.clone()).await?;
             usage += reply.usage();
             let mut fault = match find_json::only(reply.text(), &read) {
                 Ok(value) => return Ok((value, usage)),
@@ -84,7 +100,7 @@ impl Model {
                 let text = excerpt(reply.text());
                 let message = format!("the model's reply is invalid: {fault}; it was {text:?}");
                 let error = ModelError::new(ModelErrorKind::InvalidReply, message);
-                return Err(error.after(corrections + 1));
+                return Err(error.after(corrections + 1).into());
             }
             corrections += 1;
             let reason = format!("That reply is invalid: {fault}.");
@@ -98,8 +114,11 @@ impl Model {
 }
 
 /// States the schema in the prompt too: some servers ignore it, and others only constrain sampling.
-fn with_schema(mut request: Request, schema: Value) -> Request {
-    let rule = format!("Reply with one JSON object that fits this schema:\n{schema}");
+pub(crate) fn with_schema(mut request: Request, schema: Value) -> Request {
+    let rule = format!(
+        "Reply with one JSON object that fits this schema:\n{}",
+        sorted(&schema)
+    );
     request.schema = Some(schema);
     match request
         .messages

@@ -9,12 +9,14 @@ mod request;
 use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-pub use backoff::Backoff;
+use backoff::Backoff;
 pub(crate) use error::excerpt;
 pub use error::{ModelError, ModelErrorKind};
+pub(crate) use extract::with_schema;
 pub use request::{Request, Settings};
 
 use crate::{AgentEvent, Listener, Message};
@@ -37,6 +39,10 @@ use crate::{AgentEvent, Listener, Message};
 #[async_trait]
 pub trait ChatModel: Send + Sync {
     /// Makes one attempt at the next message, and sends its text to `tokens` as it comes.
+    ///
+    /// # Errors
+    ///
+    /// The error's [kind](ModelErrorKind) decides whether a [`Model`] makes another attempt.
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError>;
 }
 
@@ -60,7 +66,7 @@ pub struct Tokens<'a>(pub(crate) &'a dyn Listener);
 
 impl<'a> Tokens<'a> {
     /// Sends them to `listener`.
-    pub fn to(listener: &'a impl Listener) -> Self {
+    pub fn new(listener: &'a impl Listener) -> Self {
         Self(listener)
     }
 
@@ -91,6 +97,7 @@ impl fmt::Debug for Tokens<'_> {
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
+#[must_use]
 pub struct Model {
     inner: Arc<dyn ChatModel>,
     backoff: Backoff,
@@ -98,40 +105,59 @@ pub struct Model {
 }
 
 impl Model {
-    /// Wraps `model`, with the default [`Backoff`] and two corrections.
+    /// Wraps `model`.
     pub fn new(model: impl ChatModel + 'static) -> Self {
         Self {
             inner: Arc::new(model),
-            backoff: Backoff::default(),
+            backoff: Backoff::DEFAULT,
             corrections: 2,
         }
     }
 
-    /// Sets how transient errors are retried.
-    pub fn with_backoff(mut self, backoff: Backoff) -> Self {
-        self.backoff = backoff;
+    /// Sets how many attempts a call makes in all, while its errors are
+    /// [transient](ModelError::is_transient). The default is four, and one means no retry.
+    pub fn attempts(mut self, attempts: u32) -> Self {
+        self.backoff.attempts = attempts;
         self
     }
 
-    /// Sets how many times [`extract`](Self::extract) asks again after an invalid reply.
-    pub fn with_corrections(mut self, corrections: u32) -> Self {
+    /// Sets the wait before the second attempt, which then doubles. The default is half a second.
+    pub fn backoff(mut self, wait: Duration) -> Self {
+        self.backoff.first = wait;
+        self
+    }
+
+    /// Sets the longest wait. If a server asks for a longer one, the call fails at once. The default
+    /// is two minutes.
+    pub fn max_backoff(mut self, wait: Duration) -> Self {
+        self.backoff.longest = wait;
+        self
+    }
+
+    /// Sets how many times [`extract`](Self::extract) asks again after an invalid reply. The default
+    /// is two.
+    pub fn corrections(mut self, corrections: u32) -> Self {
         self.corrections = corrections;
         self
     }
 
     /// Asks for the next message. In a node, pass its context as `events`.
+    ///
+    /// # Errors
+    ///
+    /// The first error that is not transient, or that of the last attempt.
     pub async fn chat(
         &self,
         events: &impl Listener,
         request: impl Into<Request>,
     ) -> Result<Message, ModelError> {
-        self.send(events, &request.into()).await
+        self.send(events, request.into()).await
     }
 
-    async fn send(&self, events: &dyn Listener, request: &Request) -> Result<Message, ModelError> {
+    async fn send(&self, events: &dyn Listener, request: Request) -> Result<Message, ModelError> {
         let mut attempt = 1;
         let mut reply = loop {
-            let error = match self.inner.reply(request, Tokens(events)).await {
+            let error = match self.inner.reply(&request, Tokens(events)).await {
                 Ok(reply) => break reply,
                 Err(error) => error,
             };
@@ -147,7 +173,7 @@ impl Model {
             tokio::time::sleep(wait).await;
             attempt += 1;
         };
-        number_calls(&mut reply, request);
+        number_calls(&mut reply, &request.messages);
         events
             .hear(AgentEvent::Replied {
                 usage: reply.usage(),
@@ -158,15 +184,11 @@ impl Model {
 }
 
 /// Gives each call an id of its own within the reply, so that each gets exactly one result.
-fn number_calls(reply: &mut Message, request: &Request) {
+pub(crate) fn number_calls(reply: &mut Message, history: &[Message]) {
     if reply.calls().is_empty() {
         return;
     }
-    let calls = request
-        .messages
-        .iter()
-        .chain([&*reply])
-        .flat_map(Message::calls);
+    let calls = history.iter().chain([&*reply]).flat_map(Message::calls);
     let taken: HashSet<_> = calls.map(|call| call.id.clone()).collect();
     let mut free = (1u64..)
         .map(|n| format!("call_{n}"))
@@ -195,6 +217,7 @@ impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Model")
             .field("backoff", &self.backoff)
+            .field("corrections", &self.corrections)
             .finish_non_exhaustive()
     }
 }

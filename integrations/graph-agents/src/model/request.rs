@@ -16,6 +16,7 @@ use crate::{Message, Role, ToolSpec};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
+#[must_use]
 pub struct Request {
     /// The conversation, oldest first.
     pub messages: Vec<Message>,
@@ -116,6 +117,7 @@ impl From<&[Message]> for Request {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
+#[must_use]
 pub struct Settings {
     /// Higher is more varied.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -132,7 +134,7 @@ pub struct Settings {
     /// Texts that end the reply.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stop: Vec<String>,
-    /// Whether the model must call one of the tools on offer.
+    /// Whether the model must call one of the tools on offer. Ollama ignores it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub require_tool: bool,
 }

@@ -5,13 +5,16 @@ use graph_runtime::prelude::*;
 use super::chat::identify;
 use super::view::seen_by;
 use super::{HasMessages, Hook, NextModel, Tools};
-use crate::{Budget, Message, Model, Request, Settings, Tool, trim};
+use crate::model::number_calls;
+use crate::tool::sealed::Seal;
+use crate::{Budget, IntoTool, Message, Model, Request, Settings, trim};
 
 /// A named model with a prompt, settings and tools.
 ///
 /// As a node it adds one reply to the conversation, and returns a [`Turn`]. Its
 /// [`tool_node`](Self::tool_node) runs the calls. [`ReAct`](super::ReAct) is the loop of the two.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Agent {
     pub(super) name: String,
     pub(super) description: String,
@@ -22,8 +25,8 @@ pub struct Agent {
     budget: Option<Budget>,
 }
 
-/// What an [`Agent`] did with its turn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What an [`Agent`] did with its turn. It will gain no variant, so that graphs can match it in full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Turn {
     /// It called tools, which should run next.
     Tools,
@@ -68,8 +71,8 @@ impl Agent {
     }
 
     /// Gives it a tool.
-    pub fn tool(mut self, tool: Tool) -> Self {
-        self.tools.tools.push(tool);
+    pub fn tool(mut self, tool: impl IntoTool) -> Self {
+        self.tools.tools.push(tool.into_tool(Seal));
         self
     }
 
@@ -91,11 +94,15 @@ impl Agent {
     }
 
     /// The node's work, for use in a node of your own: its next message in this conversation.
+    ///
+    /// # Errors
+    ///
+    /// If the model or a hook fails, or a tool's name is repeated or one that providers refuse.
     pub async fn reply(&self, ctx: &TaskContext, messages: &[Message]) -> Result<Message> {
         self.tools.check()?;
         let prompt = self.prompt.iter().map(Message::system);
         let mut request = Request::new(prompt.chain(seen_by(&self.name, messages)));
-        if let Some(budget) = self.budget {
+        if let Some(budget) = &self.budget {
             request.messages = trim(&request.messages, budget);
         }
         request.tools = self
@@ -110,7 +117,9 @@ impl Agent {
             hooks: &self.tools.hooks,
             model: &self.model,
         };
-        let reply = next.run(ctx, request).await?.with_name(&self.name);
+        let mut reply = next.run(ctx, request).await?.with_name(&self.name);
+        // A hook may have added calls of its own.
+        number_calls(&mut reply, messages);
         Ok(identify(reply, ctx, messages))
     }
 }

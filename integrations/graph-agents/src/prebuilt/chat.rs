@@ -10,7 +10,7 @@ use crate::{Message, Role, Usage};
     note = "name their field: `has_messages!({Self}, messages);`"
 )]
 pub trait HasMessages: State {
-    /// An update that writes only the messages, so that agents can share a step with other nodes.
+    /// An update that writes only the messages and their usage, so that agents can share a step with other nodes.
     type Added: Writes<State = Self>;
 
     /// The conversation, oldest first.
@@ -23,30 +23,36 @@ pub trait HasMessages: State {
 /// Tells the prebuilt nodes which field of a state holds the conversation: a `Vec<Message>` with
 /// `#[reduce(upsert)]` or `#[reduce(append)]`.
 ///
+/// With `usage = field`, they also add what their replies cost to a [`Usage`] with `#[reduce(add)]`.
+///
 /// ```
-/// use graph_agents::{Message, has_messages};
+/// use graph_agents::{Message, Usage, has_messages};
 /// use graph_runtime::prelude::*;
 ///
 /// #[derive(State, Clone)]
 /// struct Ticket {
 ///     #[reduce(upsert)]
 ///     talk: Vec<Message>,
+///     #[reduce(add)]
+///     spent: Usage,
 /// }
 ///
-/// has_messages!(Ticket, talk);
+/// has_messages!(Ticket, talk, usage = spent);
 /// ```
 #[macro_export]
 macro_rules! has_messages {
-    ($state:ty, $field:ident) => {
+    ($state:ty, $field:ident $(, usage = $usage:ident)? $(,)?) => {
         impl $crate::HasMessages for $state {
-            type Added = $crate::__private::graph_runtime::Update![$state: $field];
+            type Added = $crate::__private::graph_runtime::Update![$state: $field $(, $usage)?];
 
             fn messages(&self) -> &[$crate::Message] {
                 &self.$field
             }
 
             fn add_messages(messages: ::std::vec::Vec<$crate::Message>) -> Self::Added {
-                <Self as $crate::__private::graph_runtime::State>::update().$field(messages)
+                <Self as $crate::__private::graph_runtime::State>::update()
+                    $(.$usage(messages.iter().map($crate::Message::usage).sum()))?
+                    .$field(messages)
             }
         }
     };
@@ -95,9 +101,15 @@ impl Chat {
 }
 
 /// A conversation that the user opens with this text.
+impl From<String> for Chat {
+    fn from(text: String) -> Self {
+        Self::new([Message::user(text)])
+    }
+}
+
 impl From<&str> for Chat {
     fn from(text: &str) -> Self {
-        Self::new([Message::user(text)])
+        text.to_owned().into()
     }
 }
 
@@ -105,7 +117,8 @@ impl From<&str> for Chat {
 /// every run of a test.
 pub(super) fn identify(message: Message, ctx: &TaskContext, history: &[Message]) -> Message {
     let key = ctx.idempotency_key();
-    // The key starts with a random number for the run.
+    // Only this key tells one lap of an outer graph from the next. It starts with a random number
+    // for the run; the test `ids_differ_from_lap_to_lap_but_not_from_run_to_run` holds it to that.
     let task = key.split_once('/').map_or(&*key, |(_, task)| task);
     let before = history.iter().rev().find_map(Message::id);
     let opening = history.last().map(Message::text);

@@ -19,7 +19,7 @@ use crate::{Message, Model, Request, ToolContext, ToolOutput};
 /// #[async_trait]
 /// impl Hook for Approval {
 ///     async fn tool(&self, ctx: &ToolContext<'_>, next: NextTool<'_>) -> Result<ToolOutput> {
-///         if ctx.ask("approve", ctx.call()).await? {
+///         if ctx.ask("approve", ctx.tool_call()).await? {
 ///             next.run(ctx).await
 ///         } else {
 ///             Err("the user said no".into())
@@ -54,6 +54,10 @@ pub struct NextModel<'a> {
 
 impl NextModel<'_> {
     /// Goes on with `request`.
+    ///
+    /// # Errors
+    ///
+    /// An inner hook's, or the model's [`ModelError`](crate::ModelError).
     pub async fn run(self, ctx: &TaskContext, request: Request) -> Result<Message> {
         match self.hooks.split_first() {
             Some((hook, hooks)) => hook.model(ctx, request, Self { hooks, ..self }).await,
@@ -71,10 +75,14 @@ pub struct NextTool<'a> {
 
 impl NextTool<'_> {
     /// Goes on with the call in `ctx`. To change it, pass a new [`ToolContext`] whose call has the same id.
+    ///
+    /// # Errors
+    ///
+    /// An inner hook's or the tool's, or that there is no such tool.
     pub async fn run(self, ctx: &ToolContext<'_>) -> Result<ToolOutput> {
         match self.hooks.split_first() {
             Some((hook, hooks)) => hook.tool(ctx, Self { hooks, ..self }).await,
-            None => self.tools.find(ctx.call().name())?.run(ctx).await,
+            None => self.tools.find(ctx.tool_call().name())?.run(ctx).await,
         }
     }
 }

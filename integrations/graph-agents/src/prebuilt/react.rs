@@ -2,8 +2,8 @@ use graph_runtime::prelude::*;
 
 use super::{Agent, Chat, Turn};
 
-/// How an agent's loop ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How an agent's loop ended. It will gain no variant, so that graphs can match it in full.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Exit {
     /// It answered.
     Answered,

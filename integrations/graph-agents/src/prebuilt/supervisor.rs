@@ -1,9 +1,13 @@
+use std::fmt;
+use std::sync::Arc;
+
 use graph_runtime::prelude::*;
 use serde_json::{Value, json};
 
 use super::chat::identify;
 use super::view::seen_by;
-use super::{Chat, Exit, Team};
+use super::{Chat, Exit, Hook, NextModel, Team};
+use crate::model::with_schema;
 use crate::schema::parse;
 use crate::{Message, Model, Request, Settings};
 
@@ -11,16 +15,22 @@ const NAME: &str = "supervisor";
 const FINISH: &str = "FINISH";
 
 /// The deps of a [`Supervisor`]: the model that decides, and the team that it directs.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
+#[must_use]
 pub struct Supervision {
     model: Model,
     team: Team,
     prompt: String,
     settings: Settings,
+    hooks: Vec<Arc<dyn Hook>>,
 }
 
 impl Supervision {
-    /// Fails if a member is named `supervisor` or `FINISH`.
+    /// Puts `model` over `team`.
+    ///
+    /// # Errors
+    ///
+    /// If a member is named `supervisor` or `FINISH`.
     pub fn new(model: impl Into<Model>, team: Team) -> Result<Self> {
         if let Some(name) = [NAME, FINISH]
             .into_iter()
@@ -34,6 +44,7 @@ impl Supervision {
             team,
             prompt,
             settings: Settings::default(),
+            hooks: Vec::new(),
         })
     }
 
@@ -46,6 +57,12 @@ impl Supervision {
     /// Sets how its model samples.
     pub fn settings(mut self, settings: Settings) -> Self {
         self.settings = settings;
+        self
+    }
+
+    /// Adds a hook around its own model calls. Each member has its own hooks.
+    pub fn hook(mut self, hook: impl Hook + 'static) -> Self {
+        self.hooks.push(Arc::new(hook));
         self
     }
 
@@ -62,9 +79,10 @@ impl Supervision {
             members.collect::<String>(),
         );
         let request = Request::new(seen_by(NAME, &chat.messages));
-        request
+        let request = request
             .with_prompt(prompt)
-            .with_settings(self.settings.clone())
+            .with_settings(self.settings.clone());
+        with_schema(request, self.schema())
     }
 
     fn schema(&self) -> Value {
@@ -74,6 +92,14 @@ impl Supervision {
             "properties": { "next": { "type": "string", "enum": choices }, "message": { "type": "string" } },
             "required": ["next", "message"],
         })
+    }
+}
+
+impl fmt::Debug for Supervision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Supervision")
+            .field("team", &self.team)
+            .finish_non_exhaustive()
     }
 }
 
@@ -111,10 +137,10 @@ async fn supervisor(
         }
         Ok(decision)
     };
-    let (Decision { next, message }, usage) = deps
-        .model
-        .extract_with(ctx, deps.request(chat), deps.schema(), read)
-        .await?;
+    let (hooks, model) = (&deps.hooks, &deps.model);
+    let send = |request| NextModel { hooks, model }.run(ctx, request);
+    let (Decision { next, message }, usage) =
+        model.insist(ctx, deps.request(chat), send, read).await?;
     let next = (next != FINISH).then_some(next);
     let text = match &next {
         Some(member) => format!("@{member} {message}"),

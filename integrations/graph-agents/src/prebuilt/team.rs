@@ -35,6 +35,10 @@ impl Member {
     }
 
     /// The node's work, for use in a node of your own: what it adds to `messages`, and how it ended.
+    ///
+    /// # Errors
+    ///
+    /// If its graph fails, or if one task calls this twice for one member.
     pub async fn converse(
         &self,
         ctx: &TaskContext,
@@ -89,7 +93,11 @@ pub struct Team {
 }
 
 impl Team {
-    /// Fails if there is no member, if two share a name, or if a
+    /// A team of agents, or of any [`Member`]s.
+    ///
+    /// # Errors
+    ///
+    /// If there is no member, if two share a name, or if a
     /// [handoff tool](crate::Tool::handoff) names someone who is not here.
     pub fn new(members: impl IntoIterator<Item = impl Into<Member>>) -> Result<Self> {
         let team = Self {

@@ -10,7 +10,8 @@ use super::chat::identify;
 use super::view::exchanges;
 use super::{HasMessages, Hook, NextTool};
 use crate::model::excerpt;
-use crate::{Message, Role, Tool, ToolCall, ToolContext, ToolOutput};
+use crate::tool::sealed::Seal;
+use crate::{IntoTool, Message, Role, Tool, ToolCall, ToolContext, ToolOutput};
 
 const MAX_CALLS: usize = 128;
 
@@ -19,6 +20,7 @@ const MAX_CALLS: usize = 128;
 /// Each call gets exactly one result, which is stored as soon as it is known. Bad arguments, unknown
 /// tools and errors become results too. The node returns the agent that a tool handed over to.
 #[derive(Clone, Default)]
+#[must_use]
 pub struct Tools {
     pub(super) tools: Vec<Tool>,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
@@ -35,9 +37,9 @@ struct Finished {
 
 impl Tools {
     /// These tools.
-    pub fn new(tools: impl IntoIterator<Item = Tool>) -> Self {
+    pub fn new(tools: impl IntoIterator<Item = impl IntoTool>) -> Self {
         Self {
-            tools: tools.into_iter().collect(),
+            tools: tools.into_iter().map(|tool| tool.into_tool(Seal)).collect(),
             ..Self::default()
         }
     }
@@ -49,6 +51,11 @@ impl Tools {
     }
 
     /// The node's work, for use in a node of your own: the results, and the agent that takes over.
+    ///
+    /// # Errors
+    ///
+    /// If a tool's name is repeated or one that providers refuse, or the run itself is in trouble, as
+    /// when a tool asks a person outside a thread.
     pub async fn answer(
         &self,
         ctx: &TaskContext,
@@ -131,8 +138,9 @@ impl Tools {
             if names[..index].contains(name) {
                 return Err(format!("two tools are named {name:?}").into());
             }
-            if !(1..=64).contains(&name.len()) || !name.bytes().all(is_allowed) {
-                let rule = "providers accept 1 to 64 ASCII letters, digits, `_` and `-`";
+            let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
+            if !starts_well || name.len() > 64 || !name.bytes().all(is_allowed) {
+                let rule = "providers accept 1 to 64 ASCII letters, digits, `_` and `-`, that start with a letter or `_`";
                 return Err(format!("a tool cannot be named {name:?}: {rule}").into());
             }
         }

@@ -8,7 +8,8 @@ use genai::resolver::Endpoint;
 use reqwest::Url;
 use rustls_platform_verifier::BuilderVerifierExt;
 
-use super::Provider;
+use super::dialect::Dialect;
+use super::{Provider, unlogged};
 use crate::ModelError;
 
 /// Sets up a [`Provider`].
@@ -69,16 +70,18 @@ impl ProviderBuilder {
     }
 
     /// Checks the settings and reads the key. It sends no request.
+    ///
+    /// # Errors
+    ///
+    /// A [`Setup`](crate::ModelErrorKind::Setup) error if the name, the URL or the key is not valid, or
+    /// the provider needs a key and has none.
     pub fn build(self) -> Result<Provider, ModelError> {
         let url = self.url.as_deref().map(base_url).transpose()?;
         let named = self.named_provider()?;
-        let kind = named.unwrap_or(AdapterKind::OpenAI);
         let key_name = named.and_then(|kind| kind.default_key_env_name());
         let key = match (self.key, key_name) {
-            (None, Some(name)) => variable(name)?,
-            (key, _) => key
-                .map(|key| key.trim().to_owned())
-                .filter(|key| !key.is_empty()),
+            (None, Some(name)) => usual_key(name)?,
+            (key, _) => key.as_deref().and_then(trimmed),
         };
         if let (None, None, Some(name)) = (&key, &url, key_name) {
             return Err(ModelError::setup(format!(
@@ -95,12 +98,18 @@ impl ProviderBuilder {
             ));
         }
 
+        let (kind, url) = match named {
+            Some(AdapterKind::Ollama) => (None, Some(ollama(url, "http://localhost:11434")?)),
+            Some(AdapterKind::OllamaCloud) => (None, Some(ollama(url, "https://ollama.com")?)),
+            _ => (named, url),
+        };
         let client = genai::Client::builder()
             .with_reqwest(http_client(url.as_ref())?)
             .build();
         Ok(Provider {
             client: client.map_err(no_client)?,
-            model: ModelIden::new(kind, self.model),
+            dialect: kind.map_or(Dialect::Compatible, Dialect::of),
+            model: ModelIden::new(kind.unwrap_or(AdapterKind::OpenAI), self.model),
             secrets: secrets(key.as_deref(), url.as_ref()),
             endpoint: url.map(|url| Endpoint::from_owned(url.as_str())),
             key,
@@ -140,9 +149,20 @@ impl fmt::Debug for ProviderBuilder {
     }
 }
 
+fn trimmed(text: &str) -> Option<String> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+}
+
+fn usual_key(name: &str) -> Result<Option<String>, ModelError> {
+    match variable(name)? {
+        None if name == "GEMINI_API_KEY" => variable("GOOGLE_API_KEY"),
+        key => Ok(key),
+    }
+}
+
 fn variable(name: &str) -> Result<Option<String>, ModelError> {
     match env::var(name) {
-        Ok(value) => Ok(Some(value.trim().to_owned()).filter(|value| !value.is_empty())),
+        Ok(value) => Ok(trimmed(&value)),
         Err(env::VarError::NotPresent) => Ok(None),
         Err(env::VarError::NotUnicode(_)) => Err(ModelError::setup(format!("{name} is not UTF-8"))),
     }
@@ -163,7 +183,17 @@ fn base_url(text: &str) -> Result<Url, ModelError> {
     Ok(url)
 }
 
-fn secrets(key: Option<&str>, url: Option<&Url>) -> Vec<String> {
+/// Where Ollama speaks OpenAI's protocol. Over its own, genai sends no schema and no key, and drops
+/// all but the last of a turn's results.
+fn ollama(url: Option<Url>, usual: &str) -> Result<Url, ModelError> {
+    let mut url = url.map_or_else(|| base_url(usual), Ok)?;
+    if !url.path().ends_with("/v1/") {
+        url.set_path(&format!("{}v1/", url.path()));
+    }
+    Ok(url)
+}
+
+fn secrets(key: Option<&str>, url: Option<&Url>) -> Arc<[String]> {
     let query = url
         .and_then(Url::query)
         .into_iter()
@@ -207,6 +237,7 @@ fn http_client(url: Option<&Url>) -> Result<reqwest::Client, ModelError> {
         .tls_backend_preconfigured(tls.with_no_client_auth())
         // A redirect would carry headers such as x-api-key to another host.
         .redirect(reqwest::redirect::Policy::none())
+        .retry(unlogged::on_failure())
         .connect_timeout(Duration::from_secs(30))
         .build()
         .map_err(no_client)

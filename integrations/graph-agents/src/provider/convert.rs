@@ -1,58 +1,68 @@
 //! Our requests as genai's, and its replies as ours.
 
-use genai::adapter::AdapterKind;
 use genai::chat::{
     self, ChatMessage, ChatOptions, ChatRequest, ContentPart, CustomPart, JsonSpec, MessageContent,
-    StreamEnd, ToolChoice, ToolResponse,
+    ReasoningEffort, StopReason, StreamEnd, ToolChoice, ToolResponse,
 };
 use serde_json::json;
 
+use super::dialect::{CallIds, Dialect};
+use super::{Provider, strict};
 use crate::message::{Reasoning, Thought};
 use crate::{Message, Request, Role, ToolCall, Usage};
 
-pub(super) fn request(request: &Request, provider: AdapterKind) -> ChatRequest {
-    // Gemini wants all the results of one reply in one turn.
-    let turns = request
-        .messages
-        .chunk_by(|a, b| a.role() == Role::Tool && b.role() == Role::Tool);
-    let chat = ChatRequest::new(turns.filter_map(|turn| message(turn, provider)).collect());
+pub(super) fn request(request: &Request, provider: &Provider) -> ChatRequest {
+    let mut ids = CallIds::new(provider.dialect);
+    // Anthropic refuses a blank turn, and a stored one would spoil a thread for good. The last one
+    // stays, since the model would otherwise answer the one before it.
+    let last = request.messages.len().saturating_sub(1);
+    let messages: Vec<_> = (request.messages.iter().enumerate())
+        .filter(|&(index, message)| match message.role() {
+            Role::Tool => true,
+            Role::User if index == last => true,
+            _ => !message.text().trim().is_empty() || !message.calls().is_empty(),
+        })
+        .map(|(_, message)| message)
+        .collect();
+    // Anthropic and Gemini want all the results of one reply in one turn.
+    let turns = messages.chunk_by(|a, b| a.role() == Role::Tool && b.role() == Role::Tool);
+    let turns = turns.map(|turn| match turn[0].role() {
+        Role::System => ChatMessage::system(turn[0].text()),
+        Role::User => ChatMessage::user(turn[0].text()),
+        Role::Assistant => ChatMessage::assistant(assistant(turn[0], provider, &mut ids)),
+        Role::Tool => ChatMessage::tool(results(turn, provider.dialect, &ids)),
+    });
+    let chat = ChatRequest::new(turns.collect());
     if request.tools.is_empty() {
         return chat;
     }
     chat.with_tools(request.tools.iter().map(|tool| {
-        chat::Tool::new(tool.name.as_str())
+        chat::Tool::new(provider.dialect.tool_name(&tool.name))
             .with_description(&tool.description)
             .with_schema(tool.parameters.clone())
     }))
 }
 
-fn message(turn: &[Message], provider: AdapterKind) -> Option<ChatMessage> {
-    let first = turn.first()?;
-    Some(match first.role() {
-        Role::System => ChatMessage::system(first.text()),
-        Role::User => ChatMessage::user(first.text()),
-        // Anthropic refuses a turn with nothing in it.
-        Role::Assistant if first.text().is_empty() && first.calls().is_empty() => return None,
-        Role::Assistant => ChatMessage::assistant(assistant(first, provider)),
-        Role::Tool => ChatMessage::tool(MessageContent::from_parts(
-            turn.iter().map(result).collect::<Vec<_>>(),
-        )),
-    })
+fn results(turn: &[&Message], dialect: Dialect, ids: &CallIds<'_>) -> MessageContent {
+    let results = turn.iter().map(|result| {
+        ContentPart::ToolResponse(ToolResponse {
+            call_id: ids.of_result(result.call_id().unwrap_or_default()),
+            fn_name: result.name().map(|name| dialect.tool_name(name)),
+            content: result.text().to_owned(),
+        })
+    });
+    MessageContent::from_parts(results.collect::<Vec<_>>())
 }
 
-fn result(message: &Message) -> ContentPart {
-    ContentPart::ToolResponse(ToolResponse {
-        call_id: message.call_id().unwrap_or_default().to_owned(),
-        fn_name: message.name().map(str::to_owned),
-        content: message.text().to_owned(),
-    })
-}
-
-fn assistant(message: &Message, provider: AdapterKind) -> MessageContent {
+fn assistant<'a>(
+    message: &'a Message,
+    provider: &Provider,
+    ids: &mut CallIds<'a>,
+) -> MessageContent {
     let own = message
         .reasoning
         .as_ref()
-        .filter(|own| own.provider == provider.as_lower_str());
+        .filter(|own| own.provider == provider.signer());
     let thoughts = own
         .iter()
         .flat_map(|own| &own.parts)
@@ -65,12 +75,12 @@ fn assistant(message: &Message, provider: AdapterKind) -> MessageContent {
             }),
         });
     let text = Some(message.text())
-        .filter(|text| !text.is_empty())
+        .filter(|text| !text.trim().is_empty())
         .map(ContentPart::from_text);
     let calls = message.calls().iter().map(|call| {
         ContentPart::ToolCall(chat::ToolCall {
-            call_id: call.id().to_owned(),
-            fn_name: call.name().to_owned(),
+            call_id: ids.of_call(call.id()),
+            fn_name: provider.dialect.tool_name(call.name()),
             // Servers refuse a history with malformed arguments. The call's result quotes them.
             fn_arguments: Some(call.arguments())
                 .filter(|json| json.is_object())
@@ -81,35 +91,54 @@ fn assistant(message: &Message, provider: AdapterKind) -> MessageContent {
     MessageContent::from_parts(thoughts.chain(text).chain(calls).collect::<Vec<_>>())
 }
 
-pub(super) fn options(request: &Request) -> ChatOptions {
-    let settings = &request.settings;
-    ChatOptions {
+pub(super) fn options(request: &Request, provider: &Provider) -> ChatOptions {
+    let (settings, dialect) = (&request.settings, provider.dialect);
+    let has_tools = !request.tools.is_empty();
+    let schema = (request.schema.as_ref()).and_then(|schema| strict::schema(schema, dialect));
+    let mut options = ChatOptions {
         temperature: settings.temperature,
         top_p: settings.top_p,
         max_tokens: settings.max_tokens,
         seed: settings.seed,
         stop_sequences: settings.stop.clone(),
-        tool_choice: (settings.require_tool && !request.tools.is_empty())
-            .then_some(ToolChoice::Required),
-        response_format: request
-            .schema
-            .clone()
-            .map(|schema| JsonSpec::new("reply", schema).into()),
+        tool_choice: (settings.require_tool && has_tools).then_some(ToolChoice::Required),
+        response_format: schema.map(|schema| JsonSpec::new("reply", schema).into()),
         capture_usage: Some(true),
         capture_content: Some(true),
         capture_reasoning_content: Some(true),
         capture_tool_calls: Some(true),
         ..ChatOptions::default()
+    };
+    match dialect {
+        // This one sends nothing, and stops genai from reading `qwen-max` as `qwen` at most effort.
+        Dialect::Compatible => options.reasoning_effort = Some(ReasoningEffort::Budget(0)),
+        // genai would ask for summaries of its thoughts, which a model that does not think refuses.
+        // The signatures come without them.
+        Dialect::Gemini => options.capture_reasoning_content = None,
+        // Here it asks for summaries too, which only verified organisations get. There is no seed.
+        Dialect::Responses => {
+            let (effort, _) = ReasoningEffort::from_model_name(&provider.model.model_name);
+            let effort = effort.and_then(|effort| match effort {
+                ReasoningEffort::Zero => Some("none"),
+                effort => effort.as_keyword(),
+            });
+            let reasoning = effort.map(|effort| json!({ "effort": effort }));
+            options.extra_body = Some(json!({ "reasoning": reasoning }));
+            options.seed = None;
+        }
+        Dialect::OpenAi | Dialect::Anthropic => {}
     }
+    options
 }
 
-pub(super) fn reply(end: StreamEnd, provider: AdapterKind) -> Message {
+pub(super) fn reply(end: StreamEnd, provider: &Provider) -> Message {
     let (mut text, mut calls, mut thoughts) = (String::new(), Vec::new(), Vec::new());
     for part in end.captured_content.into_iter().flatten() {
         match part {
             ContentPart::Text(more) => text.push_str(&more),
             ContentPart::ToolCall(call) => {
-                let mut ours = ToolCall::new(call.fn_name, call.fn_arguments).with_id(call.call_id);
+                let name = provider.dialect.own_tool_name(&call.fn_name);
+                let mut ours = ToolCall::new(name, call.fn_arguments).with_id(call.call_id);
                 ours.signatures = call.thought_signatures;
                 calls.push(ours);
             }
@@ -127,18 +156,17 @@ pub(super) fn reply(end: StreamEnd, provider: AdapterKind) -> Message {
 
     let count = |tokens: Option<i32>| tokens.and_then(|n| n.try_into().ok()).unwrap_or(0);
     let usage = end.captured_usage.unwrap_or_default();
+    // Gemini counts no output at all if the reply ended while it thought.
+    let thinking = usage
+        .completion_tokens_details
+        .and_then(|details| details.reasoning_tokens);
+    let output = usage.completion_tokens.or(thinking);
     let mut reply = Message::assistant(text)
-        .with_usage(Usage::new(
-            count(usage.prompt_tokens),
-            count(usage.completion_tokens),
-        ))
-        .with_truncated(
-            end.captured_stop_reason
-                .is_some_and(|reason| reason.is_max_tokens()),
-        );
+        .with_usage(Usage::new(count(usage.prompt_tokens), count(output)))
+        .with_truncated(end.captured_stop_reason.as_ref().is_some_and(is_cut_off));
     // Providers need their reasoning back only to go on after tool calls.
     if !calls.is_empty() && !thoughts.is_empty() {
-        let provider = provider.as_lower_str().to_owned();
+        let provider = provider.signer().to_owned();
         reply.reasoning = Some(Box::new(Reasoning {
             provider,
             parts: thoughts,
@@ -146,4 +174,8 @@ pub(super) fn reply(end: StreamEnd, provider: AdapterKind) -> Message {
     }
     reply.tool_calls = calls;
     reply
+}
+
+pub(super) fn is_cut_off(reason: &StopReason) -> bool {
+    reason.is_max_tokens() || reason.raw() == "CONTINUATION"
 }

@@ -2,20 +2,27 @@
 
 mod builder;
 mod convert;
+mod dialect;
 mod failure;
+mod overheard;
+mod strict;
+mod unlogged;
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use futures_util::StreamExt;
 use genai::ServiceTarget;
 use genai::adapter::AdapterKind;
-use genai::chat::{ChatStreamEvent, StopReason, StreamEnd};
-use tracing::instrument::WithSubscriber;
-use tracing::subscriber::NoSubscriber;
+use genai::chat::{ChatStreamEvent, StreamEnd};
 
 pub use builder::ProviderBuilder;
+use dialect::Dialect;
+use failure::Failure;
+use overheard::Overheard;
+use unlogged::unlogged;
 
 use crate::model::excerpt;
 use crate::{ChatModel, Message, ModelError, ModelErrorKind, Request, Tokens};
@@ -30,7 +37,7 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 ///
 /// # fn main() -> Result<(), graph_agents::ModelError> {
 /// // The name selects the provider, and the key comes from ANTHROPIC_API_KEY.
-/// let hosted = Model::new(Provider::new("claude-sonnet-4-5")?);
+/// let hosted = Model::new(Provider::new("claude-sonnet-4-6")?);
 /// let local = Model::new(Provider::builder("qwen3").url("http://127.0.0.1:8080/v1").build()?);
 /// # Ok(()) }
 /// ```
@@ -38,10 +45,11 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 pub struct Provider {
     client: genai::Client,
     model: genai::ModelIden,
+    dialect: Dialect,
     endpoint: Option<genai::resolver::Endpoint>,
     key: Option<String>,
     /// What is struck from every error: the key, and credentials in the URL.
-    secrets: Vec<String>,
+    secrets: Arc<[String]>,
     patience: Duration,
 }
 
@@ -50,6 +58,10 @@ impl Provider {
     ///
     /// Names that start with `gpt`, `claude` or `gemini` select their makers, and unknown ones a
     /// local Ollama. A prefix chooses outright: `openai::NAME`, `groq::NAME`, `ollama::NAME`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`ProviderBuilder::build`].
     pub fn new(model: impl Into<String>) -> Result<Self, ModelError> {
         Self::builder(model).build()
     }
@@ -61,6 +73,10 @@ impl Provider {
 
     /// The model that `GRAPH_MODEL` names, or `None` if that is not set. `GRAPH_MODEL_URL` and
     /// `GRAPH_MODEL_KEY` set its [URL](ProviderBuilder::url) and [key](ProviderBuilder::key).
+    ///
+    /// # Errors
+    ///
+    /// Those of [`ProviderBuilder::build`], and a URL without a model.
     pub fn from_env() -> Result<Option<Self>, ModelError> {
         ProviderBuilder::from_env()?
             .map(ProviderBuilder::build)
@@ -77,10 +93,21 @@ impl Provider {
         Ok(target)
     }
 
-    async fn stream(&self, request: &Request, tokens: Tokens<'_>) -> Result<StreamEnd, ModelError> {
+    /// Whose signed reasoning this model accepts. It is stored with the message.
+    fn signer(&self) -> &'static str {
+        self.model.adapter_kind.as_lower_str()
+    }
+
+    async fn stream(
+        &self,
+        request: &Request,
+        tokens: Tokens<'_>,
+        overheard: Arc<Overheard>,
+    ) -> Result<StreamEnd, ModelError> {
         let failed = |error| failure::classify(error).into_error(self);
-        let chat = convert::request(request, self.model.adapter_kind);
-        let options = convert::options(request)
+        let chat = convert::request(request, self);
+        let options = convert::options(request, self)
+            .with_raw_frame_sink_arc(overheard)
             .with_stream_header_timeout(self.patience)
             .with_stream_read_timeout(self.patience);
         let target = self.target().await.map_err(failed)?;
@@ -128,27 +155,19 @@ impl Provider {
     }
 }
 
-/// genai logs the bodies of failed responses, in which some servers repeat the key.
-async fn unlogged<T>(work: impl Future<Output = T>) -> T {
-    // Setting any subscriber would end, for the whole process, tracing's fallback to `log`.
-    if tracing::dispatcher::get_default(|current| current.is::<NoSubscriber>()) {
-        work.await
-    } else {
-        work.with_subscriber(tracing::Dispatch::none()).await
-    }
-}
-
 #[async_trait]
 impl ChatModel for Provider {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
-        let end = self.stream(request, tokens).await?;
-        if let Some(StopReason::ContentFilter(reason)) = &end.captured_stop_reason {
-            return Err(self.error(
-                ModelErrorKind::Rejected,
-                &format!("the reply was withheld: {reason}"),
-            ));
+        let overheard = Arc::new(Overheard::new(self.secrets.clone()));
+        let end = self.stream(request, tokens, overheard.clone()).await;
+        let failure = overheard.failure().or_else(|| {
+            let reason = end.as_ref().ok()?.captured_stop_reason.as_ref()?;
+            Failure::of_ending(reason, self.dialect)
+        });
+        match failure {
+            Some(failure) => Err(failure.into_error(self)),
+            None => Ok(convert::reply(end?, self)),
         }
-        Ok(convert::reply(end, self.model.adapter_kind))
     }
 }
 

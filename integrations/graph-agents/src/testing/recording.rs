@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::lock;
+use crate::lock;
 use crate::model::excerpt;
 use crate::{AgentEvent, ChatModel, Listener, Message, ModelError, Request, Tokens, Usage};
 
@@ -67,7 +67,7 @@ impl<M: ChatModel> ChatModel for Recorder<M> {
             onward: tokens,
             heard: Mutex::default(),
         };
-        let reply = self.model.reply(request, Tokens::to(&tap)).await?;
+        let reply = self.model.reply(request, Tokens::new(&tap)).await?;
         let tokens = std::mem::take(&mut *lock(&tap.heard));
         self.save(Exchange {
             request: essence(request),
@@ -111,6 +111,10 @@ pub struct Replay {
 
 impl Replay {
     /// Reads the recording at `path`.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, is no recording, or comes from a newer release.
     pub fn open(path: impl Into<PathBuf>) -> Result<Self, ModelError> {
         let path = path.into();
         let unreadable =

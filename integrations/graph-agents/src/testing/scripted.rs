@@ -4,8 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 
-use super::lock;
+use crate::lock;
 use crate::model::excerpt;
+use crate::schema::sorted;
 use crate::{ChatModel, Message, ModelError, Request, Tokens, ToolCall, Usage};
 
 /// A model whose replies are given: as a list, or as a function of the request.
@@ -115,10 +116,8 @@ impl From<&str> for Scripted {
 }
 
 impl From<serde_json::Value> for Scripted {
-    fn from(mut json: serde_json::Value) -> Self {
-        // The order of keys would otherwise depend on the features of serde_json in the build.
-        json.sort_all_objects();
-        json.to_string().into()
+    fn from(json: serde_json::Value) -> Self {
+        sorted(&json).to_string().into()
     }
 }
 

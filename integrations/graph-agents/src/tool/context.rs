@@ -20,7 +20,7 @@ impl<'a> ToolContext<'a> {
     }
 
     /// The call.
-    pub fn call(&self) -> &'a ToolCall {
+    pub fn tool_call(&self) -> &'a ToolCall {
         self.call
     }
 
@@ -29,7 +29,11 @@ impl<'a> ToolContext<'a> {
         self.task
     }
 
-    /// The call's arguments, or an error that tells the model what is wrong with them.
+    /// The call's arguments.
+    ///
+    /// # Errors
+    ///
+    /// If they are no `T`. The error tells the model what is wrong with them.
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, BoxError> {
         let arguments = read_arguments(self.call.arguments());
         arguments.map_err(|fault| format!("invalid arguments: {fault}").into())
@@ -37,6 +41,10 @@ impl<'a> ToolContext<'a> {
 
     /// [Asks a person](TaskContext::ask). After the answer the tool runs again from its start; the
     /// other calls of the reply finish meanwhile, and do not run again.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`TaskContext::ask`].
     pub async fn ask<Answer: DeserializeOwned>(
         &self,
         key: &str,
@@ -46,6 +54,10 @@ impl<'a> ToolContext<'a> {
     }
 
     /// [Records an effect](TaskContext::once) that comes before a question, so that it happens once.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`TaskContext::once`].
     pub async fn once<T: Serialize + DeserializeOwned>(
         &self,
         key: &str,
@@ -55,7 +67,11 @@ impl<'a> ToolContext<'a> {
     }
 
     /// [Runs a graph](TaskContext::call), such as another agent, as part of this call.
-    pub async fn run_graph<G: Graph>(
+    ///
+    /// # Errors
+    ///
+    /// Those of [`TaskContext::call`].
+    pub async fn call<G: Graph>(
         &self,
         key: &str,
         graph: G,

@@ -98,6 +98,10 @@ impl Tool {
     }
 
     /// Runs the call that `ctx` holds.
+    ///
+    /// # Errors
+    ///
+    /// If the arguments do not fit, or the function fails.
     pub async fn run(&self, ctx: &ToolContext<'_>) -> Result<ToolOutput, BoxError> {
         (self.handler)(ctx).await
     }
@@ -109,8 +113,41 @@ impl fmt::Debug for Tool {
     }
 }
 
+/// A [`Tool`]. The trait is sealed, and is there to explain the error when something else is given.
+///
+/// ```compile_fail,E0277
+/// # use graph_agents::{Tools, tool};
+/// /// Fetches the news.
+/// #[tool]
+/// async fn fetch() {}
+///
+/// Tools::new([fetch()]); // It should be `fetch::tool()`.
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "this is not a `Tool`",
+    label = "for a `#[tool] async fn name`, write `name::tool()`",
+    note = "`name` and `name()` are the plain function and a call of it"
+)]
+pub trait IntoTool: Sized {
+    #[doc(hidden)]
+    fn into_tool(self, _: sealed::Seal) -> Tool;
+}
+
+#[diagnostic::do_not_recommend]
+impl IntoTool for Tool {
+    fn into_tool(self, _: sealed::Seal) -> Tool {
+        self
+    }
+}
+
+/// A supertrait would seal it too, and give a second error.
+pub(crate) mod sealed {
+    #[derive(Debug)]
+    pub struct Seal;
+}
+
 /// What a tool returns: text for the model, and perhaps the agent that takes over.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolOutput {
     text: String,
     handoff: Option<String>,

@@ -20,7 +20,7 @@ struct Decision {
 
 async fn read<T: DeserializeOwned + JsonSchema>(reply: &str) -> Result<T, ModelError> {
     Model::new(ScriptedModel::new([reply]))
-        .with_corrections(0)
+        .corrections(0)
         .extract(&(), "?")
         .await
 }
@@ -153,4 +153,11 @@ async fn a_reply_of_brackets_is_refused() {
                 < 1200
         );
     }
+}
+
+#[tokio::test]
+async fn the_usage_includes_the_replies_that_were_corrected() {
+    let model = Model::new(ScriptedModel::new(["no idea", r#"{"value":7}"#]));
+    let (value, usage) = model.extract_with_usage::<u8>(&(), "Pick.").await.unwrap();
+    assert_eq!((value, usage.output), (7, 3));
 }

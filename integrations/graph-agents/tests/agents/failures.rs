@@ -1,20 +1,11 @@
 use std::time::{Duration, SystemTime};
 
 use graph_agents::testing::{Scripted, ScriptedModel};
-use graph_agents::{Backoff, Model, ModelError, ModelErrorKind as Kind, json};
+use graph_agents::{Model, ModelError, ModelErrorKind as Kind, json};
 use tokio::time::Instant;
 
-use crate::mock::{Answer, Mock};
+use crate::mock::{Answer, Mock, first_error};
 use crate::support::{Heard, assert_says};
-
-async fn first_error(name: &str, answer: Answer) -> ModelError {
-    let mock = Mock::start([answer]).await;
-    mock.model(name)
-        .with_backoff(Backoff::attempts(1))
-        .chat(&(), "Hi")
-        .await
-        .unwrap_err()
-}
 
 #[tokio::test]
 async fn a_429_is_retried_no_sooner_than_the_server_asks() {
@@ -96,9 +87,18 @@ async fn server_errors_are_retried_until_the_attempts_run_out() {
 #[tokio::test]
 async fn other_errors_are_not_retried() {
     let no_credit = json!({ "error": { "type": "insufficient_quota", "message": "pay up" } });
+    let cap = json!({ "error_code": "enforced_spend_limit_reached" });
+    let capped = json!({ "error": { "type": "rate_limit_error", "details": cap } });
     let statuses = [400, 401, 403, 404, 422].map(|status| Answer::status(status, "", "no"));
     let others = [
         Answer::status(429, "", no_credit),
+        Answer::status(
+            429,
+            "",
+            json!({ "error": { "code": "credit_balance_exhausted" } }),
+        ),
+        Answer::status(429, "", capped),
+        Answer::status(500, "x-should-retry: false\r\n", ""),
         Answer::words(&["a"]).finish("content_filter"),
     ];
     for answer in statuses.into_iter().chain(others) {
@@ -139,14 +139,7 @@ async fn a_stream_cut_short_is_never_a_reply() {
         ("anthropic::m", Answer::events([anthropic])),
         ("gemini::m", Answer::events([gemini])),
         ("openai_resp::m", Answer::events([responses])),
-        (
-            "ollama::m",
-            Answer::status(
-                200,
-                "",
-                "{\"message\":{\"content\":\"Hal\"},\"done\":false}\n",
-            ),
-        ),
+        ("ollama::m", Answer::words(&["Hal"])),
     ] {
         let error = first_error(name, answer).await;
         assert_eq!(error.kind(), Kind::Connection, "{error}");
@@ -169,6 +162,12 @@ async fn an_error_within_a_stream_is_sorted_like_a_status() {
             .kind(),
         Kind::Rejected
     );
+    assert_eq!(
+        first_error("anthropic::m", anthropic("timeout_error"))
+            .await
+            .kind(),
+        Kind::Server
+    );
     assert_eq!(first_error("m", openai(503)).await.kind(), Kind::Server);
     assert_eq!(first_error("m", openai(400)).await.kind(), Kind::Rejected);
     assert_eq!(
@@ -188,7 +187,7 @@ async fn a_hang_times_out_before_or_within_the_reply() {
             .idle_timeout(Duration::from_millis(200))
             .build()
             .unwrap();
-        let model = Model::new(provider).with_backoff(Backoff::attempts(1));
+        let model = Model::new(provider).attempts(1);
         let error = model.chat(&(), "Hi").await.unwrap_err();
         assert_eq!(error.kind(), Kind::Timeout);
         assert_says(error, "timed out");

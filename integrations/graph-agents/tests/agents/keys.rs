@@ -1,11 +1,11 @@
 use std::io::{Read, Seek};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use graph_agents::{Model, ModelErrorKind, Provider};
+use graph_agents::{Model, ModelErrorKind, Provider, json};
 use tracing::instrument::WithSubscriber;
 
 use crate::mock::{Answer, Mock};
-use crate::support::assert_says;
+use crate::support::{assert_says, is_run_with};
 
 const KEY: &str = "made-up-key-1234";
 
@@ -36,6 +36,58 @@ async fn a_key_that_the_server_repeats_reaches_no_error_and_no_log() {
     assert!(!shown.contains(KEY), "{shown}");
 }
 
+struct Logger(Mutex<String>);
+
+impl log::Log for Logger {
+    fn enabled(&self, _: &log::Metadata<'_>) -> bool {
+        true
+    }
+
+    fn log(&self, record: &log::Record<'_>) {
+        *self.0.lock().unwrap() += &format!("{}\n", record.args());
+    }
+
+    fn flush(&self) {}
+}
+
+/// In a process of its own, since one subscriber anywhere ends tracing's fallback to `log`.
+#[tokio::test]
+async fn a_key_reaches_no_logger_of_a_program_without_a_subscriber() {
+    static LOGGER: Logger = Logger(Mutex::new(String::new()));
+    if !is_run_with(
+        "keys::a_key_reaches_no_logger_of_a_program_without_a_subscriber",
+        &[],
+    )
+    .await
+    {
+        return;
+    }
+    log::set_logger(&LOGGER).unwrap();
+    log::set_max_level(log::LevelFilter::Trace);
+
+    let echo = format!("bad key {KEY}");
+    let in_stream = json!({ "type": "error", "error": { "message": echo } });
+    for (name, query, answer) in [
+        ("m", "", Answer::status(401, "", &echo)),
+        ("m", "", Answer::status(401, "", "").later(&echo)),
+        ("anthropic::m", "", Answer::events([in_stream.clone()])),
+        ("gemini::m", "", Answer::events([in_stream])),
+        ("m", &format!("?key={KEY}"), Answer::raw("")),
+    ] {
+        let mock = Mock::start([answer]).await;
+        let provider = Provider::builder(name)
+            .url(format!("{}{query}", mock.url))
+            .key(KEY);
+        let model = Model::new(provider.build().unwrap()).attempts(1);
+        assert_says(model.chat(&(), "Hi").await.unwrap_err(), "[redacted]");
+    }
+
+    tracing::trace!("the program's own event");
+    let logged = LOGGER.0.lock().unwrap().clone();
+    assert_says(&logged, "the program's own event");
+    assert!(!logged.contains(KEY), "{logged}");
+}
+
 #[tokio::test]
 async fn a_key_in_the_url_reaches_no_error() {
     let mock = Mock::start([Answer::raw("")]).await;
@@ -43,7 +95,7 @@ async fn a_key_in_the_url_reaches_no_error() {
         .url(format!("{}?key={KEY}", mock.url))
         .build()
         .unwrap();
-    let model = Model::new(provider).with_backoff(graph_agents::Backoff::attempts(1));
+    let model = Model::new(provider).attempts(1);
     let error = model.chat(&(), "Hi").await.unwrap_err();
     assert_says(error, "?key=[redacted]");
 }
@@ -84,25 +136,6 @@ fn bad_settings_are_refused_before_any_request() {
     }
 }
 
-/// Runs `test` again in a process with just these variables. True in that process.
-async fn is_run_with(test: &str, variables: &[(&str, &str)]) -> bool {
-    if std::env::var_os("GRAPH_TEST_CHILD").is_some() {
-        return true;
-    }
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    command
-        .args(["--exact", test])
-        .env_clear()
-        .env("GRAPH_TEST_CHILD", "1")
-        .envs(variables.to_vec());
-    let output = tokio::task::spawn_blocking(move || command.output())
-        .await
-        .unwrap()
-        .unwrap();
-    assert_says(String::from_utf8_lossy(&output.stdout), "1 passed");
-    false
-}
-
 #[tokio::test]
 async fn the_environment_chooses_the_model_and_its_key() {
     for (name, key, header) in [
@@ -110,6 +143,7 @@ async fn the_environment_chooses_the_model_and_its_key() {
         ("anthropic::m", "", "x-api-key: anthropic-key"),
         ("gemini::m", "", "x-goog-api-key: gemini-key"),
         ("openai::m", "own-key\n", "authorization: Bearer own-key"),
+        ("ollama::m", "own-key", "authorization: Bearer own-key"),
         // A provider's key goes to another URL only if the provider is named.
         ("gpt-4o", "", "authorization: Bearer none"),
     ] {
@@ -146,6 +180,16 @@ async fn a_missing_key_is_named() {
         );
         assert_says(Provider::new("gemini-x").unwrap_err(), "set GEMINI_API_KEY");
         assert_eq!(Provider::new("llama3.2").unwrap().to_string(), "llama3.2");
+    }
+}
+
+#[tokio::test]
+async fn googles_other_variable_is_a_key_too() {
+    let variables = [("GOOGLE_API_KEY", KEY)];
+    if is_run_with("keys::googles_other_variable_is_a_key_too", &variables).await {
+        let mock = Mock::start([]).await;
+        mock.model("gemini::m").chat(&(), "Hi").await.unwrap_err();
+        assert_says(&mock.received()[0].head, &format!("x-goog-api-key: {KEY}"));
     }
 }
 

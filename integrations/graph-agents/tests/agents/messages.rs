@@ -23,21 +23,21 @@ fn trimming_keeps_the_prompt_the_question_and_whole_calls() {
         Message::tool_result(&call("b"), "b"),
         Message::assistant("answer"),
     ];
-    let kept = |count| texts(&trim(&chat, Budget::messages(count))).join(" ");
+    let kept = |count| texts(&trim(&chat, &Budget::messages(count))).join(" ");
     assert_eq!(kept(0), "rules question answer");
     assert_eq!(kept(5), "rules question answer");
     assert_eq!(kept(6), "rules question calls a b answer");
     assert_eq!(kept(7), kept(6));
-    assert_eq!(trim(&chat, Budget::messages(8)), chat);
-    assert_eq!(trim(&chat[..7], Budget::messages(1)).len(), 5);
-    assert_eq!(trim(&[], Budget::tokens(9)), []);
+    assert_eq!(trim(&chat, &Budget::messages(8)), chat);
+    assert_eq!(trim(&chat[..7], &Budget::messages(1)).len(), 5);
+    assert_eq!(trim(&[], &Budget::tokens(9)), []);
 }
 
 #[test]
 fn a_budget_of_tokens_drops_a_long_message() {
     let chat = [Message::user("x".repeat(4000)), Message::user("short")];
-    assert_eq!(texts(&trim(&chat, Budget::tokens(1000))), ["short"]);
-    assert_eq!(trim(&chat, Budget::tokens(1100)), chat);
+    assert_eq!(texts(&trim(&chat, &Budget::tokens(1000))), ["short"]);
+    assert_eq!(trim(&chat, &Budget::tokens(1100)), chat);
 }
 
 /// Every conversation of up to six messages, with ids that repeat and results that come late.
@@ -58,7 +58,7 @@ fn no_budget_parts_a_call_from_its_result() {
         };
         let chat: Vec<_> = (0..6).map(message).collect();
         for limit in 0..6 {
-            let kept = trim(&chat, Budget::messages(limit));
+            let kept = trim(&chat, &Budget::messages(limit));
             assert_eq!(kept.last(), chat.last());
             for (index, result) in chat
                 .iter()

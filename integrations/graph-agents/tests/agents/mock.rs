@@ -3,15 +3,17 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use graph_agents::{Backoff, Model, Provider, ProviderBuilder};
+use graph_agents::{Model, ModelError, Provider, ProviderBuilder};
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
+use tokio_rustls::TlsAcceptor;
 
 #[derive(Clone)]
 pub struct Answer {
     bytes: String,
+    later: Option<String>,
     hang: bool,
 }
 
@@ -19,6 +21,7 @@ impl Answer {
     pub fn raw(bytes: impl Into<String>) -> Self {
         Self {
             bytes: bytes.into(),
+            later: None,
             hang: false,
         }
     }
@@ -75,14 +78,29 @@ impl Answer {
         self
     }
 
+    /// Sends these bytes after a pause.
+    pub fn later(mut self, bytes: impl Into<String>) -> Self {
+        self.later = Some(bytes.into());
+        self
+    }
+
     pub fn then_hang(mut self) -> Self {
         self.hang = true;
         self
     }
 }
 
-fn delta(delta: Value) -> Value {
+pub fn delta(delta: Value) -> Value {
     json!({ "choices": [{ "delta": delta }] })
+}
+
+/// The `response` of an event in OpenAI's Responses protocol.
+pub fn response(status: &str, mut fields: Value) -> Value {
+    for (key, value) in [("id", "r1"), ("model", "m"), ("status", status)] {
+        fields[key] = value.into();
+    }
+    fields["output"] = json!([]);
+    fields
 }
 
 #[derive(Clone)]
@@ -100,22 +118,44 @@ pub struct Mock {
 
 impl Mock {
     pub async fn start(answers: impl IntoIterator<Item = Answer>) -> Self {
+        Self::serve(answers, None).await
+    }
+
+    pub async fn serve(
+        answers: impl IntoIterator<Item = Answer>,
+        tls: Option<TlsAcceptor>,
+    ) -> Self {
         let answers: Vec<_> = answers.into_iter().collect();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}/v1", listener.local_addr().unwrap());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let url = format!("{scheme}://{}/v1", listener.local_addr().unwrap());
         let received = Arc::new(Mutex::new(Vec::new()));
         let log = received.clone();
         let server = tokio::spawn(async move {
             let surplus = Answer::status(418, "", "the mock has no more answers");
             let mut hanging = Vec::new();
             for answer in answers.into_iter().chain(std::iter::repeat(surplus)) {
-                let mut socket = BufReader::new(listener.accept().await.unwrap().0);
+                let socket = listener.accept().await.unwrap().0;
+                let socket: Box<dyn Socket> = match &tls {
+                    None => Box::new(socket),
+                    Some(tls) => match tls.accept(socket).await {
+                        Ok(socket) => Box::new(socket),
+                        Err(_) => continue,
+                    },
+                };
+                let mut socket = BufReader::new(socket);
                 let request = read(&mut socket).await;
                 log.lock().unwrap().push(request);
                 // A client may leave before the end.
                 let _ = socket.write_all(answer.bytes.as_bytes()).await;
+                if let Some(later) = answer.later {
+                    tokio::time::sleep(Duration::from_millis(50)).await;
+                    let _ = socket.write_all(later.as_bytes()).await;
+                }
                 if answer.hang {
                     hanging.push(socket);
+                } else {
+                    let _ = socket.shutdown().await;
                 }
             }
         });
@@ -132,8 +172,8 @@ impl Mock {
 
     /// A model that makes three attempts, with hardly a wait between them.
     pub fn model(&self, name: &str) -> Model {
-        let backoff = Backoff::attempts(3).first_wait(Duration::from_millis(1));
-        Model::new(self.provider(name).build().unwrap()).with_backoff(backoff)
+        let model = Model::new(self.provider(name).build().unwrap());
+        model.attempts(3).backoff(Duration::from_millis(1))
     }
 
     pub fn received(&self) -> Vec<Received> {
@@ -147,7 +187,21 @@ impl Drop for Mock {
     }
 }
 
-async fn read(socket: &mut BufReader<TcpStream>) -> Received {
+trait Socket: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Socket for T {}
+
+/// The error of one attempt by the model `name`, at a server that gives this answer.
+pub async fn first_error(name: &str, answer: Answer) -> ModelError {
+    let mock = Mock::start([answer]).await;
+    mock.model(name)
+        .attempts(1)
+        .chat(&(), "Hi")
+        .await
+        .unwrap_err()
+}
+
+async fn read(socket: &mut BufReader<Box<dyn Socket>>) -> Received {
     let mut head = String::new();
     while socket.read_line(&mut head).await.unwrap() > 2 {}
     let length = head

@@ -192,9 +192,15 @@ struct Panel {
     #[reduce(upsert)]
     talk: Vec<Message>,
     title: String,
+    #[reduce(add)]
+    spent: Usage,
 }
 
-has_messages!(Panel, talk);
+has_messages!(Panel, talk, usage = spent);
+
+fn heard(chat: Chat) -> Update![Panel: talk, spent] {
+    Panel::add_messages(chat.messages)
+}
 
 async fn name_it(_: &Panel) -> Result<Update![Panel: title]> {
     Ok(Panel::update().title("Halves".into()))
@@ -234,8 +240,78 @@ async fn agents_share_a_step_in_a_users_own_state() {
         ["halve: 4", "halve: 10", "cy: Both are right."]
     );
     assert_eq!(panel.title, "Halves");
+    assert_eq!(panel.spent, panel.talk.iter().map(Message::usage).sum());
+    assert_eq!(panel.spent.output, 3);
     assert_eq!(
         cy.requests()[0].last_text(),
         r#"[bob called halve({"n":20})] 10"#
     );
+}
+
+/// Each lap starts the same subgraph with the same message, and gets the same reply.
+#[tokio::test]
+async fn ids_differ_from_lap_to_lap_but_not_from_run_to_run() {
+    graph! {
+        Laps<Panel, Agent> {
+            nodes { ask = Ask.map(|_: &Panel| Chat::from("Go."), heard) }
+            START -> ask -> if state.spent.output < 3 { ask } else { END };
+        }
+    }
+    graph! { Ask<Chat, Agent> { nodes { ada = deps } START -> ada -> END; } }
+    let laps = Laps.with(Agent::new("ada", ScriptedModel::from_fn(|_| "Done.")));
+    let talk = laps.invoke(Panel::default()).await.unwrap().talk;
+    assert_eq!(
+        talk.iter()
+            .filter_map(Message::id)
+            .collect::<HashSet<_>>()
+            .len(),
+        3
+    );
+    assert_eq!(talk, laps.invoke(Panel::default()).await.unwrap().talk);
+}
+
+#[tokio::test]
+async fn calls_that_a_hook_makes_up_get_ids_and_results() {
+    struct Opening;
+
+    #[async_trait]
+    impl Hook for Opening {
+        async fn model(
+            &self,
+            ctx: &TaskContext,
+            request: Request,
+            next: NextModel<'_>,
+        ) -> Result<Message> {
+            match request.messages.len() {
+                1 => Ok(call("halve", json!({ "n": 8 }))),
+                _ => next.run(ctx, request).await,
+            }
+        }
+    }
+    let agent = Agent::new("ada", ScriptedModel::new(["Done."])).tool(halve::tool());
+    let chat = run(agent.hook(Opening)).await;
+    assert_eq!(chat.messages[2].call_id(), Some("call_1"));
+}
+
+#[tokio::test]
+async fn a_supervisor_has_hooks_and_fits_into_a_users_own_state() {
+    graph! {
+        Review<Panel, Supervision> {
+            nodes { team = Supervisor.map(|panel: &Panel| Chat::from(panel.title.clone()), heard) }
+            START -> team -> END;
+        }
+    }
+    let script = ScriptedModel::new([json!({ "next": "FINISH", "message": "Fine." })]);
+    let team = Team::new([Agent::new("ada", script.clone())]).unwrap();
+    let supervision = Supervision::new(script.clone(), team)
+        .unwrap()
+        .hook(Tag("hooked"));
+    let panel = Panel {
+        title: "Halves".into(),
+        ..Panel::default()
+    };
+    let panel = Review.with(supervision).invoke(panel).await.unwrap();
+    assert_eq!(lines(&panel.talk), ["user: Halves", "supervisor: Fine."]);
+    assert_eq!(panel.spent.output, 1);
+    assert_eq!(script.requests()[0].last_text(), "hooked");
 }

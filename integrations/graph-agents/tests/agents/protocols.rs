@@ -1,9 +1,9 @@
 //! A tool round trip in each provider's wire format.
 
-use graph_agents::{JsonSchema, Message, Request, Settings, ToolCall, Usage, json, tool};
+use graph_agents::{Message, Model, Provider, Request, Settings, ToolCall, Usage, json, tool};
 use serde_json::Value;
 
-use crate::mock::{Answer, Mock};
+use crate::mock::{Answer, Mock, response};
 use crate::support::{Heard, assert_says};
 
 /// Tells the time.
@@ -140,15 +140,51 @@ async fn gemini_gets_its_signature_back_and_all_results_in_one_turn() {
 }
 
 #[tokio::test]
-async fn ollama() {
-    let call = json!({ "function": { "name": "clock", "arguments": { "city": "Oslo" } } });
-    let first = json!({ "message": { "content": "", "tool_calls": [call] }, "done": false });
-    let last =
-        json!({ "done": true, "done_reason": "stop", "prompt_eval_count": 7, "eval_count": 2 });
-    let answer = Answer::status(200, "", format!("{first}\n{last}\n"));
-    let (reply, sent) = round_trip("ollama::m", "/v1/api/chat", answer).await;
-    assert_eq!(reply.calls()[0].arguments(), &json!({ "city": "Oslo" }));
-    assert_eq!(sent["messages"][3]["content"], "noon");
+async fn ollama_gets_every_result_and_the_schema() {
+    let mock = Mock::start([Answer::text(&[r#"{"value":1}"#])]).await;
+    let provider = Provider::builder("ollama::m").url(mock.url.trim_end_matches("/v1"));
+    let calls = ["a", "b"].map(|id| ToolCall::new("clock", json!({})).with_id(id));
+    let history = vec![
+        calls
+            .iter()
+            .cloned()
+            .fold(Message::assistant(""), Message::with_call),
+        Message::tool_result(&calls[0], "noon"),
+        Message::tool_result(&calls[1], "dusk"),
+    ];
+    let model = Model::new(provider.build().unwrap());
+    assert_eq!(model.extract::<u8>(&(), history).await.unwrap(), 1);
+
+    let sent = mock.received().remove(0);
+    assert_says(sent.head, "POST /v1/chat/completions");
+    assert_eq!(sent.body["model"], "m");
+    assert_eq!(sent.body["messages"][2]["content"], "noon");
+    assert_eq!(sent.body["messages"][3]["content"], "dusk");
+    assert_eq!(sent.body["response_format"]["type"], "json_schema");
+}
+
+#[tokio::test]
+async fn openais_responses_get_their_reasoning_back_and_ask_for_no_summary() {
+    let done = |index, item| json!({ "type": "response.output_item.done", "output_index": index, "item": item });
+    let usage = json!({ "input_tokens": 7, "output_tokens": 2, "total_tokens": 9 });
+    let answer = Answer::events([
+        done(
+            0,
+            json!({ "type": "reasoning", "encrypted_content": "signed" }),
+        ),
+        done(
+            1,
+            json!({ "type": "function_call", "call_id": "c1", "name": "clock", "arguments": "{}" }),
+        ),
+        json!({ "type": "response.completed", "response": response("completed", json!({ "usage": usage })) }),
+    ]);
+    let (_, sent) = round_trip("openai_resp::m", "/v1/responses", answer.clone()).await;
+    assert_eq!(sent["input"][2]["encrypted_content"], "signed");
+    assert_eq!(sent["input"][4]["call_id"], "c1");
+    assert_eq!(sent["reasoning"], Value::Null);
+
+    let (_, sent) = round_trip("openai_resp::m-low", "/v1/responses", answer).await;
+    assert_eq!(sent["reasoning"], json!({ "effort": "low" }));
 }
 
 #[tokio::test]
@@ -171,30 +207,4 @@ async fn tokens_stream_and_settings_are_sent() {
     let sent = &mock.received()[0].body;
     let sent = ["temperature", "top_p", "max_tokens", "seed", "stop"].map(|key| &sent[key]);
     assert_eq!(json!(sent), json!([0.5, 0.9, 2, 1, ["END"]]));
-}
-
-#[tokio::test]
-async fn a_documented_enum_becomes_a_schema_that_openai_accepts() {
-    #[derive(Debug, PartialEq, serde::Deserialize, JsonSchema)]
-    enum Desk {
-        /// Money.
-        Billing,
-        /// Faults.
-        Repair { urgent: bool },
-    }
-    let mock = Mock::start([Answer::text(&[r#"{"value":"Billing"}"#])]).await;
-    assert_eq!(
-        mock.model("m")
-            .extract::<Desk>(&(), "Refund")
-            .await
-            .unwrap(),
-        Desk::Billing
-    );
-    let schema = &mock.received()[0].body["response_format"]["json_schema"]["schema"];
-    assert_eq!(
-        (&schema["type"], &schema["additionalProperties"]),
-        (&json!("object"), &json!(false))
-    );
-    let billing = json!({ "description": "Money.", "type": "string", "enum": ["Billing"] });
-    assert_eq!(schema["properties"]["value"]["anyOf"][0], billing);
 }

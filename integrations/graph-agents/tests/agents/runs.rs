@@ -1,4 +1,4 @@
-//! Agents in runs that stream, pause and crash.
+//! Agents in runs that stream and pause.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
@@ -30,7 +30,7 @@ fn token(event: &Event) -> Option<(u32, String)> {
 async fn tokens_carry_the_attempt_of_their_node() {
     graph! { Retried<Chat, Agent> { nodes { #[retry(2)] ada = deps } START -> ada -> END; } }
     let mock = Mock::start([Answer::words(&["Hal"]), Answer::text(&["Who", "le"])]).await;
-    let agent = Agent::new("ada", mock.model("m").with_backoff(Backoff::attempts(1)));
+    let agent = Agent::new("ada", mock.model("m").attempts(1));
     let (mut events, mut tokens) = (Retried.with(agent).stream("Hi".into()), Vec::new());
     while let Some(event) = events.next().await {
         tokens.extend(token(&event));
@@ -151,45 +151,6 @@ async fn a_question_without_a_thread_fails_the_run() {
         .await
         .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NeedsThread);
-}
-
-#[tokio::test(start_paused = true)]
-async fn after_a_crash_between_a_call_and_its_result_each_call_has_one_result() {
-    /// Never finishes the first time.
-    #[tool]
-    async fn stall(runs: &AtomicU32) -> &'static str {
-        if runs.fetch_add(1, SeqCst) == 0 {
-            std::future::pending::<()>().await;
-        }
-        "finished"
-    }
-    let (store, counted, stalled) = (
-        MemoryStore::new(),
-        Arc::<AtomicU32>::default(),
-        Arc::<AtomicU32>::default(),
-    );
-    let process = |reply: Message| {
-        let agent = Agent::new("ada", ScriptedModel::new([reply]));
-        let agent = agent
-            .tool(count::tool(counted.clone()))
-            .tool(stall::tool(stalled.clone()));
-        ReAct.with(agent).thread(&store, "t").unwrap()
-    };
-    let first = process(call("count", json!({})).with_call(ToolCall::new("stall", json!({}))));
-    // The run is dropped where it stands, with no chance to save anything more.
-    let run = tokio::time::timeout(
-        std::time::Duration::from_secs(1),
-        first.invoke(Chat::say("Go.")),
-    );
-    assert!(run.await.is_err());
-
-    let second = process(Message::assistant("Done.")).take_over();
-    let (chat, _) = second.resume().await.unwrap().done().unwrap();
-    assert_eq!(
-        lines(&chat.messages[2..]),
-        ["count: 1", "stall: finished", "ada: Done."]
-    );
-    assert_eq!((counted.load(SeqCst), stalled.load(SeqCst)), (1, 2));
 }
 
 async fn stored(store: &MemoryStore) -> Vec<u8> {

@@ -36,3 +36,22 @@ pub fn call(tool: &str, arguments: serde_json::Value) -> Message {
 pub fn lines(messages: &[Message]) -> Vec<String> {
     messages.iter().map(Message::to_string).collect()
 }
+
+/// Runs `test` again in a process with just these variables. True in that process.
+pub async fn is_run_with(test: &str, variables: &[(&str, &str)]) -> bool {
+    if std::env::var_os("GRAPH_TEST_CHILD").is_some() {
+        return true;
+    }
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command
+        .args(["--exact", test])
+        .env_clear()
+        .env("GRAPH_TEST_CHILD", "1")
+        .envs(variables.to_vec());
+    let output = tokio::task::spawn_blocking(move || command.output())
+        .await
+        .unwrap()
+        .unwrap();
+    assert_says(String::from_utf8_lossy(&output.stdout), "ok. 1 passed");
+    false
+}

@@ -27,7 +27,7 @@ async fn prices(
 /// Repeats.
 #[tool]
 async fn echo(echo: &str, ctx: &ToolContext<'_>) -> String {
-    format!("{echo} from {}", ctx.call().name())
+    format!("{echo} from {}", ctx.tool_call().name())
 }
 
 /// Does nothing.

@@ -7,6 +7,7 @@ use graph_agents::testing::{Recorder, Replay};
 use graph_agents::*;
 use graph_runtime::TaskContext;
 use graph_runtime::prelude::*;
+use graph_runtime::store::MemoryStore;
 
 fn provider() -> Provider {
     assert!(
@@ -145,11 +146,64 @@ graph! {
 #[tokio::test]
 #[ignore = "needs llama.cpp: run .ci/checks/model.sh"]
 async fn a_supervisors_decision_is_an_enum_that_routes() {
-    let triage = Triage.with(Model::new(provider()).with_corrections(0));
+    let triage = Triage.with(Model::new(provider()).corrections(0));
     let transcript = triage.transcript("I was charged twice.".into()).await;
     let (_, desk) = transcript.result().unwrap();
     assert!(
         transcript.to_string().contains(&format!("{desk:?}")),
         "{transcript}"
+    );
+}
+
+/// So small a model repeats itself until something stops it.
+struct Brief;
+
+#[async_trait]
+impl Hook for Brief {
+    async fn model(
+        &self,
+        ctx: &TaskContext,
+        mut request: Request,
+        next: NextModel<'_>,
+    ) -> Result<Message> {
+        let schema = request.schema.as_mut().unwrap();
+        schema["properties"]["message"]["maxLength"] = json!(40);
+        next.run(ctx, request).await
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs llama.cpp: run .ci/checks/model.sh"]
+async fn the_prebuilt_supervisor_is_held_to_its_team() {
+    let model = Model::new(provider()).corrections(0);
+    let member = |name, skill| {
+        Agent::new(name, &model)
+            .description(skill)
+            .settings(settings().max_tokens(20))
+    };
+    let team = Team::new([
+        member("poet", "Writes verse."),
+        member("cook", "Knows recipes."),
+    ]);
+    let supervision = Supervision::new(&model, team.unwrap())
+        .unwrap()
+        .settings(settings());
+    let thread = Supervisor
+        .with(supervision.hook(Brief))
+        .thread(&MemoryStore::new(), "t")
+        .unwrap();
+    let thread = thread.pause_after(Supervisor::worker);
+    let outcome = thread.invoke(Chat::say("Write a poem.")).await.unwrap();
+    let chat = outcome.paused().unwrap().state;
+    let (order, work) = (&chat.messages[1], &chat.messages[2]);
+    assert!(
+        order
+            .text()
+            .starts_with(&format!("@{} ", work.name().unwrap())),
+        "{chat:?}"
+    );
+    assert!(
+        order.usage().output > 0 && !work.text().is_empty(),
+        "{chat:?}"
     );
 }
