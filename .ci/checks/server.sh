@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
-# graph-server with real clients: LangGraph's Python SDK, and the studio in headless Chromium.
+# graph-server on PostgreSQL, and with real clients: LangGraph's Python SDK, and the studio in headless Chromium.
 # Set SCREENSHOTS to a folder to keep pictures of the studio.
 source "$(dirname "$0")/../lib.sh"
+source .ci/postgres.sh
 
 apt_install chromium
 [ -x "$TOOLS/langgraph/bin/pip" ] || python3 -m venv "$TOOLS/langgraph"
@@ -12,6 +13,11 @@ apt_install chromium
 CHROMIUM=$(command -v chromium)
 export CHROMIUM NODE_PATH=$TOOLS/playwright/node_modules PATH=$TOOLS/langgraph/bin:$PATH
 export NO_PROXY=127.0.0.1 no_proxy=127.0.0.1
+
+scratch=$(mktemp -d)
+chmod 755 "$scratch"
+trap 'postgres_stop; rm -rf "$scratch"' EXIT
+postgres_start "$scratch/postgres"
 
 cargo test --test server -- --ignored --test-threads 1
 

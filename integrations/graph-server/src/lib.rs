@@ -36,14 +36,19 @@ mod error;
 mod guard;
 mod hosted;
 mod limits;
+mod listening;
 mod problem;
 mod runs;
 mod server;
 mod studio;
 
+/// The version of axum that [`Server::router`] and [`ServerBuilder::auth_layer`] are made for.
+pub use axum;
+
 pub use error::ServeError;
 pub use limits::Limits;
-pub use server::{Builder, Listening, Server};
+pub use listening::Listening;
+pub use server::{Server, ServerBuilder};
 
 #[cfg(doctest)]
 #[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]

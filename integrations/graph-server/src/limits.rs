@@ -6,7 +6,7 @@ use std::time::Duration;
 /// let mut limits = graph_server::Limits::default();
 /// limits.runs = 50;
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
     /// The bytes in a request's body; past it, 413. 8 MiB by default.
@@ -25,13 +25,13 @@ pub struct Limits {
 
 impl Limits {
     /// The levels of arrays and objects in a request's body; past it, 422.
-    pub const NESTING: usize = 64;
+    pub(crate) const NESTING: usize = 64;
     /// The bytes in a thread's id; past it, 422.
-    pub const THREAD_ID_BYTES: usize = 512;
+    pub(crate) const THREAD_ID_BYTES: usize = 512;
     /// The bytes in the metadata of a thread or a run, as JSON; past it, 422.
-    pub const METADATA_BYTES: usize = 64 << 10;
+    pub(crate) const METADATA_BYTES: usize = 64 << 10;
     /// The items in one page of a list; past it, 422.
-    pub const PAGE: usize = 1000;
+    pub(crate) const PAGE: usize = 1000;
 }
 
 impl Default for Limits {

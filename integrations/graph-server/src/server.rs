@@ -1,45 +1,40 @@
-//! Putting a server together, listening, and shutting down.
+//! Putting a server together, and shutting it down.
 
 use std::{
     collections::BTreeMap,
     convert::Infallible,
-    fmt, io,
-    net::{IpAddr, Ipv4Addr, SocketAddr},
+    fmt,
+    net::{Ipv4Addr, SocketAddr},
     sync::Arc,
-    time::Duration,
 };
 
 use axum::{
     Router, extract::Request, middleware::from_fn_with_state, response::IntoResponse,
-    routing::Route, serve::ListenerExt,
+    routing::Route,
 };
 use graph_runtime::{Durable, Graph, store::Store};
-use tokio::net::{TcpListener, TcpSocket};
 use tower::{Layer, Service};
 
 use crate::{
-    Limits, ServeError, api,
+    Limits, Listening, ServeError, api,
     app::App,
     guard::{self, Reach},
     hosted::{self, Hosted},
     runs, studio,
 };
 
-/// How long clients get to read the rest of their answers once the runs have ended.
-const FAREWELL: Duration = Duration::from_secs(5);
-
 /// Gathers a server's graphs and settings. See [`Server::builder`].
 #[must_use]
-pub struct Builder {
+pub struct ServerBuilder {
     store: Arc<dyn Store>,
     graphs: Vec<(String, Arc<dyn Hosted>)>,
     limits: Limits,
     hosts: Vec<String>,
     token: Option<String>,
-    auth_layers: Vec<Box<dyn FnOnce(Router) -> Router + Send>>,
+    auth_layers: Vec<Box<dyn FnOnce(Router) -> Router + Send + Sync>>,
 }
 
-impl Builder {
+impl ServerBuilder {
     /// Serves `graph` as the assistant `name`.
     pub fn graph(mut self, name: impl Into<String>, graph: impl Graph + Durable) -> Self {
         let hosted = hosted::host(graph, self.store.clone());
@@ -59,14 +54,15 @@ impl Builder {
         self
     }
 
-    /// Puts your own authentication in front of every call to the API.
+    /// Puts your own authentication in front of every call to the API, as a layer of tower 0.5.
     pub fn auth_layer<L>(mut self, layer: L) -> Self
     where
         L: Layer<Route> + Clone + Send + Sync + 'static,
         L::Service: Service<Request, Error = Infallible, Response: IntoResponse, Future: Send>,
         L::Service: Clone + Send + Sync + 'static,
     {
-        self.auth_layers.push(Box::new(|api| api.layer(layer)));
+        self.auth_layers
+            .push(Box::new(|api| api.route_layer(layer)));
         self
     }
 
@@ -77,6 +73,10 @@ impl Builder {
     }
 
     /// Checks the settings, and starts to pick up the runs that an earlier process left unfinished.
+    ///
+    /// # Errors
+    ///
+    /// If a graph's name, a host or the token is not valid, or a host lacks authentication.
     pub async fn start(self) -> Result<Server, ServeError> {
         let server = self.prepare()?;
         runs::start_sweeping(&server.app);
@@ -84,11 +84,19 @@ impl Builder {
     }
 
     /// Starts the server on a port of 127.0.0.1. Port 0 picks a free one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`listen_on`](Self::listen_on).
     pub async fn listen(self, port: u16) -> Result<Listening, ServeError> {
         self.listen_on((Ipv4Addr::LOCALHOST, port)).await
     }
 
     /// Starts the server on any address. One that is not loopback needs authentication.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start`](Self::start), and if the address lacks authentication or cannot be bound.
     pub async fn listen_on(
         mut self,
         address: impl Into<SocketAddr>,
@@ -96,14 +104,10 @@ impl Builder {
         let address = address.into();
         self.hosts.push(address.ip().to_string());
         let server = self.prepare()?;
-        let (listener, address) =
-            bind(address).map_err(|cause| ServeError::Bind(address, cause))?;
+        let listening = Listening::bind(server.clone(), address);
+        let listening = listening.map_err(|cause| ServeError::Bind(address, cause))?;
         runs::start_sweeping(&server.app);
-        Ok(Listening {
-            server,
-            listener,
-            address,
-        })
+        Ok(listening)
     }
 
     fn prepare(self) -> Result<Server, ServeError> {
@@ -124,27 +128,15 @@ impl Builder {
             if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
                 return Err(ServeError::InvalidToken);
             }
-            api = api.layer(from_fn_with_state(
+            api = api.route_layer(from_fn_with_state(
                 Arc::<str>::from(token),
                 guard::require_token,
             ));
         }
         let guard = from_fn_with_state(Arc::new(reach), guard::refuse_foreign);
-        let router = api.merge(studio::router()).layer(guard);
+        let router = api.merge(studio::router()).route_layer(guard);
         Ok(Server { app, router })
     }
-}
-
-fn bind(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
-    let socket = match address.ip() {
-        IpAddr::V4(_) => TcpSocket::new_v4()?,
-        IpAddr::V6(_) => TcpSocket::new_v6()?,
-    };
-    // On Windows this option would let another program take the port.
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    let address = socket.local_addr()?;
-    Ok((socket.listen(4096)?, address))
 }
 
 /// The API and the studio for some graphs. Clones are the same server.
@@ -160,14 +152,14 @@ fn bind(address: SocketAddr) -> io::Result<(TcpListener, SocketAddr)> {
 /// ```
 #[derive(Clone)]
 pub struct Server {
-    app: Arc<App>,
+    pub(crate) app: Arc<App>,
     router: Router,
 }
 
 impl Server {
     /// Begins a server that keeps its threads and runs in `store`.
-    pub fn builder(store: impl Store) -> Builder {
-        Builder {
+    pub fn builder(store: impl Store) -> ServerBuilder {
+        ServerBuilder {
             store: Arc::new(store),
             graphs: Vec::new(),
             limits: Limits::default(),
@@ -177,7 +169,7 @@ impl Server {
         }
     }
 
-    /// The routes, to serve or to nest in an app.
+    /// The routes, to serve or to nest in an app. The app's own fallback answers for other paths.
     ///
     /// A router cannot see what it is bound to. Without authentication, keep it on loopback, or
     /// serve it with `ConnectInfo<SocketAddr>` so that it can refuse other machines.
@@ -192,63 +184,10 @@ impl Server {
     }
 }
 
-/// A server with an open port. See [`Builder::listen`].
-#[derive(Debug)]
-#[must_use = "nothing is answered until `serve` is awaited"]
-pub struct Listening {
-    server: Server,
-    listener: TcpListener,
-    address: SocketAddr,
-}
-
-impl Listening {
-    /// The address, with the port that was picked.
-    pub fn address(&self) -> SocketAddr {
-        self.address
-    }
-
-    /// Serves until Ctrl-C or SIGTERM, and then [drains](Server::shutdown).
-    pub async fn serve(self) -> io::Result<()> {
-        #[cfg(unix)]
-        let mut terminate =
-            tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?;
-        #[cfg(windows)]
-        let mut terminate = tokio::signal::windows::ctrl_close()?;
-        self.serve_until(async move {
-            tokio::select! {
-                Ok(()) = tokio::signal::ctrl_c() => {}
-                _ = terminate.recv() => {}
-            }
-        })
-        .await
-    }
-
-    /// Serves until `stop` completes, and then [drains](Server::shutdown).
-    pub async fn serve_until(self, stop: impl Future<Output = ()>) -> io::Result<()> {
-        let Self {
-            server, listener, ..
-        } = self;
-        // Tokens are small writes that must not wait for each other.
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        // Clients can still read and cancel while the runs drain.
-        let serving = axum::serve(listener, server.router.clone())
-            .with_graceful_shutdown(server.app.runs.drained());
-        let stopping = async {
-            stop.await;
-            server.shutdown().await;
-            tokio::time::sleep(FAREWELL).await;
-        };
-        tokio::select! {
-            result = serving => result,
-            () = stopping => Ok(()),
-        }
-    }
-}
-
-impl fmt::Debug for Builder {
+impl fmt::Debug for ServerBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let graphs: Vec<_> = self.graphs.iter().map(|(name, _)| name).collect();
-        f.debug_struct("Builder")
+        f.debug_struct("ServerBuilder")
             .field("graphs", &graphs)
             .finish_non_exhaustive()
     }

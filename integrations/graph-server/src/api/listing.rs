@@ -77,11 +77,14 @@ impl Select {
         for name in &self.0 {
             match (name.strip_prefix("values."), item.get(name)) {
                 (_, Some(value)) => chosen[name] = value.clone(),
-                (Some(field), _) if item["values"].get(field).is_some() => {
-                    chosen["values"][field] = item["values"][field].clone();
-                }
-                (Some(_), _) if item["values"].as_object().is_some_and(Map::is_empty) => {
-                    chosen["values"] = item["values"].clone();
+                // A thread may never have run, or be of another graph.
+                (Some(field), _) if item.get("values").is_some() => {
+                    if chosen.get("values").is_none() {
+                        chosen["values"] = Map::new().into();
+                    }
+                    if let Some(value) = item["values"].get(field) {
+                        chosen["values"][field] = value.clone();
+                    }
                 }
                 _ => return Err(Problem::unsupported(format_args!("`select` = `{name}`"))),
             }

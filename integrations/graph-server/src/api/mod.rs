@@ -17,7 +17,7 @@ use axum::{
     http::{Method, StatusCode, Uri},
     middleware::{Next, from_fn},
     response::Response,
-    routing::{get, post},
+    routing::{any, get, post},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -38,7 +38,13 @@ struct AtThread {
 
 pub(crate) fn router(app: Arc<App>) -> Router {
     let info = json!({ "version": env!("CARGO_PKG_VERSION"), "flags": { "strict_resume": true } });
+    // Routes stand in for a fallback, which axum can neither nest under `/{tenant}` nor merge with another.
+    let unknown = any(async |method, uri| unsupported(StatusCode::NOT_FOUND, method, uri));
     Router::new()
+        .route("/assistants/{assistant_id}/{*rest}", unknown.clone())
+        .route("/threads/{thread_id}/{*rest}", unknown.clone())
+        .route("/runs/{*rest}", unknown.clone())
+        .route("/store/{*rest}", unknown)
         .route("/ok", get(Json(json!({ "ok": true }))))
         .route("/info", get(Json(info)))
         .merge(assistants::routes())
@@ -49,8 +55,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .method_not_allowed_fallback(async |method, uri| {
             unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
         })
-        .fallback(async |method, uri| unsupported(StatusCode::NOT_FOUND, method, uri))
-        .layer(from_fn(see_through))
+        .route_layer(from_fn(see_through))
         .with_state(app)
 }
 

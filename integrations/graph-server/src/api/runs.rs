@@ -23,7 +23,7 @@ use crate::{
     app::App,
     catalog::{RunEntry, RunStatus, ThreadName},
     problem::{Problem, Result},
-    runs::{self, Mode, View},
+    runs::{self, Handle, Mode, Order, View},
 };
 
 pub(super) fn routes() -> Router<Arc<App>> {
@@ -95,17 +95,25 @@ async fn create(
     ))
 }
 
+/// Starts a run only if there is room for its client to follow it.
+async fn admit_followed(app: &Arc<App>, order: Order, cancels: bool) -> Result<(Follower, Handle)> {
+    let mut follower = Follower::new(app)?;
+    let handle = runs::admit(app, order).await?;
+    if cancels {
+        follower.cancel_on_disconnect(&handle);
+    }
+    Ok((follower, handle))
+}
+
 async fn stream(
     app: Shared,
     Path(at): Path<MaybeAtThread>,
     _: NoQuery,
     Body(request): Body<RunRequest>,
 ) -> Result<Response> {
-    let (mut follower, cancels) = (Follower::new(&app)?, request.cancels_on_disconnect());
-    let handle = runs::admit(&app, request.into_order(at.thread_id)?).await?;
-    if cancels {
-        follower.cancel_on_disconnect(&handle);
-    }
+    let cancels = request.cancels_on_disconnect();
+    let (follower, handle) =
+        admit_followed(&app, request.into_order(at.thread_id)?, cancels).await?;
     let view = &handle.events.view;
     Ok(follower.stream(
         &handle.run,
@@ -120,17 +128,13 @@ async fn wait(
     _: NoQuery,
     Body(request): Body<RunRequest>,
 ) -> Result<Response> {
-    let (mut follower, cancels) = (Follower::new(&app)?, request.cancels_on_disconnect());
-    let has_stream_mode = request.has_stream_mode();
+    let (cancels, has_stream_mode) = (request.cancels_on_disconnect(), request.has_stream_mode());
     let mut order = request.into_order(at.thread_id)?;
     if !has_stream_mode {
         // Nobody is there to read the whole state after each step.
         order.view.modes = vec![Mode::Updates];
     }
-    let handle = runs::admit(&app, order).await?;
-    if cancels {
-        follower.cancel_on_disconnect(&handle);
-    }
+    let (follower, handle) = admit_followed(&app, order, cancels).await?;
     Ok(follower.wait(&handle.run, follow::output_here(handle.clone())))
 }
 

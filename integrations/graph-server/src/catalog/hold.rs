@@ -31,6 +31,11 @@ impl Hold {
         }
     }
 
+    /// Fails if another process may have taken over. If not, none can for a while.
+    pub async fn confirm(&self) -> Result<()> {
+        Ok(self.store.renew(&self.lease).await?)
+    }
+
     pub async fn put_job(&self, job: &Job) -> Result<()> {
         let batch = Batch {
             put: vec![encode(ENTRY, job)?],

@@ -2,6 +2,7 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
+use axum::http::StatusCode;
 use futures_util::{FutureExt, future::select};
 use serde_json::{Value, json};
 
@@ -24,8 +25,11 @@ pub(super) fn spawn(app: &Arc<App>, slot: Slot, hold: Hold, job: Job) -> Handle 
         hold.release().await;
         // The thread and the slot are free before any client hears of the end.
         drop(slot);
-        let ended =
-            ended.unwrap_or_else(|problem| Some(failed(&Failure::of_server(problem.detail))));
+        let ended = ended.unwrap_or_else(|problem| {
+            // After a conflict the job is still there, and its clients can rejoin it as after a restart.
+            (problem.status != StatusCode::CONFLICT)
+                .then(|| failed(&Failure::of_server(problem.detail)))
+        });
         app.runs.retire(&handle, ended.is_some());
         let log = &handle.events.log;
         if let Some(ended) = ended {
@@ -84,6 +88,8 @@ async fn carry_out(app: &App, hold: &Hold, mut job: Job, handle: &Handle) -> Res
 }
 
 pub(super) async fn file(app: &App, hold: &Hold, job: Job, ending: Ending) -> Result<()> {
+    // A process that stalled must not declare the end of a run that another is carrying on.
+    hold.confirm().await?;
     let mut run = job.run.clone();
     run.updated_at = Timestamp::now();
     (run.status, run.failure) = match ending {

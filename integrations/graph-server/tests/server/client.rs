@@ -7,7 +7,7 @@ use axum::{
     response::Response,
 };
 use graph_runtime::store::MemoryStore;
-use graph_server::{Builder, Limits, Server};
+use graph_server::{Limits, Server, ServerBuilder};
 use serde_json::{Value, json};
 use tower::ServiceExt;
 
@@ -80,7 +80,7 @@ impl Client {
         Self::of(graphs::builder(MemoryStore::new()).limits(limits)).await
     }
 
-    pub async fn of(builder: Builder) -> Self {
+    pub async fn of(builder: ServerBuilder) -> Self {
         let server = builder.start().await.unwrap();
         Self {
             router: server.router(),

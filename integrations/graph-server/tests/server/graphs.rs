@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
+use graph_postgres::PostgresStore;
 use graph_runtime::{prelude::*, store::Store};
-use graph_server::{Builder, Server};
+use graph_server::{Server, ServerBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -62,7 +63,7 @@ async fn review(story: &Story, ctx: &Context) -> Result<Update<Story>> {
 }
 
 graph! {
-    Asker<Story> {
+    pub Asker<Story> {
         nodes { plan, review }
         START -> plan -> review -> END;
     }
@@ -157,7 +158,7 @@ graph! {
     }
 }
 
-pub fn builder(store: impl Store) -> Builder {
+pub fn builder(store: impl Store) -> ServerBuilder {
     Server::builder(store)
         .graph("writer", Writer)
         .graph("asker", Asker)
@@ -167,4 +168,11 @@ pub fn builder(store: impl Store) -> Builder {
         .graph("broken", Broken)
         .graph("chatty", Chatty)
         .graph("looper", Looper)
+}
+
+/// A store in a schema of its own, on the server that `.ci/checks/server.sh` starts.
+pub async fn postgres(schema: &str) -> PostgresStore {
+    let url = std::env::var("GRAPH_POSTGRES_URL").unwrap();
+    let builder = PostgresStore::builder(url).schema(format!("{schema}_{}", std::process::id()));
+    builder.connect().await.unwrap()
 }

@@ -9,7 +9,7 @@ use axum::{
     middleware::{Next, from_fn},
 };
 use graph_runtime::store::MemoryStore;
-use graph_server::{Builder, ServeError};
+use graph_server::{ServeError, ServerBuilder};
 use serde_json::json;
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
     graphs,
 };
 
-fn builder() -> Builder {
+fn builder() -> ServerBuilder {
     graphs::builder(MemoryStore::new())
 }
 
@@ -114,7 +114,7 @@ async fn leaving_loopback_needs_authentication() {
 
 #[tokio::test]
 async fn bad_settings_are_refused() {
-    let error = async |builder: Builder| builder.start().await.unwrap_err();
+    let error = async |builder: ServerBuilder| builder.start().await.unwrap_err();
     assert!(matches!(
         error(builder().bearer_token("")).await,
         ServeError::InvalidToken
@@ -199,4 +199,23 @@ async fn the_router_nests_and_guards_only_itself() {
         status(&client, "/elsewhere", &[("host", "other.example")]).await,
         404
     );
+}
+
+#[tokio::test]
+async fn the_router_nests_under_a_parameter_and_leaves_an_app_its_fallback() {
+    let mut client = Client::of(builder().bearer_token("secret")).await;
+    let (key, routes) = (("x-api-key", "secret"), client.router.clone());
+    for (prefix, app) in [
+        ("/red", Router::new().nest("/{team}", routes.clone())),
+        ("/red/x", Router::new().nest("/{team}/x", routes.clone())),
+        ("", Router::new().fallback("mine").merge(routes)),
+    ] {
+        client.router = app;
+        for (path, expected) in [("/assistants/writer", 200), ("/store/items", 404)] {
+            let path = format!("{prefix}{path}");
+            assert_eq!(status(&client, &path, &[HOME, key]).await, expected);
+            assert_eq!(status(&client, &path, &[HOME]).await, 401);
+        }
+    }
+    assert_eq!(status(&client, "/elsewhere", &[]).await, 200);
 }

@@ -1,13 +1,21 @@
 //! Requests that are too large, too deep, too many or malformed.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, future::pending, time::Duration};
 
 use axum::body::Body;
 use futures_util::stream;
-use graph_server::Limits;
+use graph_runtime::store::MemoryStore;
 use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+    time::timeout,
+};
 
-use crate::client::{Client, order, reply, request};
+use crate::{
+    client::{Client, order, reply, request},
+    graphs::builder,
+};
 
 #[tokio::test]
 async fn a_large_body_is_refused_without_being_read_to_its_end() {
@@ -43,20 +51,45 @@ async fn a_body_that_never_arrives_is_given_up() {
 }
 
 #[tokio::test]
+async fn headers_that_never_end_are_given_up() {
+    let server = builder(MemoryStore::new()).listen(0).await.unwrap();
+    let mut client = TcpStream::connect(server.address()).await.unwrap();
+    tokio::spawn(server.serve_until(pending::<()>()));
+    let one_and_a_half = b"GET /ok HTTP/1.1\r\nhost: localhost\r\n\r\nGET /ok HTTP/1.1\r\nhos";
+    client.write_all(one_and_a_half).await.unwrap();
+    assert_eq!(client.read_u8().await.unwrap(), b'H');
+
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(80)).await;
+    tokio::time::resume();
+    let mut rest = String::new();
+    let closed = timeout(Duration::from_secs(60), client.read_to_string(&mut rest));
+    closed.await.unwrap().unwrap();
+    assert!(rest.ends_with(r#"{"ok":true}"#), "{rest}");
+}
+
+#[tokio::test]
+async fn a_field_can_be_selected_of_threads_that_lack_it() {
+    let client = Client::new().await;
+    client.post("/threads", &json!({})).await;
+    let run = order("writer", json!({ "topic": "owls" }));
+    client.post("/threads/a/runs/wait", &run).await;
+    let search = json!({ "select": ["values.topic"] });
+    let found = json!([{ "values": { "topic": "owls" } }, { "values": {} }]);
+    assert_eq!(client.post("/threads/search", &search).await, (200, found));
+}
+
+#[tokio::test]
 async fn nesting_is_limited_and_brackets_in_text_do_not_count() {
     let client = Client::new().await;
-    let nested = |levels| {
+    let nested = |levels: usize| {
         let (open, close) = ("[".repeat(levels - 2), "]".repeat(levels - 2));
         format!(
             r#"{{"metadata": {{"text": "\"{}", "deep": {open}{close}}}}}"#,
             "[".repeat(100)
         )
     };
-    for (levels, status) in [
-        (Limits::NESTING, 200),
-        (Limits::NESTING + 1, 422),
-        (1_000_000, 422),
-    ] {
+    for (levels, status) in [(64, 200), (65, 422), (1_000_000, 422)] {
         assert_eq!(
             client
                 .send(request("POST", "/threads"), nested(levels))

@@ -6,4 +6,5 @@ mod guards;
 mod limits;
 mod outside;
 mod restarts;
+mod stores;
 mod streams;

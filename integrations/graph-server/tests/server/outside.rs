@@ -3,10 +3,10 @@
 use std::{future::pending, process::Command};
 
 use axum::Router;
-use graph_runtime::store::MemoryStore;
+use graph_runtime::store::{MemoryStore, Store};
 use tokio::net::TcpListener;
 
-use crate::graphs::builder;
+use crate::graphs::{builder, postgres};
 
 async fn pass(url: String, program: &str, arguments: &[&str]) {
     let mut command = Command::new(program);
@@ -22,14 +22,24 @@ async fn pass(url: String, program: &str, arguments: &[&str]) {
 
 #[tokio::test]
 #[ignore = "needs Python with langgraph-sdk and pytest"]
-async fn the_python_sdk_works() {
-    let server = builder(MemoryStore::new())
+async fn the_python_sdk_works_in_memory() {
+    the_python_sdk_works(MemoryStore::new()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL, and Python with langgraph-sdk and pytest"]
+async fn the_python_sdk_works_on_postgres() {
+    the_python_sdk_works(postgres("sdk").await).await;
+}
+
+async fn the_python_sdk_works(store: impl Store) {
+    let server = builder(store)
         .bearer_token("secret")
         .listen(0)
         .await
         .unwrap();
     let url = format!("http://{}", server.address());
-    tokio::spawn(server.serve_until(pending()));
+    tokio::spawn(server.serve_until(pending::<()>()));
     pass(
         url,
         "python3",

@@ -299,31 +299,21 @@ async fn a_thread_of_another_program_is_brought_in_by_its_id() {
     assert_eq!(thread["values"]["log"], json!(["plan", "write"]));
 }
 
-#[tokio::test]
-async fn the_stored_format_is_read_and_a_newer_one_is_refused() {
+/// As after a long stall of the process, or a crash of PostgreSQL.
+#[tokio::test(start_paused = true)]
+async fn a_run_whose_leases_were_lost_is_carried_on_and_not_failed() {
     let store = MemoryStore::new();
-    let entry = br#"{"id":"a","graph":"writer","metadata":{"k":1},"created_at":1000000,"updated_at":2000000}"#;
     let client = Client::of(builder(store.clone())).await;
-    for (version, status) in [(1, 200), (2, 500)] {
-        let lease = Lease::new(ThreadId::new("graph-server/threads/a").unwrap(), LONG);
-        let put = vec![Record {
-            key: Key::MIN,
-            bytes: [&[version], &entry[..]].concat(),
-        }];
+    let nap = order("sleeper", json!({ "amount": 1 }));
+    let waiting = client.open("/threads/a/runs/wait", &nap).await;
+    let rejoin = waiting.headers()["location"].to_str().unwrap().to_owned();
+    sleep(Duration::from_millis(500)).await;
+    for thread in ["a", "graph-server/jobs/a"] {
+        let lease = Lease::new(ThreadId::new(thread).unwrap(), LONG);
         store.acquire(&lease, Claim::TakeOver).await.unwrap();
-        store
-            .write(
-                &lease,
-                Batch {
-                    put,
-                    delete: Vec::new(),
-                },
-            )
-            .await
-            .unwrap();
-        assert_eq!(
-            client.send(request("GET", "/threads/a"), ()).await.status(),
-            status
-        );
+        store.release(&lease).await.unwrap();
     }
+    assert!(to_bytes(waiting.into_body(), usize::MAX).await.is_err());
+    let log = &client.get(&rejoin).await["log"];
+    assert_eq!(*log, json!(["plan", "nap", "write"]));
 }
