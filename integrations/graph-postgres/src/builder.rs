@@ -68,8 +68,11 @@ impl PostgresBuilder {
 
     /// Connects, and creates the tables or brings them up to date if need be.
     ///
-    /// Fails with [`StoreError::Incompatible`], and changes nothing, if tables of those names
-    /// belong to another program or to a newer version of this crate.
+    /// # Errors
+    ///
+    /// [`StoreError::Incompatible`] if tables of those names belong to another program or to a newer
+    /// version of this crate. Nothing is then changed. [`StoreError::Unavailable`] if the server
+    /// cannot be reached or trusted, and [`StoreError::Other`] for a wrong setting or password.
     pub async fn connect(self) -> Result<PostgresStore, StoreError> {
         let config = self.config()?;
         let (mode, roots) = (config.get_ssl_mode(), self.root_certificates.clone());

@@ -48,6 +48,10 @@ macro_rules! params {
 
 impl PostgresStore {
     /// Connects with the default settings. See [`PostgresStore::builder`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`PostgresBuilder::connect`].
     pub async fn connect(url: impl AsRef<str>) -> Result<Self, StoreError> {
         Self::builder(url).connect().await
     }

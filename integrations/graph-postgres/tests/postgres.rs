@@ -114,6 +114,24 @@ async fn foreign_or_newer_tables_are_refused_untouched() {
     }
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn tables_of_version_1_are_taken_up() {
+    let scratch = Scratch::new("version_1").await;
+    let (schema, tables) = (&scratch.schema, include_str!("fixtures/version-1.sql"));
+    let create = format!("CREATE SCHEMA {schema};\n{tables}");
+    scratch.run(&create).await;
+
+    let store = scratch.builder().connect().await.unwrap();
+    let thread = ThreadId::new("café").unwrap();
+    assert!(store.is_leased(&thread).await.unwrap());
+    let records = store.read(&thread, Key::MIN..=Key::MAX, 9).await.unwrap();
+    let records = Vec::from_iter(records.into_iter().map(|record| (record.key, record.bytes)));
+    let expected = [(Key::new(2, 3), vec![1]), (Key::new(1, 0), vec![0, 255])];
+    assert_eq!(records, expected);
+    contract::check(store).await;
+}
+
 /// On this runtime's one thread, all the writes are queued before the first is sent.
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]

@@ -48,7 +48,11 @@ pub struct SqliteBuilder {
 }
 
 impl SqliteStore {
-    /// Opens the file with the default settings. See [`SqliteBuilder::open`].
+    /// Opens the file with the default settings.
+    ///
+    /// # Errors
+    ///
+    /// As for [`SqliteBuilder::open`].
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         Self::builder(path).open().await
     }
@@ -80,8 +84,10 @@ impl SqliteBuilder {
 
     /// Opens the file, and creates it or brings its tables up to date if need be.
     ///
-    /// Fails with [`StoreError::Incompatible`], and leaves the file as it is, if it belongs to
-    /// another program or to a newer version of this crate.
+    /// # Errors
+    ///
+    /// [`StoreError::Incompatible`] if the file belongs to another program or to a newer version of
+    /// this crate. It is then left as it is. [`StoreError::Unavailable`] if it cannot be opened.
     pub async fn open(self) -> Result<SqliteStore, StoreError> {
         let path = schema::file_path(&self.path)?;
         let writer = Writer::start(path.clone(), self.durability).await?;
