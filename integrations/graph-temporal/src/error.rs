@@ -80,12 +80,11 @@ impl Error {
 
     /// Whether the same work may succeed later or on another worker.
     pub(crate) fn is_passing(&self) -> bool {
-        let store_error = self.causes().find_map(|cause| cause.downcast_ref());
         matches!(
             self.kind(),
             ErrorKind::Store | ErrorKind::Busy | ErrorKind::LeaseLost
         ) && !matches!(
-            store_error,
+            self.find(),
             Some(StoreError::Incompatible(_) | StoreError::Corrupt(_))
         )
     }
@@ -131,6 +130,11 @@ impl Error {
     /// The state's field at fault, if one is.
     pub fn field(&self) -> Option<&str> {
         self.failure.field.as_deref()
+    }
+
+    /// The first error of type `E` in the chain of causes. Only a failure of this process has any.
+    pub fn find<E: StdError + 'static>(&self) -> Option<&E> {
+        self.causes().find_map(|cause| cause.downcast_ref())
     }
 }
 

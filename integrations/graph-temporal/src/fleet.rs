@@ -20,12 +20,16 @@ impl Fleet {
     /// Connects to the namespace `default` at a `url` such as `http://localhost:7233`.
     ///
     /// Every worker and client of `queue` must be given the same `store`.
+    ///
+    /// # Errors
+    ///
+    /// If `url` is not such a URL, or the server cannot be reached.
     pub async fn connect(
-        url: &str,
+        url: impl AsRef<str>,
         queue: impl Into<String>,
         store: impl Store,
     ) -> Result<Self, Error> {
-        let url = Url::parse(url)
+        let url = Url::parse(url.as_ref())
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
@@ -61,13 +65,17 @@ impl Fleet {
     }
 
     /// The run of `graph` whose workflow id is `id`, which need not exist yet. The graph needs no
-    /// deps here. Fails only if `id` is empty, holds a NUL or is longer than 512 bytes.
+    /// deps here.
+    ///
+    /// # Errors
+    ///
+    /// If `id` is empty, holds a NUL or is longer than 512 bytes.
     pub fn run<G: Durable>(
         &self,
         graph: G,
-        id: impl Into<String>,
+        id: impl AsRef<str>,
     ) -> Result<RemoteRun<G::State, G::Output>, Error> {
-        RemoteRun::new(self.clone(), graph.topology(), id.into())
+        RemoteRun::new(self.clone(), graph.topology(), id.as_ref().to_owned())
     }
 }
 
@@ -81,6 +89,10 @@ impl fmt::Debug for Fleet {
 
 /// Checks that this version of the crate can replay a run's history, which Temporal's client fetches
 /// or reads from a file. It needs no store and no graph.
+///
+/// # Errors
+///
+/// [`ErrorKind::Incompatible`] if it cannot.
 pub async fn replay(history: WorkflowHistory) -> Result<(), Error> {
     let options = WorkflowReplayerOptions::new().register_workflow::<GraphRun>();
     let replayer = WorkflowReplayer::new(options.map_err(Error::temporal)?.build());

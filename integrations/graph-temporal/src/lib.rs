@@ -40,6 +40,9 @@ mod work;
 mod worker;
 mod workflow;
 
+/// The version of Temporal's client that [`Fleet::new`] and [`replay`] are made for.
+pub use temporalio_client;
+
 pub use client::{Outcome, RemoteRun, Status, Turn};
 pub use error::Error;
 pub use fleet::{Fleet, replay};

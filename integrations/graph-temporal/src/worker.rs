@@ -27,7 +27,7 @@ pub struct Worker {
     fleet: Fleet,
     graphs: Vec<Driver>,
     slots: usize,
-    grace: Duration,
+    drain: Duration,
 }
 
 impl Worker {
@@ -36,7 +36,7 @@ impl Worker {
             fleet,
             graphs: Vec::new(),
             slots: DEFAULT_SLOTS,
-            grace: Duration::from_secs(20),
+            drain: Duration::from_secs(20),
         }
     }
 
@@ -46,27 +46,36 @@ impl Worker {
         self
     }
 
-    /// How many tasks it runs at once: at least 1, and 100 by default.
+    /// How many tasks it runs at once: from 1 to a million, and 100 by default.
     pub fn slots(mut self, tasks: usize) -> Self {
-        self.slots = tasks.max(1);
+        self.slots = tasks.clamp(1, 1_000_000);
         self
     }
 
     /// How long running tasks may take to finish once it is told to stop. Then they are dropped, and
     /// run again on another worker. The default is 20 seconds.
-    pub fn grace(mut self, period: Duration) -> Self {
-        self.grace = period;
+    pub fn drain(mut self, period: Duration) -> Self {
+        self.drain = period;
         self
     }
 
     /// Works until the process ends. Temporal's worker is not `Send`, so await this in `main`, or
     /// on a thread of its own.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::DuplicateKey`] if two of its graphs have one name, or else if Temporal's worker
+    /// fails for good. An outage of the server is waited out.
     pub async fn run(self) -> Result<(), Error> {
         self.run_until(pending::<()>()).await
     }
 
     /// Like [`run`](Self::run), but once `stop` finishes it takes no more work, and returns when its
     /// tasks have ended.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
     pub async fn run_until(self, stop: impl Future) -> Result<(), Error> {
         let runtime = Runtime::from_current_tokio(Default::default()).map_err(Error::temporal)?;
         let client = self.fleet.client.clone();
@@ -104,7 +113,7 @@ impl Worker {
             // The default would hash the whole executable, though only this crate's code is replayed.
             .deployment_options(WorkerDeploymentOptions::from_build_id(BUILD_ID.to_owned()))
             .tuner(tuner.build())
-            .graceful_shutdown_period(self.grace)
+            .graceful_shutdown_period(self.drain)
             .max_heartbeat_throttle_interval(2 * HEARTBEAT)
             .register_activities(Activities { store, graphs })
             .register_workflow::<GraphRun>();

@@ -93,11 +93,11 @@ impl<S: Stored, Output: Ending<S>> RemoteRun<S, Output> {
         self
     }
 
-    /// How long a worker may be silent before its tasks go to another: at least 5 seconds, and 30 by
-    /// default.
+    /// How long a worker may be silent before its tasks go to another: from 5 seconds to a day, and
+    /// 30 seconds by default.
     #[must_use]
     pub fn heartbeat_timeout(mut self, limit: Duration) -> Self {
-        self.handle.heartbeat_timeout = limit.max(5 * HEARTBEAT);
+        self.handle.heartbeat_timeout = limit.clamp(5 * HEARTBEAT, Duration::from_hours(24));
         self
     }
 
@@ -114,19 +114,31 @@ impl<S: Stored, Output: Ending<S>> RemoteRun<S, Output> {
     }
 
     /// Where the run stands. A worker must be there to say.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotFound`] if Temporal has no such run, and [`ErrorKind::Incompatible`] if it is
+    /// of another graph, or of a newer version of this crate.
     pub async fn status(&self) -> Result<Status<S>, Error> {
         self.handle.status().await
     }
 
     /// Asks the run to stop, which drops its running tasks. It can be resumed.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotFound`] if Temporal has no such run.
     pub async fn cancel(&self) -> Result<(), Error> {
         let cancelled = self.handle.workflow().cancel(Default::default()).await;
         cancelled.map_err(|error| self.handle.explain(error))
     }
 
-    /// Removes all that runs with this id have left in the store. Refused with
-    /// [`ErrorKind::Unfinished`] while one is running or paused. Temporal keeps its own history for
+    /// Removes all that runs with this id have left in the store. Temporal keeps its own history for
     /// the namespace's retention period.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unfinished`] while one is running or paused.
     pub async fn delete(&self) -> Result<(), Error> {
         match self.handle.is_open().await {
             Ok(true) => Err(self.handle.unfinished()),

@@ -7,6 +7,7 @@ use temporalio_client::errors::WorkflowQueryError;
 use super::Handle;
 use crate::{
     Error,
+    messages::VERSION,
     shelf::STORE_CALLS,
     workflow::{
         GraphRun,
@@ -72,6 +73,11 @@ impl Handle {
             WorkflowQueryError::NotFound(_) => self.not_found(),
             other => Error::temporal(other),
         })?;
+        if progress.header.version != VERSION {
+            let version = progress.header.version;
+            let what = format!("has version {version}, and this graph-temporal reads {VERSION}");
+            return Err(self.refuse(ErrorKind::Incompatible, &what));
+        }
         if progress.header.graph != self.graph.name() {
             let what = format!(
                 "is of `{}`, not `{}`",

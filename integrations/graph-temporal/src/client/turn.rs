@@ -56,6 +56,11 @@ impl<S: Stored, Output: Ending<S>> Turn<S, Output> {
     }
 
     /// Returns as soon as Temporal has recorded it. [`RemoteRun::outcome`] waits for it later.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unfinished`] for an invoke while the last run is not over. For a resume,
+    /// [`ErrorKind::Busy`] while the run is running, and any error of [`RemoteRun::status`].
     pub async fn start(self) -> Result<(), Error> {
         self.send().await.map(drop)
     }
@@ -94,6 +99,11 @@ impl<S: Stored, Output: Ending<S, Exit: DeserializeOwned>> IntoFuture for Turn<S
 
 impl<S: Stored, Output: Ending<S, Exit: DeserializeOwned>> RemoteRun<S, Output> {
     /// Waits until the run is paused or over, whoever started it.
+    ///
+    /// # Errors
+    ///
+    /// The run's own failure, [`ErrorKind::Cancelled`] if it was cancelled, and any error of
+    /// [`status`](Self::status).
     pub async fn outcome(&self) -> Result<Outcome<S, Output>, Error> {
         let handle = &self.handle;
         if handle.is_open().await?

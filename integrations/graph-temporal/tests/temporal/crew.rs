@@ -227,7 +227,7 @@ pub async fn work(add_graphs: impl Fn(Worker, &Lab) -> Worker) -> Result<()> {
     };
     let (fleet, _) = connect(&env::var("QUEUE")?).await?;
     let slots = env::var("SLOTS").map_or(Ok(100), |slots| slots.parse())?;
-    let worker = fleet.worker().slots(slots).grace(Duration::from_secs(1));
+    let worker = fleet.worker().slots(slots).drain(Duration::from_secs(1));
     let input_closed = tokio::task::spawn_blocking(|| io::copy(&mut io::stdin(), &mut io::sink()));
     Ok(add_graphs(worker, &lab).run_until(input_closed).await?)
 }

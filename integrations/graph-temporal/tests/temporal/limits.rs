@@ -2,8 +2,6 @@
 
 use graph_runtime::prelude::*;
 use graph_temporal::{Worker, replay};
-use temporalio_client::WorkflowHistory;
-use temporalio_common::protos::temporal::api::history::v1::{History, history_event::Attributes};
 
 use crate::crew::{Crew, Lab, histories};
 
@@ -146,38 +144,5 @@ async fn many_questions_come_in_batches() -> Result<()> {
         outcome = questions.iter().fold(run.resume(), answer).await?;
     }
     assert_eq!(outcome.done().unwrap().count, (0..1200).sum::<u32>());
-    Ok(())
-}
-
-/// A fan-out that asked and was answered, as the first version recorded it. Runs like it may be
-/// under way when a fleet is upgraded, so it must always replay.
-fn recorded() -> Result<Vec<u8>> {
-    Ok(std::fs::read(concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/temporal/history.json"
-    ))?)
-}
-
-#[tokio::test]
-async fn a_recorded_history_replays() -> Result<()> {
-    Ok(replay(WorkflowHistory::from_json(&recorded()?)?).await?)
-}
-
-#[tokio::test]
-async fn a_history_that_other_code_made_does_not() -> Result<()> {
-    let mut history: History = serde_json::from_slice(&recorded()?)?;
-    let mut scheduled = history
-        .events
-        .iter_mut()
-        .filter_map(|event| match &mut event.attributes {
-            Some(Attributes::ActivityTaskScheduledEventAttributes(activity)) => Some(activity),
-            _ => None,
-        });
-    scheduled.nth(2).unwrap().activity_id = "another task".into();
-    let error = replay(history.into()).await.unwrap_err();
-    assert!(
-        error.to_string().to_lowercase().contains("nondeterminis"),
-        "{error}"
-    );
     Ok(())
 }

@@ -5,6 +5,7 @@ mod conformance;
 mod crashes;
 mod crew;
 mod driver;
+mod format;
 mod limits;
 mod pauses;
 mod policies;
@@ -20,6 +21,7 @@ async fn worker_process() -> Result<()> {
             basics::graphs,
             conformance::graphs,
             crashes::graphs,
+            format::graphs,
             limits::graphs,
             pauses::graphs,
             policies::graphs,
