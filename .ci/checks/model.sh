@@ -4,13 +4,16 @@
 source "$(dirname "$0")/../lib.sh"
 
 fixtures=integrations/graph-agents/tests/llama
-weights=$TOOLS/SmolLM2-135M-Instruct.gguf
+weights=$TOOLS/SmolLM2-135M-Instruct-Q8_0.gguf
 
 conda_install llama.cpp
 if [ ! -f "$weights" ]; then
     python3 -m venv "$TOOLS/gguf"
     "$TOOLS/gguf/bin/pip" install -q gguf huggingface_hub numpy
-    "$TOOLS/gguf/bin/python" "$fixtures/to_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct "$weights.partial"
+    "$TOOLS/gguf/bin/python" "$fixtures/to_gguf.py" HuggingFaceTB/SmolLM2-135M-Instruct "$weights.f16"
+    # This build of llama.cpp has no fast path for 16-bit floats.
+    llama-quantize "$weights.f16" "$weights.partial" Q8_0 >/dev/null
+    rm "$weights.f16"
     mv "$weights.partial" "$weights"
 fi
 
