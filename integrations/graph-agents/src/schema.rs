@@ -2,9 +2,9 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
-use schemars::{JsonSchema, Schema};
+use schemars::{JsonSchema, Schema, json_schema};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub(crate) fn schema_of<T: JsonSchema>() -> Value {
     SchemaSettings::draft2020_12()
@@ -18,8 +18,12 @@ pub(crate) fn schema_of<T: JsonSchema>() -> Value {
         .to_value()
 }
 
-/// OpenAI refuses `oneOf` and Gemini has no `const`, and a Rust enum's schema has both.
 fn portable(schema: &mut Schema) {
+    // llama.cpp refuses `true`, and takes `{}` to mean an object.
+    if schema.as_bool() == Some(true) || *schema == json!({}) {
+        *schema = json_schema!({ "description": "Any JSON value." });
+    }
+    // OpenAI and Anthropic refuse `oneOf`, and Gemini has no `const`. A Rust enum's schema has both.
     if let Some(variants) = schema.remove("oneOf") {
         schema.insert("anyOf".to_owned(), variants);
     }

@@ -86,7 +86,7 @@ async fn research_critique(essay: &Essay, ctx: &Context<Desk>) -> Result<Update<
 
 #[derive(Deserialize, JsonSchema)]
 struct Searches {
-    #[schemars(length(max = 3))]
+    #[schemars(length(max = 3), inner(length(max = 80)))]
     queries: Vec<String>,
 }
 

@@ -118,3 +118,12 @@ async fn a_documented_enum_becomes_a_schema_that_openai_accepts() {
     let billing = json!({ "description": "Money.", "type": "string", "enum": ["Billing"] });
     assert_eq!(schema["properties"]["value"]["anyOf"][0], billing);
 }
+
+#[tokio::test]
+async fn any_value_is_described_in_the_one_way_that_llama_cpp_reads() {
+    let list = enforced::<Vec<Value>>("m").await.unwrap();
+    assert_eq!(
+        list["properties"]["value"]["items"],
+        json!({ "description": "Any JSON value." })
+    );
+}
