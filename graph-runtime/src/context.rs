@@ -18,7 +18,7 @@ use crate::{
     layout::{Layout, NodeLayout},
     lock,
     machine::Ending,
-    run::{Options, child::Relation, scope::Scope},
+    run::{Options, child::Relation, scope::{LazyScope, Scope}},
     state::column::Codec,
     thread::address::Address,
     value::shape::schema_of,
@@ -43,13 +43,13 @@ impl<Deps> Context<Deps> {
             typed_exit: false,
         };
         let (shared, _) = Options::default().open(None);
-        Self::within(Arc::new(deps), Arc::new(Scope::root(shared, &ALONE)))
+        Self::within(&ALONE, Arc::new(deps), LazyScope::new(Scope::root(shared)))
     }
 
-    pub(crate) fn within(deps: Arc<Deps>, scope: Arc<Scope>) -> Self {
+    pub(crate) fn within(layout: &'static Layout, deps: Arc<Deps>, scope: LazyScope) -> Self {
         let task = TaskContext {
             id: TaskId {
-                node: NodeId::new(scope.layout, 0),
+                node: NodeId::new(layout, 0),
                 item: None,
             },
             scope,
@@ -82,9 +82,9 @@ impl<Deps> fmt::Debug for Context<Deps> {
 
 /// The part of a [`Context`] that does not depend on the graph, for code that nodes share.
 pub struct TaskContext {
-    pub(crate) scope: Arc<Scope>,
+    pub(crate) scope: LazyScope,
     id: TaskId,
-    step: u64,
+    pub(crate) step: u64,
     attempt: u32,
     /// Most tasks never need any.
     notes: OnceLock<Box<Mutex<Notes>>>,
@@ -127,7 +127,7 @@ impl TaskContext {
 
     /// The way to this subgraph. Empty in the outermost graph.
     pub fn path(&self) -> &Path {
-        &self.scope.path
+        self.scope.path()
     }
 
     /// Text that is the same on every attempt and resume of this task, and differs for every other
@@ -270,8 +270,8 @@ impl TaskContext {
     }
 
     #[inline]
-    pub(crate) fn begin(&mut self, id: TaskId, step: u64) {
-        (self.id, self.step, self.attempt) = (id, step, 1);
+    pub(crate) fn begin(&mut self, id: TaskId) {
+        (self.id, self.attempt) = (id, 1);
         self.notes.take();
     }
 
@@ -303,7 +303,7 @@ impl TaskContext {
     }
 
     pub(crate) fn raise(&self, error: RunError) -> RunError {
-        let error = error.at(&self.scope.path, self.step, Some(self.id));
+        let error = error.at(self.scope.path(), self.step, Some(self.id));
         error.of_context(true)
     }
 

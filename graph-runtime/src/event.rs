@@ -1,12 +1,8 @@
 //! What a streamed run reports.
 
-use std::{any::Any, fmt, future::poll_fn, mem, ops::BitOr, sync::Arc, task::Poll, time::Duration};
+use std::{any::Any, fmt, ops::BitOr, sync::Arc, time::Duration};
 
 use serde::Serialize;
-use tokio::sync::{
-    Semaphore,
-    mpsc::{self, error::TrySendError},
-};
 
 use crate::{
     Change, Edge, Path, State, TaskId, Update, Value, ValueError,
@@ -152,6 +148,11 @@ impl Topics {
     pub const STATE: Self = Self(32);
     /// All but [`STATE`](Self::STATE).
     pub const DEFAULT: Self = Self(31);
+
+    #[inline]
+    pub(crate) fn overlaps(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
 }
 
 impl BitOr for Topics {
@@ -258,50 +259,4 @@ fn with_codec<M: Machine, T: 'static>(
 ) -> Result<(&'static StateCodec<M::State>, &T), ValueError> {
     let found = M::codecs().state.zip(data.downcast_ref());
     found.ok_or_else(|| crate::state::stored::not_stored(M::LAYOUT.name))
-}
-
-/// The sending end of a stream.
-#[derive(Clone)]
-pub(crate) struct Sink {
-    topics: Topics,
-    sender: mpsc::Sender<Event>,
-}
-
-impl Sink {
-    pub fn new(topics: Topics, buffer: usize) -> (Self, mpsc::Receiver<Event>) {
-        let (sender, receiver) = mpsc::channel(buffer.clamp(1, Semaphore::MAX_PERMITS));
-        (Self { topics, sender }, receiver)
-    }
-
-    #[inline]
-    pub fn wants(&self, topic: Topics) -> bool {
-        self.topics.0 & topic.0 != 0
-    }
-
-    /// Sends at once if there is room, and otherwise when the future is awaited.
-    #[inline]
-    pub fn send(&self, event: Event) -> impl Future<Output = ()> {
-        // A reader that has gone has either dropped the run too, or wants only its result.
-        let waiting = match self.sender.try_send(event) {
-            Err(TrySendError::Full(event)) => Some(Box::pin(self.sender.send(event))),
-            Ok(()) | Err(TrySendError::Closed(_)) => None,
-        };
-        async move {
-            if let Some(waiting) = waiting {
-                _ = waiting.await;
-            }
-        }
-    }
-}
-
-/// A stream's reader drives the run, so it sees what was sent only once the run has yielded.
-pub(crate) fn let_reader_in() -> impl Future<Output = ()> {
-    let mut yielded = false;
-    poll_fn(move |cx| {
-        if mem::replace(&mut yielded, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
 }

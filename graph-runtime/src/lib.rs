@@ -48,6 +48,7 @@ mod macros;
 mod node;
 mod path;
 mod run;
+mod sink;
 mod state;
 pub mod store;
 mod stream;

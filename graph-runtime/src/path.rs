@@ -50,6 +50,8 @@ pub struct Segment {
 }
 
 impl Path {
+    pub(crate) const EMPTY: Self = Self(None);
+
     /// The levels, outermost first.
     pub fn segments(&self) -> &[Segment] {
         self.0.as_deref().unwrap_or_default()

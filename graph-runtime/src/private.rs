@@ -32,9 +32,9 @@ pub use crate::{
     machine::{Call, Codecs, Datum, Machine, Role},
     node::{codec::*, policy::*, signature::*, subgraph::*},
     run::{
-        engine::{Engine, engine},
+        engine::{Engine, engine, no_deps},
         frontier::Next,
-        inline::inlined,
+        inline::Either,
     },
     state::{
         Field, Refusal, any_overwrites,

@@ -13,8 +13,8 @@ use crate::{
     machine::Done,
     run::{
         engine::{BoxFuture, Engine, LoneTask},
-        frontier::{Frontier, Input},
-        gather::{Gather, check_conflicts},
+        frontier::{Frontier, Input, Seen},
+        gather::Gather,
         scope::{Scope, Shared},
     },
     thread::{record::StoredFrontier, translate::Translator},
@@ -53,7 +53,7 @@ impl<S: Stored> Typed<S> {
         &self,
         step: u64,
         mut state: S,
-        mut gather: Gather<S>,
+        gather: Gather<S>,
         mut frontier: Frontier,
         breakpoints: &Breakpoints,
     ) -> Result<Checkpoint, RunError> {
@@ -64,7 +64,7 @@ impl<S: Stored> Typed<S> {
         });
         let break_after = breakpoints.follow_any(layout, ran);
         S::__commit(&mut state, gather.staged);
-        frontier.advance(layout, &mut gather.ran, None, |from, returned, next| {
+        frontier.advance(layout, gather.ran, Seen::Tasks, |from, returned, next| {
             self.0.route(from, returned, &state, next);
         })?;
 
@@ -162,7 +162,6 @@ impl<S: Stored> Loaded<S> {
         }
         done.sort_by_key(|(task, _)| task.node.index);
 
-        check_conflicts(done.iter()).map_err(|(task, error)| blame(task, error))?;
         let mut gather = Gather::default();
         for (task, done) in done {
             gather
@@ -194,10 +193,8 @@ impl<S: Stored> AnyStep for Loaded<S> {
             *item = id.item.unwrap_or_default();
         }
 
-        let mut scope = Scope::root(run, translator.layout);
-        scope
-            .former_names
-            .push((step, task.node, stored.node.clone()));
+        let mut scope = Scope::root(run);
+        scope.keep_former_name(step, task.node, &stored.node);
         let running = self
             .graph
             .0

@@ -33,7 +33,7 @@ pub trait Callable<S: State, D, Kind>: Send + Sync {
     const CHILD: Option<&'static Layout> = None;
 
     fn call<'c>(
-        &'c self,
+        self,
         state: &'c S,
         ctx: &'c Context<D>,
         argument: Self::Argument,
@@ -109,7 +109,7 @@ impl<S: State, O: NodeOutput<S>, E: Into<BoxError>> NodeResult<S> for Result<O, 
 /// `Fn`, with a name for the future, which borrows from the arguments.
 pub trait AsyncFunction<Arguments> {
     type Output;
-    fn start(&self, arguments: Arguments) -> impl Future<Output = Self::Output> + Send;
+    fn start(self, arguments: Arguments) -> impl Future<Output = Self::Output> + Send;
 }
 
 pub struct Unary;
@@ -131,7 +131,7 @@ macro_rules! function {
             type Output = R::Output;
 
             #[inline]
-            fn start(&self, ($($param,)*): ($($Param,)*)) -> impl Future<Output = R::Output> + Send {
+            fn start(self, ($($param,)*): ($($Param,)*)) -> impl Future<Output = R::Output> + Send {
                 self($($param),*)
             }
         }
@@ -163,7 +163,7 @@ macro_rules! callable {
 
             #[inline]
             fn call<'c>(
-                &'c self,
+                self,
                 $state: &'c S,
                 $ctx: &'c Context<D>,
                 $argument: $Argument,
@@ -205,7 +205,7 @@ where
     const WRITES: WriteSet = O::WRITES;
 
     async fn call<'c>(
-        &'c self,
+        self,
         state: &'c S,
         ctx: &'c Context<D>,
         argument: A,
@@ -225,7 +225,7 @@ impl<S: State, D: Send + Sync, N: Send + Sync> Callable<S, D, NoForm> for N {
     const WRITES: WriteSet = WriteSet::NONE;
 
     async fn call<'c>(
-        &'c self,
+        self,
         _: &'c S,
         _: &'c Context<D>,
         _: NoArgument,

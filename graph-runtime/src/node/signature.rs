@@ -5,17 +5,25 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::marker::PhantomData;
+use std::{
+    any::Any,
+    marker::PhantomData,
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    pin::Pin,
+    task::{Context, Poll, ready},
+};
+
+use pin_project_lite::pin_project;
 
 use super::{
     callable::{Callable, Form, NoArgument},
     codec::Probe,
 };
 use crate::{
-    BoxError, RunError, State,
+    BoxError, RunError, State, Update,
     layout::Layout,
-    machine::{Call, Datum, unpack},
-    run::inline::inlined,
+    machine::{Call, Datum, Done, unpack},
     state::write_set::WriteSet,
 };
 
@@ -38,11 +46,11 @@ impl<S: State, D, Kind, N: Callable<S, D, Kind>> Callable<S, D, Known> for Check
 
     #[inline]
     fn call<'c>(
-        &'c self,
+        self,
         state: &'c S,
         ctx: &'c crate::Context<D>,
         argument: N::Argument,
-    ) -> impl Future<Output = Result<(crate::Update<S>, N::Returned), BoxError>> + Send {
+    ) -> impl Future<Output = Result<(Update<S>, N::Returned), BoxError>> + Send {
         self.0.call(state, ctx, argument)
     }
 }
@@ -58,7 +66,7 @@ where
 }
 
 /// Calls a node. `argument` is one of the three functions below.
-#[inline]
+#[inline(always)]
 pub fn run<S: State, D: Send + Sync, N: Bound<S, D>>(
     node: N,
     argument: fn(Option<Datum>) -> Option<N::Argument>,
@@ -66,19 +74,55 @@ pub fn run<S: State, D: Send + Sync, N: Bound<S, D>>(
     call: Call<'_, S, D>,
 ) -> impl Future<Output = Result<(), BoxError>> + Send {
     let (state, ctx, done) = (call.state, call.ctx, call.done);
-    let argument = argument(call.input.take());
-    inlined(
-        #[inline(always)]
-        async move {
-            let argument = argument.ok_or("the task's argument is missing")?;
-            let (update, returned) = node.call(state, ctx, argument).await?;
-            done.update = update;
-            if keep_returned {
-                done.returned = Some(Box::new(returned));
-            }
-            Ok(())
+    let Some(argument) = argument(call.input.take()) else {
+        return Running::NoArgument;
+    };
+    // A function may do some of its work before it gives its future.
+    match catch_unwind(AssertUnwindSafe(move || node.call(state, ctx, argument))) {
+        Ok(work) => Running::Work {
+            work,
+            done,
+            keep_returned,
         },
-    )
+        Err(panic) => Running::Panicked { panic },
+    }
+}
+
+pin_project! {
+    /// Not an async block, which would hold its own copy of all that the node is given.
+    #[project = Poked]
+    enum Running<'a, S: State, F> {
+        Work { #[pin] work: F, done: &'a mut Done<S>, keep_returned: bool },
+        Panicked { panic: Box<dyn Any + Send> },
+        NoArgument,
+    }
+}
+
+impl<S: State, R: Send + Sync + 'static, F> Future for Running<'_, S, F>
+where
+    F: Future<Output = Result<(Update<S>, R), BoxError>>,
+{
+    type Output = Result<(), BoxError>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        match self.project() {
+            Poked::Work {
+                work,
+                done,
+                keep_returned,
+            } => {
+                let (update, returned) = ready!(work.poll(cx))?;
+                done.update = update;
+                if *keep_returned {
+                    done.returned = Some(Box::new(returned));
+                }
+                Poll::Ready(Ok(()))
+            }
+            Poked::Panicked { panic } => resume_unwind(mem::replace(panic, Box::new(()))),
+            Poked::NoArgument => Poll::Ready(Err("the task's argument is missing".into())),
+        }
+    }
 }
 
 #[inline]
@@ -159,6 +203,12 @@ impl<A: Send + Sync + 'static, R: 'static, Inner> Signature<A, R, Inner> {
     #[inline]
     pub fn argument(&self, value: A) -> Datum {
         Box::new(value)
+    }
+
+    /// An empty list, for the arguments of a `for`.
+    #[inline]
+    pub fn items(&self) -> Vec<A> {
+        Vec::new()
     }
 
     #[inline]

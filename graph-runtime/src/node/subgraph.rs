@@ -91,7 +91,7 @@ where
     const CHILD: Option<&'static Layout> = G::__LAYOUT;
 
     async fn call<'c>(
-        &'c self,
+        self,
         state: &'c S,
         ctx: &'c Context<D>,
         _: NoArgument,
@@ -214,7 +214,7 @@ where
     const CHILD: Option<&'static Layout> = G::__LAYOUT;
 
     async fn call<'c>(
-        &'c self,
+        self,
         state: &'c S,
         ctx: &'c Context<D>,
         argument: Input::Argument,

@@ -7,7 +7,7 @@ use tracing::Instrument;
 
 use super::{
     engine::{Engine, Finish, Landing, Launch},
-    scope::{Alive, Scope},
+    scope::Alive,
 };
 use crate::{ErrorKind, RunError, State, TaskContext, error::Halt, thread};
 
@@ -37,14 +37,14 @@ impl TaskContext {
         let launch = launch.map_err(|error| self.raise(error))?;
         let is_deep = launch
             .scope
-            .path
+            .path()
             .segments()
             .len()
             .is_multiple_of(LEVELS_PER_STACK);
         let busy = self.busy();
         let run = engine.run(launch);
         let landing = if is_deep {
-            let alive = Alive::new(&self.scope.run);
+            let alive = self.scope.run.spawned.add();
             let mut aborted_on_drop = JoinSet::new();
             aborted_on_drop.spawn(outlive(alive, run).in_current_span());
             let landing = aborted_on_drop.join_next().await.and_then(Result::ok);
@@ -70,7 +70,7 @@ impl TaskContext {
     ) -> Result<Launch<S>, RunError> {
         let (parent, layout) = (&self.scope, engine.layout());
         let limit = parent.run.depth_limit;
-        let depth = parent.path.segments().len() + 1;
+        let depth = parent.path().segments().len() + 1;
         if depth > limit {
             let message = format!(
                 "`{}` would nest subgraphs more than {limit} deep",
@@ -83,18 +83,18 @@ impl TaskContext {
             Relation::Shared | Relation::Mapped => None,
         };
         let is_shared = relation == Relation::Shared;
-        let scope = Scope {
-            run: parent.run.clone(),
-            layout,
-            path: parent.path.child(self.id(), key),
-            address: self.address().key(key.unwrap_or_default()),
-            state_depth: if is_shared { parent.state_depth } else { depth },
-            former_names: Vec::new(),
+        let state_depth = if is_shared {
+            parent.place().state_depth
+        } else {
+            depth
         };
+        let path = parent.path().child(self.id(), key);
+        let address = self.address().key(key.unwrap_or_default());
+        let scope = parent.child(path, address, state_depth);
         let mut launch = Launch::new(scope, input);
         launch.handed = is_shared.then(Default::default);
         if let Some(journal) = &parent.run.journal {
-            thread::log::attach_child(journal, engine.codecs(), &mut launch)?;
+            thread::log::attach_child(journal, engine, &mut launch)?;
         }
         Ok(launch)
     }

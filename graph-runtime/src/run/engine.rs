@@ -2,13 +2,13 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::{pin::Pin, sync::Arc};
+use std::{pin::Pin, sync::{Arc, LazyLock}};
 
 use super::{
     frontier::{Frontier, Next, Task},
     runner,
-    scope::Scope,
-    task::{begin, supervise},
+    scope::{LazyScope, Scope},
+    task::supervise,
 };
 use crate::{
     Context, RunError, State, Update,
@@ -108,6 +108,12 @@ impl<M: Machine> Compiled<M> {
     }
 }
 
+/// The deps of a graph that has none. All runs share them, which saves each an allocation.
+pub fn no_deps() -> Arc<()> {
+    static NONE: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+    NONE.clone()
+}
+
 pub fn engine<M: Machine>(deps: Arc<M::Deps>) -> Arc<dyn Engine<M::State>> {
     Arc::new(Compiled::<M>(deps))
 }
@@ -139,8 +145,9 @@ impl<M: Machine> Engine<M::State> for Compiled<M> {
             step,
             scope,
         } = lone;
-        let mut ctx = Context::within(self.0.clone(), Arc::new(scope));
-        begin::<M>(&task, step, &mut ctx);
+        let mut ctx = Context::within(M::LAYOUT, self.0.clone(), LazyScope::new(scope));
+        ctx.task.step = step;
+        ctx.task.begin(task.id(M::LAYOUT));
         Box::pin(async move { LoneResult(supervise::<M>(&mut task, &state, &mut ctx).await) })
     }
 }

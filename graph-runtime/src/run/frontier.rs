@@ -23,15 +23,20 @@ pub(crate) enum Input {
     Plain,
     /// An argument, and the task's place among the node's.
     Item(usize, Datum),
+    /// The arguments of a `for`, before they are [`spread`] into a task each.
+    Items(Items),
     /// A `for` over an empty list. It takes its step, but calls nothing.
     NoItems,
 }
+
+/// They are boxed one by one as they are taken, so a wide step never holds a box for each.
+pub(crate) type Items = Box<dyn ExactSizeIterator<Item = Datum> + Send + Sync>;
 
 impl Input {
     pub fn argument(&self) -> Option<&Datum> {
         match self {
             Self::Item(_, argument) => Some(argument),
-            Self::Plain | Self::NoItems => None,
+            Self::Plain | Self::Items(_) | Self::NoItems => None,
         }
     }
 
@@ -51,7 +56,7 @@ impl Task {
     pub fn item(&self) -> Option<usize> {
         match self.input {
             Input::Item(item, _) => Some(item),
-            Input::Plain | Input::NoItems => None,
+            Input::Plain | Input::Items(_) | Input::NoItems => None,
         }
     }
 
@@ -61,6 +66,11 @@ impl Task {
             node: NodeId::new(layout, self.node),
             item: self.item(),
         }
+    }
+
+    #[inline]
+    pub fn is_many(&self) -> bool {
+        matches!(self.input, Input::Items(_))
     }
 
     #[inline]
@@ -74,7 +84,8 @@ impl Task {
 pub(crate) struct Frontier {
     /// In declaration order, then item order.
     pub next: Vec<Task>,
-    pub waiting: Waiting,
+    /// Boxed, since most runs have nothing here until they end.
+    pub waiting: Option<Box<Waiting>>,
 }
 
 /// What earlier steps left for later ones.
@@ -90,6 +101,15 @@ pub(crate) struct Waiting {
 
 /// The start of a run, or a node that ran, with the value that it returned.
 pub(crate) type Ran = (Source, Option<Datum>);
+
+/// What the caller of [`Frontier::advance`] will look at.
+pub(crate) enum Seen<'a> {
+    /// It only runs the next step, so a `for` that is all of that step can stay one task.
+    Nothing,
+    Tasks,
+    /// The edges that are taken are added to this.
+    TasksAndEdges(&'a mut Vec<usize>),
+}
 
 /// Where a generated route puts the edges that it takes.
 pub struct Next<'a> {
@@ -110,19 +130,28 @@ impl Next<'_> {
         self.take(edge, || Input::Item(0, value));
     }
 
-    /// Starts a `for`, whose items follow.
-    pub fn open(&mut self, edge: usize) {
-        self.take(edge, || Input::NoItems);
+    /// Starts a task for each item of a `for`.
+    pub fn fan_out<A: Send + Sync + 'static>(&mut self, edge: usize, items: Vec<A>) {
+        let items = items.into_iter().map(|item| Box::new(item) as Datum);
+        self.take(edge, || match items.len() {
+            0 => Input::NoItems,
+            _ => Input::Items(Box::new(items)),
+        });
     }
 
-    #[inline]
-    pub fn item(&mut self, edge: usize, value: Datum) {
-        // `settle` would drop the task that opened this `for`, but only after a long sort.
-        let to = self.layout.edges[edge].to;
-        self.frontier
-            .next
-            .pop_if(|last| !last.is_call() && to == Target::Node(last.node));
-        self.add(edge, || Input::Item(0, value));
+    #[inline(always)]
+    fn follow(
+        &mut self,
+        from: Source,
+        returned: Option<Datum>,
+        route: &impl Fn(Source, Option<Datum>, &mut Next<'_>),
+    ) -> Result<(), RunError> {
+        let layout = self.layout;
+        let route = AssertUnwindSafe(
+            #[inline(always)]
+            || route(from, returned, self),
+        );
+        catch_unwind(route).map_err(|panic| route_panicked(layout, from, &*panic))
     }
 
     #[inline(always)]
@@ -144,99 +173,108 @@ impl Next<'_> {
                 });
                 self.frontier.next.extend(task);
             }
-            target => self.frontier.waiting.add(target, input()),
-        }
-    }
-}
-
-impl Waiting {
-    #[cold]
-    fn add(&mut self, target: Target, input: Input) {
-        match target {
-            Target::Node(node) => self.deferred.push(Task { node, input }),
-            Target::End => {
-                self.ended = true;
-                if let Input::Item(_, exit) = input {
-                    self.exits.push(exit);
-                }
-            }
+            target => self.frontier.set_aside(target, input()),
         }
     }
 }
 
 impl Frontier {
-    /// Follows the edges of all that `ran`, and of the joins that this completes, leaving `ran`
-    /// empty. The edges are added to `taken`, if given.
-    #[inline]
+    /// Follows the edges of all that `ran`, and of the joins that this completes.
+    #[inline(always)]
     pub fn advance(
         &mut self,
         layout: &'static Layout,
-        ran: &mut Vec<Ran>,
-        taken: Option<&mut Vec<usize>>,
+        ran: impl AsRef<[Ran]> + IntoIterator<Item = Ran>,
+        seen: Seen<'_>,
         route: impl Fn(Source, Option<Datum>, &mut Next<'_>),
     ) -> Result<(), RunError> {
         if !layout.joins.is_empty() {
-            self.fire_joins(layout, ran);
+            self.arrive(layout, ran.as_ref());
         }
-        self.follow(layout, ran.drain(..), taken, route)
+        let spreads = !matches!(seen, Seen::Nothing);
+        let mut taken = match seen {
+            Seen::TasksAndEdges(taken) => Some(taken),
+            Seen::Nothing | Seen::Tasks => None,
+        };
+        let held = self.waiting.as_ref().map_or(0, |w| w.deferred.len());
+        let mut next = Next {
+            layout,
+            frontier: self,
+            taken: taken.as_deref_mut(),
+        };
+        for (from, returned) in ran {
+            next.follow(from, returned, &route)?;
+        }
+        if self.waiting.is_some() {
+            self.release(layout, held, taken, route)?;
+        }
+        if self.next.len() > 1 || (spreads && self.next.iter().any(Task::is_many)) {
+            settle(&mut self.next);
+        }
+        Ok(())
     }
 
-    /// The rest of [`advance`](Self::advance), and all of it if nothing that ran is part of a join.
-    #[inline(always)]
-    pub fn follow(
+    /// Follows the joins that are complete, and then lets the deferred tasks run if nothing else will.
+    /// The first `held` of those are settled.
+    #[inline(never)]
+    fn release(
         &mut self,
         layout: &'static Layout,
-        ran: impl Iterator<Item = Ran>,
+        held: usize,
         taken: Option<&mut Vec<usize>>,
         route: impl Fn(Source, Option<Datum>, &mut Next<'_>),
     ) -> Result<(), RunError> {
-        let held = self.waiting.deferred.len();
         let mut next = Next {
             layout,
             frontier: self,
             taken,
         };
-        for (from, returned) in ran {
-            catch_unwind(AssertUnwindSafe(|| route(from, returned, &mut next)))
-                .map_err(|panic| route_panicked(layout, from, &*panic))?;
+        let mut from = 0;
+        while let Some(waiting) = &mut next.frontier.waiting
+            && let Some(join) = waiting.fire(layout, from)
+        {
+            next.follow(Source::Join(join), None, &route)?;
+            from = join + 1;
         }
-
-        if self.waiting.deferred.len() > held.max(1) {
-            settle(&mut self.waiting.deferred);
-        }
-        match &mut self.next[..] {
-            [] => mem::swap(&mut self.next, &mut self.waiting.deferred),
-            [_] => {}
-            _ => settle(&mut self.next),
+        if let Some(waiting) = &mut self.waiting {
+            if waiting.deferred.len() > held {
+                settle(&mut waiting.deferred);
+            }
+            if self.next.is_empty() {
+                mem::swap(&mut self.next, &mut waiting.deferred);
+            }
         }
         Ok(())
     }
 
-    fn fire_joins(&mut self, layout: &Layout, ran: &mut Vec<Ran>) {
-        let arrivals = &mut self.waiting.arrivals;
-        for (from, _) in &*ran {
+    fn arrive(&mut self, layout: &Layout, ran: &[Ran]) {
+        for (from, _) in ran {
             if let Source::Node(node) = *from {
-                arrivals.extend(layout.nodes[node].joins.iter().map(|&join| (join, node)));
+                for &join in layout.nodes[node].joins {
+                    let waiting = self.waiting.get_or_insert_default();
+                    waiting.arrivals.insert((join, node));
+                }
             }
         }
-        if arrivals.is_empty() {
-            return;
-        }
-        let open: BTreeSet<usize> = arrivals.iter().map(|&(join, _)| join).collect();
-        for join in open {
-            let members = layout.joins[join];
-            if members.iter().all(|&node| arrivals.contains(&(join, node))) {
-                members
-                    .iter()
-                    .for_each(|&n| _ = arrivals.remove(&(join, n)));
-                ran.push((Source::Join(join), None));
+    }
+
+    #[cold]
+    fn set_aside(&mut self, target: Target, input: Input) {
+        let waiting = self.waiting.get_or_insert_default();
+        match target {
+            Target::Node(node) => waiting.deferred.push(Task { node, input }),
+            Target::End => {
+                waiting.ended = true;
+                if let Input::Item(_, exit) = input {
+                    waiting.exits.push(exit);
+                }
             }
         }
     }
 
     /// The verdict on a run with nothing left to do, and its exit if it has one.
     pub fn finish(&mut self, layout: &Layout) -> Result<Option<Datum>, RunError> {
-        let waiting = &mut self.waiting;
+        let waiting = self.waiting.get_or_insert_default();
         if let Some(&(join, _)) = waiting.arrivals.first().filter(|_| !waiting.ended) {
             let members = layout.joins[join].iter().copied();
             let absent = |&node: &usize| !waiting.arrivals.contains(&(join, node));
@@ -257,8 +295,40 @@ impl Frontier {
     }
 }
 
-/// Orders tasks, merges those of a node that have no argument, and numbers the others.
+impl Waiting {
+    /// Resets the first join, from the one numbered `from`, that all its members have reached.
+    fn fire(&mut self, layout: &Layout, mut from: usize) -> Option<usize> {
+        loop {
+            let &(join, _) = self.arrivals.range((from, 0)..).next()?;
+            let members = layout.joins[join].iter().map(|&node| (join, node));
+            if members.clone().all(|member| self.arrivals.contains(&member)) {
+                members.for_each(|member| _ = self.arrivals.remove(&member));
+                return Some(join);
+            }
+            from = join + 1;
+        }
+    }
+}
+
+/// The tasks of a `for`.
+pub(crate) fn spread(node: usize, items: Items) -> impl ExactSizeIterator<Item = Task> {
+    items.enumerate().map(move |(item, argument)| Task {
+        node,
+        input: Input::Item(item, argument),
+    })
+}
+
+/// Spreads each `for`, orders the tasks, merges those of a node that have no argument, and numbers
+/// the others.
 pub(crate) fn settle(tasks: &mut Vec<Task>) {
+    if tasks.iter().any(Task::is_many) {
+        for task in mem::take(tasks) {
+            match task.input {
+                Input::Items(items) => tasks.extend(spread(task.node, items)),
+                _ => tasks.push(task),
+            }
+        }
+    }
     tasks.sort_by_key(|task| (task.node, !task.is_call()));
     tasks.dedup_by(|later, kept| later.node == kept.node && later.item().is_none());
     for same_node in tasks.chunk_by_mut(|a, b| a.node == b.node) {

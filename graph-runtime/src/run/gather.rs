@@ -1,4 +1,4 @@
-//! Collects a step's results, so that they apply whole or not at all.
+//! Collects the results of a step's tasks, so that they apply whole or not at all.
 
 use super::frontier::Ran;
 use crate::{
@@ -11,6 +11,9 @@ pub(crate) struct Gather<S: State> {
     pub staged: Update<S>,
     /// Whose edges to follow.
     pub ran: Vec<Ran>,
+    written: WriteSet,
+    /// The tasks that were the first to write some field, and all that each wrote.
+    first_writers: Vec<(TaskId, WriteSet)>,
 }
 
 impl<S: State> Default for Gather<S> {
@@ -18,13 +21,25 @@ impl<S: State> Default for Gather<S> {
         Self {
             staged: Default::default(),
             ran: Vec::new(),
+            written: WriteSet::NONE,
+            first_writers: Vec::new(),
         }
     }
 }
 
 impl<S: State> Gather<S> {
-    #[inline]
+    /// Fails if a reducer refuses the task's update, or if that clashes with an earlier one.
+    #[inline(always)]
     pub fn add(&mut self, state: &S, task: TaskId, done: Done<S>) -> Result<(), RunError> {
+        let writes = S::__touched(&done.update);
+        if let Some(field) = self.written.clash(writes) {
+            return Err(self.conflict(task, field));
+        }
+        if self.written.or(writes) != self.written {
+            self.written = self.written.or(writes);
+            self.first_writers.push((task, writes));
+        }
+
         S::__stage(state, &mut self.staged, done.update)?;
         let node = task.node.index;
         let later_item = task.item.is_some_and(|item| item > 0);
@@ -33,27 +48,49 @@ impl<S: State> Gather<S> {
         }
         Ok(())
     }
+
+    #[cold]
+    fn conflict(&self, task: TaskId, field: usize) -> RunError {
+        let mut writers = self.first_writers.iter();
+        let earlier = writers.find(|(_, writes)| writes.writes(field));
+        let earlier = earlier.map_or(task, |&(earlier, _)| earlier);
+        let field = S::__FIELDS[field].name;
+        let message = format!(
+            "`{earlier}` and `{task}` both wrote `{field}`, and one would overwrite the other"
+        );
+        RunError::new(ErrorKind::WriteConflict, message).about_field(field)
+    }
 }
 
-/// Finds the first task whose update clashes with an earlier one's.
-pub(crate) fn check_conflicts<'a, S: State>(
-    results: impl Iterator<Item = &'a (TaskId, Done<S>)> + Clone,
-) -> Result<(), (TaskId, RunError)> {
-    let mut so_far = WriteSet::NONE;
-    for (task, done) in results.clone() {
-        let writes = S::__touched(&done.update);
-        if let Some(field) = so_far.clash(writes) {
-            let mut writers = results.clone();
-            let earlier = writers.find(|(_, done)| S::__touched(&done.update).writes(field));
-            let earlier = earlier.map_or(*task, |(earlier, _)| *earlier);
-            let field = S::__FIELDS[field].name;
-            let message = format!(
-                "`{earlier}` and `{task}` both wrote `{field}`, and one would overwrite the other"
-            );
-            let error = RunError::new(ErrorKind::WriteConflict, message);
-            return Err((*task, error.about_field(field)));
-        }
-        so_far = so_far.or(writes);
+/// The results of neighbouring tasks of one node.
+pub(crate) struct Part<S: State>(pub Vec<(TaskId, Done<S>)>);
+
+impl<S: State> Default for Part<S> {
+    fn default() -> Self {
+        Self(Vec::new())
     }
-    Ok(())
+}
+
+impl<S: State> Part<S> {
+    #[inline]
+    pub fn push(&mut self, task: TaskId, done: Done<S>) {
+        self.0.push((task, done));
+    }
+
+    /// Like `push`, but where a task of a `for` only adds to the same lists and maps as the last one,
+    /// its update goes into that one's. A wide step then keeps little, and folds on every core.
+    #[inline(always)]
+    pub fn fold(&mut self, state: &S, task: TaskId, done: Done<S>) {
+        let writes = S::__touched(&done.update);
+        if let Some((_, last)) = self.0.last_mut()
+            && writes.is_within(const { WriteSet::growth(S::__FIELDS) })
+            && writes == S::__touched(&last.update)
+            && task.node.graph().0.nodes[task.node.index].fanned_out
+        {
+            // Only a reducer that does more than grow can refuse.
+            _ = S::__stage(state, &mut last.update, done.update);
+        } else {
+            self.push(task, done);
+        }
+    }
 }

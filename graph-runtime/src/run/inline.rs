@@ -11,12 +11,6 @@ use std::{
 
 use pin_project_lite::pin_project;
 
-/// Gives an async block a place where stable Rust lets it carry `#[inline(always)]`.
-#[inline(always)]
-pub fn inlined<F: Future>(future: F) -> F {
-    future
-}
-
 /// Like [`std::future::poll_fn`].
 #[inline(always)]
 pub(crate) fn poll_inline<T>(
@@ -60,5 +54,27 @@ impl<F: Future, T, Convert: Fn(F::Output) -> T> Future for Map<F, Convert> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
         let map = self.project();
         map.work.poll(cx).map(map.convert)
+    }
+}
+
+pin_project! {
+    /// One of two futures. A tree of these holds the call of any one node.
+    #[project = Side]
+    #[allow(missing_docs, reason = "public only for generated code")]
+    pub enum Either<L, R> {
+        Left { #[pin] work: L },
+        Right { #[pin] work: R },
+    }
+}
+
+impl<L: Future, R: Future<Output = L::Output>> Future for Either<L, R> {
+    type Output = L::Output;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<L::Output> {
+        match self.project() {
+            Side::Left { work } => work.poll(cx),
+            Side::Right { work } => work.poll(cx),
+        }
     }
 }

@@ -10,6 +10,7 @@ mod parallel;
 mod runner;
 pub(crate) mod scope;
 pub(crate) mod task;
+mod watch;
 
 use std::{
     fmt,
@@ -23,7 +24,7 @@ use std::{
 
 use crate::{
     ErrorKind, Events, RunError, State, Topics, Transcript, Value, ValueError, error::Halt,
-    event::Sink, machine::Ending, thread::journal::Journal,
+    sink::Sink, machine::Ending, thread::journal::Journal,
 };
 use engine::{BoxFuture, Engine, Launch};
 use scope::{Scope, Shared, Spawned};
@@ -34,6 +35,9 @@ use scope::{Scope, Shared, Spawned};
 /// Dropping it stops it, with all its tasks.
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<T>(Stage<T>);
+
+const STEP_LIMIT: u64 = 10_000;
+const DEPTH_LIMIT: usize = 64;
 
 type Start<T> = Box<dyn FnOnce(Options) -> BoxFuture<Result<T, RunError>> + Send>;
 
@@ -56,8 +60,8 @@ pub(crate) struct Options {
 impl Default for Options {
     fn default() -> Self {
         Self {
-            step_limit: 10_000,
-            depth_limit: 64,
+            step_limit: STEP_LIMIT,
+            depth_limit: DEPTH_LIMIT,
             timeout: None,
             cancel: None,
             topics: Topics::DEFAULT,
@@ -122,16 +126,13 @@ impl<T: Send + 'static> Run<T> {
     {
         Self::new(move |options| {
             let (shared, stop) = options.open(None);
-            let mut launch = Launch::new(Scope::root(shared, engine.layout()), input);
+            let mut launch = Launch::new(Scope::root(shared), input);
             launch.stop = stop;
-            let run = engine.run(launch);
-            async {
-                match run.await.typed() {
-                    Ok(finish) => Ok(T::__assemble(finish.state, finish.exit)),
-                    Err(Halt::Failed(error)) => Err(error),
-                    Err(Halt::Paused) => Err(crate::context::needs_thread()),
-                }
-            }
+            inline::map(engine.run(launch), |landing| match landing.typed() {
+                Ok(finish) => Ok(T::__assemble(finish.state, finish.exit)),
+                Err(Halt::Failed(error)) => Err(error),
+                Err(Halt::Paused) => Err(crate::context::needs_thread()),
+            })
         })
     }
 

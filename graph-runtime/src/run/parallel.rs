@@ -20,13 +20,14 @@ use tokio::{runtime::Handle, task::JoinSet};
 use tracing::{Instrument, Span};
 
 use super::{
-    frontier::Task,
+    frontier::{Input, Task, spread},
+    gather::Part,
     inline::poll_inline,
-    scope::{Alive, Scope},
+    scope::{Alive, LazyScope},
     task::{TaskResult, attempt, begin, supervise},
 };
 use crate::{
-    Context, ErrorKind, RunError, TaskId,
+    Context, ErrorKind, RunError,
     error::Halt,
     lock,
     machine::{Done, Machine},
@@ -37,19 +38,15 @@ const MAX_SHARE: usize = 64;
 
 /// Neighbouring tasks of one node.
 #[derive(Default)]
-struct Tasks {
+struct Tasks<Left = vec::IntoIter<Task>> {
     /// The place in the step of the first that is left.
     place: usize,
-    left: vec::IntoIter<Task>,
+    left: Left,
 }
 
-/// The results of neighbouring tasks. They stay where the worker put them, since a wide step's time
-/// goes on the memory that it touches.
-type Part<M> = Vec<(TaskId, Done<<M as crate::Workflow>::State>)>;
-
-/// What workers did, each piece with its place in the step.
+/// What a worker did. Each piece has its place in the step.
 struct Finished<M: Machine> {
-    parts: Vec<(usize, Part<M>)>,
+    parts: Vec<(usize, Part<M::State>)>,
     halts: Vec<(usize, Halt)>,
 }
 
@@ -57,39 +54,42 @@ struct Step<M: Machine> {
     number: u64,
     state: Arc<M::State>,
     deps: Arc<M::Deps>,
-    scope: Arc<Scope>,
+    scope: LazyScope,
     span: Span,
     cores: usize,
+    folds: bool,
     queues: Vec<Queue>,
     /// Taken away when the step ends or is dropped, which aborts them.
     workers: Mutex<Option<JoinSet<Finished<M>>>>,
 }
 
 struct Queue {
-    tasks: Mutex<Tasks>,
+    tasks: Mutex<Tasks<Box<dyn ExactSizeIterator<Item = Task> + Send>>>,
     concurrency: Option<usize>,
     /// The first place that has failed. Later items are not started.
     failed_at: AtomicUsize,
 }
 
 /// Runs `tasks`, and gives their results in order. If any fails, the others that have started are
-/// awaited, and the failure that comes first in that order is the step's.
+/// awaited, and the failure that comes first in that order is the step's. With `folds`, results may
+/// be [folded](Part::fold) together.
 pub(crate) async fn run_all<M: Machine>(
     tasks: Vec<Task>,
-    number: u64,
     state: Arc<M::State>,
     ctx: &Context<M::Deps>,
-) -> Result<Vec<Part<M>>, Halt> {
+    folds: bool,
+) -> Result<Vec<Part<M::State>>, Halt> {
     let runtime = Handle::try_current().map_err(|cause| {
         RunError::new(ErrorKind::Panic, "parallel steps need tokio").caused_by(cause.into())
     })?;
     let step = Arc::new(Step::<M> {
-        number,
+        number: ctx.step,
         state,
         deps: ctx.deps.clone(),
         scope: ctx.scope.clone(),
         span: Span::current(),
         cores: runtime.metrics().num_workers(),
+        folds,
         queues: queues::<M>(tasks, ctx.deps()),
         workers: Mutex::new(Some(JoinSet::new())),
     });
@@ -127,11 +127,12 @@ fn queues<M: Machine>(mut tasks: Vec<Task>, deps: &M::Deps) -> Vec<Queue> {
     let mut queues = Vec::new();
     while let Some(&Task { node, .. }) = tasks.last() {
         let place = tasks.partition_point(|task| task.node < node);
-        let left = match place {
-            0 => mem::take(&mut tasks),
-            _ => tasks.split_off(place),
-        }
-        .into_iter();
+        let left: Box<dyn ExactSizeIterator<Item = Task> + Send> =
+            match tasks.pop_if(|task| task.is_many()).map(|task| task.input) {
+                Some(Input::Items(items)) => Box::new(spread(node, items)),
+                _ if place == 0 => Box::new(mem::take(&mut tasks).into_iter()),
+                _ => Box::new(tasks.split_off(place).into_iter()),
+            };
         queues.push(Queue {
             tasks: Mutex::new(Tasks { place, left }),
             concurrency: M::policy(node, deps).concurrency.map(|limit| limit.max(1)),
@@ -154,14 +155,16 @@ impl<M: Machine> Drop for AbortOnDrop<'_, M> {
 impl<M: Machine> Step<M> {
     fn spawn(self: &Arc<Self>, queue: usize, share: Tasks) {
         if let Some(workers) = &mut *lock(&self.workers) {
-            let work = self.clone().work(queue, share, Alive::new(&self.scope.run));
+            let work = self.clone().work(queue, share, self.scope.run.spawned.add());
             workers.spawn(work.instrument(self.span.clone()));
         }
     }
 
     async fn work(self: Arc<Self>, index: usize, mut share: Tasks, _alive: Alive) -> Finished<M> {
         let queue = &self.queues[index];
-        let mut ctx = Context::within(self.deps.clone(), self.scope.clone());
+        let mut ctx = Context::within(M::LAYOUT, self.deps.clone(), self.scope.clone());
+        ctx.task.step = self.number;
+        let is_supervised = self.scope.run.supervises();
         let mut finished = Finished {
             parts: Vec::new(),
             halts: Vec::new(),
@@ -171,7 +174,7 @@ impl<M: Machine> Step<M> {
                 tokio::task::coop::consume_budget().await;
                 share = queue.take_share(self.cores);
             }
-            let (first, mut part) = (share.place, Vec::new());
+            let (first, mut part) = (share.place, Part::default());
             let mut goes_on = false;
             while let Some((place, mut task)) = share.next() {
                 goes_on = place <= queue.failed_at.load(Ordering::Relaxed);
@@ -186,7 +189,7 @@ impl<M: Machine> Step<M> {
                         self.spawn(index, mem::take(&mut share));
                     }
                 };
-                let result = if begin::<M>(&task, self.number, &mut ctx) {
+                let result = if begin::<M>(&task, &mut ctx) && !is_supervised {
                     let (node, input, mut done) = (task.node, &mut task.input, Done::default());
                     let outcome = {
                         let running = pin!(attempt::<M>(node, input, &self.state, &ctx, &mut done));
@@ -198,10 +201,8 @@ impl<M: Machine> Step<M> {
                     on_wait(running.as_mut(), &mut before_waiting).await
                 };
                 match result {
-                    Ok(done) => {
-                        part.reserve_exact(1 + share.left.len());
-                        part.push((ctx.id(), done));
-                    }
+                    Ok(done) if self.folds => part.fold(&*self.state, ctx.id(), done),
+                    Ok(done) => part.push(ctx.id(), done),
                     Err(halt) => {
                         if let Halt::Failed(_) = halt {
                             queue.failed_at.fetch_min(place, Ordering::Relaxed);
@@ -246,7 +247,7 @@ fn on_wait<F: Future>(
     )
 }
 
-impl Tasks {
+impl<Left: ExactSizeIterator<Item = Task>> Tasks<Left> {
     fn is_empty(&self) -> bool {
         self.left.len() == 0
     }

@@ -7,31 +7,30 @@ use std::{
 };
 
 use pin_project_lite::pin_project;
-use tracing::{Level, Span, level_filters::LevelFilter};
+use tracing::{Instrument, Level, Span, level_filters::LevelFilter};
 
 use super::frontier::{Input, Task};
 use crate::{
     BoxError, Context, ErrorKind, EventKind, RunError, TaskContext, Topics, Value,
     error::Halt,
-    event::let_reader_in,
+    sink::let_reader_in,
     machine::{Call, Datum, Done, Machine, Role},
     node::policy::Policy,
 };
 
 pub(crate) type TaskResult<M> = Result<Done<<M as crate::Workflow>::State>, Halt>;
 
-/// Readies `ctx` for `task`, and says whether one bare [`attempt`] is all that it takes. Any other
-/// task is for [`supervise`]. `ctx` is reused from task to task, so that a step allocates nothing.
+/// Readies `ctx` for `task`, and says whether one bare [`attempt`] will do, unless the run
+/// supervises every task. Any other is for [`supervise`]. `ctx` is reused from task to task, so that a step allocates nothing.
 #[inline(always)]
-pub(crate) fn begin<M: Machine>(task: &Task, step: u64, ctx: &mut Context<M::Deps>) -> bool {
-    ctx.task.begin(task.id(M::LAYOUT), step);
+pub(crate) fn begin<M: Machine>(task: &Task, ctx: &mut Context<M::Deps>) -> bool {
+    ctx.task.begin(task.id(M::LAYOUT));
     task.is_call()
         && !M::LAYOUT.nodes[task.node].has_policy
-        && ctx.scope.run.journal.is_none()
-        && !ctx.scope.wants(Topics::NODES)
+        && LevelFilter::current() < Level::INFO
 }
 
-/// Runs a task to its end, minding its policy, its thread and its listener.
+/// Runs a task to its end, minding its policy, its thread, its listener and tracing.
 pub(crate) async fn supervise<M: Machine>(
     task: &mut Task,
     state: &M::State,
@@ -68,7 +67,6 @@ pub(crate) fn attempt<'a, M: Machine>(
     done: &'a mut Done<M::State>,
 ) -> impl Future<Output = Result<(), Halt>> {
     Attempt {
-        span: span(ctx),
         ctx,
         work: M::call(
             callee,
@@ -87,7 +85,6 @@ pin_project! {
         #[pin]
         work: F,
         ctx: &'a TaskContext,
-        span: Option<Box<Span>>,
     }
 }
 
@@ -98,7 +95,6 @@ impl<F: Future<Output = Result<(), BoxError>>> Future for Attempt<'_, F> {
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let attempt = self.project();
         let (work, ctx) = (attempt.work, *attempt.ctx);
-        let _entered = attempt.span.as_deref().map(Span::enter);
         let poll = AssertUnwindSafe(
             #[inline(always)]
             || work.poll(cx),
@@ -114,19 +110,8 @@ impl<F: Future<Output = Result<(), BoxError>>> Future for Attempt<'_, F> {
     }
 }
 
-/// Boxed, so that a task that nobody traces carries only a word for it.
-#[inline(always)]
-fn span(ctx: &TaskContext) -> Option<Box<Span>> {
-    #[cold]
-    fn open(ctx: &TaskContext) -> Option<Box<Span>> {
-        let span = tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt());
-        (!span.is_none()).then(|| Box::new(span))
-    }
-    if LevelFilter::current() < Level::INFO {
-        None
-    } else {
-        open(ctx)
-    }
+fn span(ctx: &TaskContext) -> Span {
+    tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt())
 }
 
 async fn follow_policy<M: Machine>(
@@ -150,7 +135,7 @@ async fn follow_policy<M: Machine>(
             argument.as_ref().and_then(retry.copy_argument)
         };
         let mut input = argument.map_or(Input::Plain, |argument| Input::Item(0, argument));
-        let work = attempt::<M>(node, &mut input, state, ctx, &mut done);
+        let work = attempt::<M>(node, &mut input, state, ctx, &mut done).instrument(span(ctx));
         let result = match timeout {
             None => work.await,
             Some(limit) => tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
@@ -187,7 +172,8 @@ async fn follow_policy<M: Machine>(
     ctx.announce(EventKind::Fallback { error: announced }).await;
     ctx.task.next_attempt();
     let mut input = Input::Item(0, Box::new(error));
-    attempt::<M>(fallback, &mut input, state, ctx, &mut done).await?;
+    let work = attempt::<M>(fallback, &mut input, state, ctx, &mut done);
+    work.instrument(span(ctx)).await?;
     Ok(done)
 }
 

@@ -130,6 +130,8 @@ pub struct Field {
     pub name: &'static str,
     /// Whether its ordinary write discards another task's.
     pub overwrites: bool,
+    /// Whether its reducer is `append` or `merge`.
+    pub grows: bool,
 }
 
 /// Whether a nested state's ordinary write can discard another task's.

@@ -62,6 +62,21 @@ impl WriteSet {
         self
     }
 
+    /// The writes that can be joined before they reach the state.
+    pub(crate) const fn growth(fields: &[Field]) -> Self {
+        let (mut all, mut index) = (Self::NONE, 0);
+        while index < fields.len() {
+            all.written |= (fields[index].grows as u128) << index;
+            index += 1;
+        }
+        all
+    }
+
+    #[inline]
+    pub(crate) fn is_within(self, other: Self) -> bool {
+        self.or(other) == other
+    }
+
     pub(crate) const fn writes(self, index: usize) -> bool {
         self.written >> index & 1 == 1
     }
@@ -75,6 +90,7 @@ impl WriteSet {
     }
 
     /// The first field that this set overwrites and `other` writes.
+    #[inline]
     pub(crate) const fn overwrites_of(self, other: Self) -> Option<usize> {
         match self.overwritten & other.written {
             0 => None,
@@ -83,6 +99,7 @@ impl WriteSet {
     }
 
     /// The first field that both write and either overwrites.
+    #[inline]
     pub(crate) fn clash(self, other: Self) -> Option<usize> {
         self.overwrites_of(other).or(other.overwrites_of(self))
     }

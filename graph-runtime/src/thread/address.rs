@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 pub(crate) struct Address(Vec<String>);
 
 impl Address {
+    pub const EMPTY: Self = Self(Vec::new());
+
     pub fn task(&self, step: u64, node: &str, item: Option<usize>) -> Self {
         let mut name = format!("{step}:");
         let _ = crate::path::write_task(&mut name, node, item);

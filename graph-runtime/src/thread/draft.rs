@@ -17,7 +17,7 @@ use crate::{
     ErrorKind, NodeId, Path, RunError, State, Stored, Topology, Update, Value, ValueError,
     layout::{Layout, Source, Target},
     machine::Done,
-    run::frontier::{Frontier, Ran},
+    run::frontier::{Frontier, Ran, Seen},
     state::{change::Op, stored::StateCodec},
 };
 
@@ -163,7 +163,7 @@ impl<'a, S: Stored> Draft<'a, S> {
         }
         if self.checkpoint.position.after.next.is_empty() {
             // The turn had finished, and its ends and exits no longer count.
-            frontier.waiting = Default::default();
+            frontier.waiting = None;
         }
         self.follow(
             update,
@@ -177,13 +177,13 @@ impl<'a, S: Stored> Draft<'a, S> {
     fn follow(
         &mut self,
         update: Update<S>,
-        mut ran: Vec<Ran>,
+        ran: Vec<Ran>,
         mut frontier: Frontier,
         kept: &[Address],
     ) -> Result<(), RunError> {
         self.apply(update, &ran, &frontier)?;
         let (engine, state) = (&self.handle.engine, &self.state);
-        frontier.advance(engine.layout(), &mut ran, None, |from, returned, next| {
+        frontier.advance(engine.layout(), ran, Seen::Tasks, |from, returned, next| {
             engine.route(from, returned, state, next);
         })?;
         let mut position = self.log.position(&frontier)?;

@@ -12,9 +12,8 @@ use super::{
 };
 use crate::{
     Path, RunError, State, Update,
-    machine::Codecs,
     run::{
-        engine::{Begin, Launch},
+        engine::{Begin, Engine, Launch},
         frontier::{Frontier, Ran},
     },
     state::change::Effect,
@@ -89,14 +88,14 @@ impl<S: State> Log<S> {
         let mut names: Vec<_> = position.after.next.iter().map(|task| &task.node).collect();
         names.dedup();
         for name in names {
-            let renamed = layout
-                .find(name)
-                .filter(|&node| layout.nodes[node].name != name);
-            let renamed = renamed.map(|node| (checkpoint.step + 1, node, name.clone()));
-            launch.scope.former_names.extend(renamed);
+            if let Some(node) = layout.find(name)
+                && layout.nodes[node].name != name
+            {
+                (launch.scope).keep_former_name(checkpoint.step + 1, node, name);
+            }
         }
         self.break_after = self.breaks_after(checkpoint);
-        self.passed = self.journal.pass(&launch.scope.address)?;
+        self.passed = self.journal.pass(&launch.scope.place().address)?;
         Ok(())
     }
 
@@ -230,13 +229,13 @@ fn worth_a_snapshot(whole: &[Effect]) -> usize {
 /// Gives a subgraph its log, and sets it to go on from its checkpoints if it has any.
 pub(crate) fn attach_child<S: State>(
     journal: &Arc<Journal>,
-    codecs: Codecs<S>,
+    engine: &dyn Engine<S>,
     launch: &mut Launch<S>,
 ) -> Result<(), RunError> {
-    let scope = &launch.scope;
-    let mut log = Log::new(journal.clone(), Translator::new(scope.layout, codecs)?);
-    log.subgraph = Some((scope.address.clone(), scope.path.clone(), scope.state_depth));
-    let stored = journal.page().entries.subgraph(&scope.address)?;
+    let place = launch.scope.place();
+    let mut log = Log::new(journal.clone(), Translator::new(engine.layout(), engine.codecs())?);
+    log.subgraph = Some((place.address.clone(), place.path.clone(), place.state_depth));
+    let stored = journal.page().entries.subgraph(&place.address)?;
     if let Some((subgraph, replayed)) = stored {
         launch.state = log.load_state(&replayed)?;
         if let Some(handed) = &mut launch.handed {

@@ -188,7 +188,7 @@ impl<S: Stored> Handle<S> {
             None => S::default(),
         };
         let (shared, stop) = options.open(Some(journal.clone()));
-        let mut launch = Launch::new(Scope::root(shared, self.engine.layout()), state);
+        let mut launch = Launch::new(Scope::root(shared), state);
         let checkpoint = newest.map(|newest| newest.head.checkpoint);
         launch.step = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.step);
         match (request, &checkpoint) {

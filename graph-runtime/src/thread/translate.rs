@@ -41,7 +41,8 @@ impl<S: State> Translator<S> {
         let tasks = |tasks: &[Task]| -> Result<_, _> {
             tasks.iter().map(|task| self.store_task(task)).collect()
         };
-        let waiting = &frontier.waiting;
+        let nothing = Waiting::default();
+        let waiting = frontier.waiting.as_deref().unwrap_or(&nothing);
         let arrivals = Vec::from_iter(waiting.arrivals.iter().copied());
         let joins = arrivals
             .chunk_by(|a, b| a.0 == b.0)
@@ -82,6 +83,7 @@ impl<S: State> Translator<S> {
             }
         }
         let next = tasks(&stored.next)?;
+        let waiting = Some(Box::new(waiting));
         Ok(Frontier { next, waiting })
     }
 
@@ -158,10 +160,7 @@ impl<S: State> Translator<S> {
     }
 
     fn store_task(&self, task: &Task) -> Result<Named, RunError> {
-        let argument = match &task.input {
-            Input::Item(_, argument) => Some(argument),
-            Input::Plain | Input::NoItems => None,
-        };
+        let argument = task.input.argument();
         let named = self.named(task.node, Role::Argument(task.node), argument)?;
         let idle = !task.is_call();
         Ok(Named { idle, ..named })

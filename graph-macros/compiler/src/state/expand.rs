@@ -32,6 +32,7 @@ pub fn state(state: &State) -> TokenStream {
             (Reducer::Nested, ty) => quote!(__rt::any_overwrites(<#ty as __rt::State>::__FIELDS)),
             _ => quote!(false),
         });
+    let grows = (fields.iter()).map(|field| matches!(field.reducer, Reducer::Append | Reducer::Merge));
     let (permissions, setters): (Vec<_>, Vec<_>) = (fields.iter().enumerate())
         .map(|(index, field)| setters(state, index, field))
         .unzip();
@@ -94,7 +95,7 @@ pub fn state(state: &State) -> TokenStream {
             type Update<__List: __rt::FieldList> = #builder #arguments;
 
             const __FIELDS: &'static [__rt::Field] =
-                &[#(__rt::Field { name: #names, overwrites: #overwrites }),*];
+                &[#(__rt::Field { name: #names, overwrites: #overwrites, grows: #grows }),*];
 
             #[inline]
             fn __touched(__update: &#wide) -> __rt::WriteSet {

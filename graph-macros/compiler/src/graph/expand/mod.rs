@@ -20,9 +20,9 @@ struct Expansion<'a> {
     deps: TokenStream,
 }
 
-/// A name that the user's code cannot see or shadow.
+/// A name that the user's code cannot see or shadow, and that rustc does not suggest to them.
 fn local(name: &str) -> Ident {
-    Ident::new(name, Span::mixed_site())
+    Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
 pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> TokenStream {
@@ -70,7 +70,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
         quote! {
             impl __rt::Graph for #name {
                 fn __engine(&self) -> #engine {
-                    __rt::engine::<Self>(__rt::Arc::new(()))
+                    __rt::engine::<Self>(__rt::no_deps())
                 }
             }
 

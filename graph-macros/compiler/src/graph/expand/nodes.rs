@@ -2,7 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, ExprClosure, ReturnType, Token, spanned::Spanned};
+use syn::{Expr, ExprClosure, Ident, ReturnType, Token, spanned::Spanned};
 
 use super::{Expansion, local, scope::expose};
 use crate::{
@@ -10,8 +10,8 @@ use crate::{
     tokens::located,
 };
 
-/// The time that rustc takes over an async function grows faster than its number of awaits.
-const CALLS_PER_FUNCTION: usize = 32;
+/// The time that rustc takes over a function grows faster than its number of calls.
+const CALLS_PER_FUNCTION: usize = 16;
 
 impl Expansion<'_> {
     /// Checks a node's `value` against the graph's types, and gives it to `then`. All of it is placed
@@ -115,10 +115,16 @@ impl Expansion<'_> {
         }
         let arm = |index: usize, value: &Expr, span: Span, argument: TokenStream, node: &Node| {
             let keep = node.binds_returned;
-            let run =
-                |bound| quote_spanned!(span=> __rt::run(#bound, #argument, #keep, #call).await);
-            let run = self.bound(value, span, run);
-            (index, quote!(#index => #run))
+            let run = |bound| quote_spanned!(span=> __rt::run(#bound, #argument, #keep, #call));
+            if matches!(value, Expr::Path(path) if !path.path.is_ident("deps")) {
+                return (index, self.bound(value, span, run));
+            }
+            // Making the value is part of the task, so that a panic there is the node's.
+            let run = self.bound(value, span, |bound| {
+                let run = run(bound);
+                quote_spanned!(span=> #run.await)
+            });
+            (index, quote!(async move { #[allow(unused_variables)] let #given = #call.deps(); #run }))
         };
         let nodes = model.nodes.iter().enumerate().filter_map(|(index, node)| {
             let argument = match first_edge[index] {
@@ -146,38 +152,27 @@ impl Expansion<'_> {
         });
         let arms: Vec<_> = nodes.chain(fallbacks).collect();
 
-        let parameters = quote!(#callee: __rt::usize, #call: __rt::Call<'_, #state, #deps>);
-        let result = quote!(__rt::Result<(), __rt::BoxError>);
-        let dispatch = |arms: &mut dyn Iterator<Item = TokenStream>| {
-            let arms: TokenStream = arms.collect();
-            quote! {
-                #[allow(unused_variables)]
-                let #given = #call.deps();
-                match #callee { #arms _ => __rt::no_such_node() }
-            }
+        let signature = quote! {
+            (#callee: __rt::usize, #call: __rt::Call<'_, #state, #deps>)
+                -> impl __rt::Future<Output = __rt::Result<(), __rt::BoxError>> + __rt::Send
         };
-        let groups = arms.chunks(CALLS_PER_FUNCTION);
-        let mut bodies = groups
-            .clone()
-            .map(|group| dispatch(&mut group.iter().map(|(_, arm)| arm.clone())));
-        let body = if groups.len() == 1 {
-            bodies.next().unwrap_or_default()
-        } else {
-            dispatch(&mut groups.zip(bodies).map(|(group, body)| {
-                let (first, last) = (group[0].0, group[group.len() - 1].0);
-                quote! {
-                    #first..=#last => {
-                        async fn __group(#parameters) -> #result { #body }
-                        __group(#callee, #call).await
-                    }
-                }
-            }))
+        let groups = arms.chunks(CALLS_PER_FUNCTION).map(|group| {
+            let body = choose(&callee, group);
+            let call = quote!({
+                #[inline(always)]
+                fn __group #signature { #body }
+                __group(#callee, #call)
+            });
+            (group[0].0, call)
+        });
+        let body = match arms.len() {
+            ..=CALLS_PER_FUNCTION => choose(&callee, &arms),
+            _ => choose(&callee, &Vec::from_iter(groups)),
         };
         quote! {
-            #[inline]
-            fn call(#parameters) -> impl ::core::future::Future<Output = #result> + ::core::marker::Send {
-                __rt::inlined(#[inline(always)] async move { #body })
-            }
+            #[inline(always)]
+            #[allow(unused_variables)]
+            fn call #signature { #body }
         }
     }
 
@@ -229,6 +224,26 @@ impl Expansion<'_> {
             #(#fallback)*
             #(timeout: __rt::Some(#timeout),)*
             #(concurrency: __rt::Some(#concurrency),)*
+        }
+    }
+}
+
+/// The future of the call numbered `callee`, by halving `calls`. A `match` would need an `.await` in
+/// each arm, which is much of what a large graph costs to check.
+fn choose(callee: &Ident, calls: &[(usize, TokenStream)]) -> TokenStream {
+    match calls {
+        [] => quote!(async { __rt::no_such_node() }),
+        [(_, only)] => only.clone(),
+        _ => {
+            let (left, right) = calls.split_at(calls.len() / 2);
+            let (middle, left, right) = (right[0].0, choose(callee, left), choose(callee, right));
+            quote! {
+                if #callee < #middle {
+                    __rt::Either::Left { work: #left }
+                } else {
+                    __rt::Either::Right { work: #right }
+                }
+            }
         }
     }
 }

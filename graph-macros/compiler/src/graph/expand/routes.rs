@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::{Expr, spanned::Spanned};
+use syn::{Expr, Ident, spanned::Spanned};
 
 use super::{Expansion, layout::source, local, scope::expose};
 use crate::graph::{
@@ -133,25 +133,38 @@ impl Expansion<'_> {
                 to,
                 argument,
             } => {
-                let argument = self.pack(*to, argument, passed_to);
-                let each = quote!(#next.item(#to, #argument););
+                let items = local("items");
+                let list = match self.receiver(*to, passed_to) {
+                    Some(node) => quote!(#node.items()),
+                    None => quote!(__rt::Vec::new()),
+                };
+                let each = quote_spanned!(argument.span()=> #items.push(#argument););
                 let each = (loops.iter().rev()).fold(
                     each,
                     |body, (item, list)| quote!(for #item in #list { #body }),
                 );
-                quote!(#next.open(#to); #each)
+                quote!(let mut #items = #list; #each #next.fan_out(#to, #items);)
             }
         }
     }
 
+    /// The variable that holds the signature of the edge's target, if that is a node.
+    fn receiver(&self, edge: usize, passed_to: &mut BTreeSet<usize>) -> Option<Ident> {
+        let Target::Node(node) = self.model.edges[edge].to else {
+            return None;
+        };
+        (!self.model.nodes[node].is_unknown()).then(|| {
+            passed_to.insert(node);
+            local(&format!("node_{node}"))
+        })
+    }
+
     /// Checks the value against what the edge's target takes, and erases its type.
     fn pack(&self, edge: usize, value: &Expr, passed_to: &mut BTreeSet<usize>) -> TokenStream {
+        if let Some(node) = self.receiver(edge, passed_to) {
+            return quote_spanned!(value.span()=> #node.argument(#value));
+        }
         match (self.model.edges[edge].to, &self.model.header.exit) {
-            (Target::Node(node), _) if !self.model.nodes[node].is_unknown() => {
-                passed_to.insert(node);
-                let name = local(&format!("node_{node}"));
-                quote_spanned!(value.span()=> #name.argument(#value))
-            }
             (Target::End, Some(exit)) => quote_spanned!(value.span()=> __rt::exit::<#exit>(#value)),
             _ => quote!(__rt::exit(#value)),
         }

@@ -1,0 +1,106 @@
+//! Tells of each step to whatever follows a run: its parent graph, its thread and its stream.
+
+use super::{frontier::Frontier, held::Held, scope::Scope};
+use crate::{
+    Edge, Event, EventKind, Payload, RunError, State, TaskId, Topics, Topology, Update, Written,
+    sink::Backlog, machine::Machine, thread::log::Log,
+};
+
+/// A run that nothing follows has none, and so stays small.
+pub(super) struct Watch<S: State> {
+    /// All that the graph has written, if its parent shares its state.
+    pub handed: Option<Update<S>>,
+    pub log: Option<Box<Log<S>>>,
+    /// This step's updates, if something needs them after the commit.
+    copies: Vec<(TaskId, Update<S>)>,
+    /// The edges that this step took, if the stream wants them.
+    pub taken: Option<Vec<usize>>,
+}
+
+impl<S: State> Watch<S> {
+    pub fn new(
+        scope: &Scope,
+        handed: Option<Update<S>>,
+        log: Option<Box<Log<S>>>,
+    ) -> Option<Box<Self>> {
+        (handed.is_some() || log.is_some() || scope.run.sink.is_some()).then(|| {
+            Box::new(Self {
+                handed,
+                log,
+                copies: Vec::new(),
+                taken: scope.wants(Topics::ROUTES).then(Vec::new),
+            })
+        })
+    }
+
+    #[inline]
+    pub fn note(&mut self, scope: &Scope, task: TaskId, update: &Update<S>) {
+        if self.handed.is_some() || scope.wants(Topics::UPDATES) {
+            self.copies.push((task, update.clone()));
+        }
+    }
+
+    /// Hands on what was committed, and queues its checkpoint. The log that it gives is to be flushed.
+    #[inline]
+    pub fn record(
+        &mut self,
+        step: u64,
+        state: &S,
+        frontier: &Frontier,
+    ) -> Result<Option<&Log<S>>, RunError> {
+        let updates = self.copies.iter().map(|(_, update)| update);
+        if let Some(handed) = &mut self.handed {
+            for update in updates.clone() {
+                S::__chain(handed, update.clone());
+            }
+        }
+        if let Some(log) = &mut self.log {
+            let handed = self.handed.as_ref().map(|all| (all, updates));
+            log.checkpoint(step, state, frontier, handed)?;
+        }
+        Ok(self.log.as_deref())
+    }
+
+    /// Sends the events of a step that has been recorded, as far as there is room. Entering the graph
+    /// `ends` no step.
+    #[inline]
+    pub fn announce<M: Machine<State = S>>(
+        &mut self,
+        scope: &Scope,
+        step: u64,
+        state: &mut Held<S>,
+        ends: bool,
+    ) -> Backlog {
+        let mut backlog = Backlog::default();
+        let Some(sink) = &scope.run.sink else {
+            self.copies.clear();
+            return backlog;
+        };
+        let mut send = |task, kind| {
+            let event = Event::new(scope.path().clone(), step, task, kind);
+            sink.offer(event, &mut backlog);
+        };
+        for (task, update) in self.copies.drain(..) {
+            let nothing_ran = task.item.is_none() && M::LAYOUT.nodes[task.node.index].fanned_out;
+            if sink.wants(Topics::UPDATES) && !nothing_ran {
+                let update = Written::new::<M>(update);
+                send(Some(task), EventKind::Update { update });
+            }
+        }
+        let graph = Topology(M::LAYOUT);
+        if let Some(taken) = &mut self.taken {
+            for index in taken.drain(..) {
+                let edge = Edge { graph, index };
+                send(None, EventKind::Route { edge });
+            }
+        }
+        if sink.wants(Topics::STATE) {
+            let state = Payload::state::<M>(state.share());
+            send(None, EventKind::State { state });
+        }
+        if ends && sink.wants(Topics::STEPS) {
+            send(None, EventKind::StepEnd);
+        }
+        backlog
+    }
+}
