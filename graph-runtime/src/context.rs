@@ -18,7 +18,11 @@ use crate::{
     layout::{Layout, NodeLayout},
     lock,
     machine::Ending,
-    run::{Options, child::Relation, scope::{LazyScope, Scope}},
+    run::{
+        Options,
+        child::Relation,
+        scope::{LazyScope, Scope},
+    },
     state::column::Codec,
     thread::address::Address,
     value::shape::schema_of,
@@ -174,8 +178,13 @@ impl TaskContext {
             .ask(self, &key, &question, fits, schema_of::<Answer>)
             .await;
         drop(busy);
-        if let Some(answer) = answer.map_err(|error| self.raise(error))? {
-            return self.reread(&key, &answer);
+        if let Some(value) = answer.map_err(|error| self.raise(error))? {
+            self.announce(EventKind::Answer {
+                key: key.clone(),
+                value: value.clone(),
+            })
+            .await;
+            return self.reread(&key, &value);
         }
         self.announce(EventKind::Question { key, question }).await;
         self.park().await

@@ -99,7 +99,7 @@ pub enum ErrorKind {
     Unfinished,
     /// The thread was closed.
     Closed,
-    /// An answer has the wrong type, or is to no open question. The thread is still paused.
+    /// An answer has the wrong type, or is to no open question. The thread is as it was.
     WrongAnswer,
     /// An edit does not fit the thread. Nothing was changed.
     InvalidEdit,
@@ -273,8 +273,10 @@ impl fmt::Display for RunError {
 impl fmt::Debug for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())?;
-        let deeper = self.source().and_then(Error::source);
+        let (said, deeper) = (self.to_string(), self.source().and_then(Error::source));
         std::iter::successors(deeper, |&error| error.source())
+            .map(ToString::to_string)
+            .filter(|cause| !said.contains(cause))
             .try_for_each(|cause| write!(f, "\n  caused by: {cause}"))
     }
 }

@@ -85,6 +85,14 @@ pub enum EventKind {
         /// What it asked.
         question: Value,
     },
+    /// A node got the answer to what it had asked.
+    #[non_exhaustive]
+    Answer {
+        /// The question's key.
+        key: String,
+        /// The answer.
+        value: Value,
+    },
     /// A task finished.
     #[non_exhaustive]
     NodeEnd {
@@ -136,7 +144,7 @@ pub struct Topics(u8);
 impl Topics {
     /// The start and end of each step.
     pub const STEPS: Self = Self(1);
-    /// The start and end of each task, with its retries, fallbacks and questions.
+    /// The start and end of each task, with its retries, fallbacks, questions and answers.
     pub const NODES: Self = Self(2);
     /// What each task wrote.
     pub const UPDATES: Self = Self(4);

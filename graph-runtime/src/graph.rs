@@ -12,7 +12,7 @@ use crate::{
     store::Store,
 };
 
-/// Any graph, with or without its deps.
+/// What every graph has, even before it is given its deps. To run one, see [`Graph`].
 pub trait Workflow: Send + Sync + Sized {
     /// The state that it works on.
     type State: State;
@@ -115,7 +115,9 @@ pub trait Graph: Workflow {
 /// exits are `Serialize` and `Deserialize`. `graph!` implements it whenever that is so.
 pub trait Durable: Workflow<State: Stored> {}
 
-/// A graph together with its deps, from `.with(deps)`. Clones share them.
+/// A graph together with its deps, from the `.with(deps)` that [`graph!`](crate::graph!) gives each
+/// graph. Nodes reach the deps by [`Context::deps`](crate::Context::deps), and routes as `deps`.
+/// Clones share them.
 pub struct WithDeps<G: Machine>(Arc<Compiled<G>>);
 
 /// Behind each graph's `with`.

@@ -36,6 +36,10 @@
 //! | watch it, or test it | [`Events`], [`Transcript`], [`Topology`] |
 //! | ask a person, record an effect or call a graph from a node | [`TaskContext`] |
 //! | store it, pause it and go back in time | [`Thread`], [`store`] |
+//! | draw it | `MERMAID` on each graph, and [`Topology::mermaid`], which also says how to from `build.rs` |
+//!
+//! [`State`](trait@State), [`Stored`], [`Writes`], [`Workflow`], [`Graph`], [`Durable`], [`Ending`]
+//! and [`FieldList`] are implemented by the macros, never by hand, and may gain items.
 
 mod context;
 pub mod driver;

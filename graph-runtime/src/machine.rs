@@ -51,12 +51,6 @@ pub struct Call<'a, S: State, D> {
     pub(crate) done: &'a mut Done<S>,
 }
 
-impl<'a, S: State, D> Call<'a, S, D> {
-    pub fn deps(&self) -> &'a D {
-        self.ctx.deps()
-    }
-}
-
 /// What a task gave back.
 pub struct Done<S: State> {
     pub(crate) update: Update<S>,

@@ -16,8 +16,13 @@
 ///     Ok(Survey::update().notes(vec![format!("about {topic}")]))
 /// }
 ///
-/// async fn judge(survey: &Survey) -> Result<((), bool)> {
-///     Ok(((), survey.notes.len() >= 4))
+/// enum Verdict {
+///     Enough,
+///     Thin,
+/// }
+///
+/// async fn judge(survey: &Survey) -> Result<((), Verdict)> {
+///     Ok(((), if survey.notes.len() < 4 { Verdict::Thin } else { Verdict::Enough }))
 /// }
 ///
 /// graph! {
@@ -29,9 +34,9 @@
 ///         }
 ///         START -> for topic in state.topics.clone() => read(topic);
 ///         read -> review;
-///         review(enough) -> match enough {
-///             true => END,
-///             false => for topic in state.topics.clone() => read(topic),
+///         review(verdict) -> match verdict {
+///             Verdict::Enough => END,
+///             Verdict::Thin => for topic in state.topics.clone() => read(topic),
 ///         };
 ///     }
 /// }
@@ -44,7 +49,21 @@
 ///
 /// The header is `Name<State>` or `Name<State, Deps>`, with `-> Exit` after it for typed exits. It
 /// makes a unit struct that is a [`Graph`](crate::Graph), or that becomes one by `.with(deps)`. The
-/// struct has a `MERMAID` const, and a [`NodeId`](crate::NodeId) const for each node.
+/// struct has a `MERMAID` const, and a [`NodeId`](crate::NodeId) const for each node, as in `Research::read`.
+///
+/// | A node | Takes |
+/// | --- | --- |
+/// | `async fn(&State)` | the state |
+/// | `async fn(&State, &Context<Deps>)` | also the graph's deps, and all of [`TaskContext`](crate::TaskContext) |
+/// | `async fn(&State, &Context<Deps>, Arg)` | also what its edge passes |
+/// | `name = expression` | any of those, a [`Node`](crate::Node), or a graph; the expression can use `deps` |
+///
+/// | It returns | To |
+/// | --- | --- |
+/// | `Result<Update<State>>` | write any fields |
+/// | `Result<Update![State: a, b]>` | write only those, and so [share a step](crate::Update!) |
+/// | `Result<()>` | write nothing |
+/// | `Result<(Update<State>, T)>`, `Result<((), T)>` | also give its route a `T` |
 ///
 /// | Edge | Meaning |
 /// | --- | --- |

@@ -30,7 +30,7 @@ pub use crate::{
     graph::with_deps,
     layout::*,
     machine::{Call, Codecs, Datum, Machine, Role},
-    node::{codec::*, policy::*, signature::*, subgraph::*},
+    node::{call::*, codec::*, policy::*, signature::*, subgraph::*},
     run::{
         engine::{Engine, engine, no_deps},
         frontier::Next,
@@ -58,13 +58,25 @@ pub const fn topology(layout: &'static Layout) -> Topology {
     Topology(layout)
 }
 
-pub const fn assert_state<S: State>() {}
+pub const fn is_state<S: State>() -> bool {
+    true
+}
+
+/// A way to name a type that waits on a check.
+pub trait Checked<const PASSED: bool> {
+    type Itself;
+}
+
+impl<T> Checked<true> for T {
+    type Itself = T;
+}
 
 pub fn no_child() -> Option<&'static Layout> {
     None
 }
 
-pub fn no_such_node<T>() -> Result<T, BoxError> {
+/// The call of a graph that has no nodes, and so does not compile.
+pub async fn no_such_node() -> Result<(), BoxError> {
     Err("the graph has no such node".into())
 }
 

@@ -37,7 +37,10 @@ impl Topology {
     }
 
     /// A Mermaid flowchart with subgraphs opened to `depth` levels, and folded below that. A graph
-    /// is not opened again inside itself.
+    /// is not opened again inside itself. At depth 0 it is the graph's `MERMAID`.
+    ///
+    /// To write a file for each graph on every build, add this crate to `[build-dependencies]` with
+    /// the feature `build`, and call `graph_runtime::build::write_diagrams("diagrams")` in `build.rs`.
     pub fn mermaid(self, depth: usize) -> String {
         self.diagram(depth, &mut Vec::new()).to_string()
     }

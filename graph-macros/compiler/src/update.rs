@@ -7,6 +7,7 @@ use quote::{quote, quote_spanned};
 use syn::{
     Ident, Token, Type,
     parse::{ParseStream, Parser},
+    spanned::Spanned,
 };
 
 use crate::{
@@ -18,14 +19,17 @@ use crate::{
 pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStream> {
     let (state, fields) = parse.parse2(input)?;
     let is_generic = pretty(&state).contains('<');
+    // A const that fails its checks is an error type, so a type that is no state is reported once.
+    let at_state = located(runtime, state.span());
+    let is_state = quote_spanned!(state.span()=> #at_state::__private::is_state::<#state>(););
     let mut list = quote!(#runtime::__private::NoField);
     // In order of name, so that the order written does not change the type.
     for (name, (ident, replace)) in fields {
         let hash = name_hash(&name);
         // Touching the field makes rustc name a misspelt one, and suggest another. A const cannot
         // mention generic parameters, though, so states that have any make do without.
-        let touch =
-            (!is_generic).then(|| quote!(let _ = |state: &#state| { let _ = &state.#ident; };));
+        let touch = (!is_generic)
+            .then(|| quote!(#is_state let _ = ::core::mem::offset_of!(#state, #ident);));
         let hash = quote!({ #touch #hash });
         let (runtime, state) = (
             located(runtime, ident.span()),

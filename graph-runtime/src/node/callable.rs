@@ -1,27 +1,17 @@
 //! One trait over every form of node.
-//!
-//! [`Form`] first tells the forms apart by the least that it can, such as the number of parameters.
-//! Only one impl of [`Callable`] is then left, so rustc reports exactly which requirement fails.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
 use std::marker::PhantomData;
 
-use super::Node;
+use super::{
+    Node,
+    form::{Absent, Binary, Form, Ternary, Unary},
+};
 use crate::{
     BoxError, Context, State, Update, Writes, layout::Layout, run::inline::map,
     state::write_set::WriteSet,
 };
-
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a node",
-    label = "not a node",
-    note = "a node is an `async fn(&State)`, `async fn(&State, &Context<Deps>)` or \
-            `async fn(&State, &Context<Deps>, Argument)`, another graph, or a value that implements `Node`"
-)]
-pub trait Form<S, D, Clue> {
-    type Kind;
-}
 
 pub trait Callable<S: State, D, Kind>: Send + Sync {
     type Argument: Send + Sync + 'static;
@@ -46,7 +36,8 @@ pub struct NoArgument;
 #[diagnostic::on_unimplemented(
     message = "a node of this graph cannot return `{Self}`",
     label = "wrong return type",
-    note = "return `Result<Update<{S}>>`, `Result<(Update<{S}>, Value)>` to route on a value, or `Result<()>`"
+    note = "return `Result<Update<{S}>>`, or `Result<()>` to write nothing",
+    note = "a value to route on comes second: `Result<(Update<{S}>, Choice)>` or `Result<((), Choice)>`"
 )]
 pub trait NodeOutput<S: State> {
     type Returned: Send + Sync + 'static;
@@ -56,13 +47,22 @@ pub trait NodeOutput<S: State> {
 
 #[diagnostic::do_not_recommend]
 impl<S: State, U: Writes<State = S>> NodeOutput<S> for U {
-    type Returned = ();
+    // Always `()`. Were that said outright, a wrong `U` would be blamed again at each arm of a route.
+    type Returned = <U::State as Unit>::Unit;
     const WRITES: WriteSet = U::__ALLOWED;
 
     #[inline]
     fn split(self) -> (Update<S>, ()) {
         (self.widen(), ())
     }
+}
+
+pub trait Unit {
+    type Unit: Send + Sync + 'static;
+}
+
+impl<T> Unit for T {
+    type Unit = ();
 }
 
 #[diagnostic::do_not_recommend]
@@ -106,27 +106,28 @@ impl<S: State, O: NodeOutput<S>, E: Into<BoxError>> NodeResult<S> for Result<O, 
     }
 }
 
+#[diagnostic::on_unimplemented(
+    message = "a node must be an `async fn`",
+    label = "not async",
+    note = "add `async` before `fn`"
+)]
+pub trait Async: Future {}
+
+#[diagnostic::do_not_recommend]
+impl<F: Future> Async for F {}
+
 /// `Fn`, with a name for the future, which borrows from the arguments.
 pub trait AsyncFunction<Arguments> {
     type Output;
     fn start(self, arguments: Arguments) -> impl Future<Output = Self::Output> + Send;
 }
 
-pub struct Unary;
-pub struct Binary;
-pub struct Ternary<Argument>(PhantomData<Argument>);
-
 macro_rules! function {
-    ($kind:ty, ($($param:ident: $Param:ident),*)) => {
-        #[diagnostic::do_not_recommend]
-        impl<S, D, F: FnOnce($($Param),*) -> R, R, $($Param),*> Form<S, D, fn($($Param),*)> for F {
-            type Kind = $kind;
-        }
-
+    ($($param:ident: $Param:ident),*) => {
         impl<F, R, $($Param),*> AsyncFunction<($($Param,)*)> for F
         where
             F: Fn($($Param),*) -> R,
-            R: Future + Send,
+            R: Async + Send,
         {
             type Output = R::Output;
 
@@ -138,9 +139,9 @@ macro_rules! function {
     };
 }
 
-function!(Unary, (state: A));
-function!(Binary, (state: A, ctx: B));
-function!(Ternary<C>, (state: A, ctx: B, argument: C));
+function!(state: A);
+function!(state: A, ctx: B);
+function!(state: A, ctx: B, argument: C);
 
 macro_rules! callable {
     (
@@ -187,6 +188,8 @@ pub struct Custom<Output, Argument>(PhantomData<(Output, Argument)>);
 
 #[diagnostic::do_not_recommend]
 impl<S: State, D, O, A, N: Node<S, D, O, A>> Form<S, D, Custom<O, A>> for N {
+    type First = Absent;
+    type Second = Absent;
     type Kind = Custom<O, A>;
 }
 
@@ -211,25 +214,5 @@ where
         argument: A,
     ) -> Result<(Update<S>, O::Returned), BoxError> {
         self.run(state, ctx, argument).await.map(O::split)
-    }
-}
-
-/// What rustc settles on for a value of no form at all, and so has nothing more to complain of.
-pub struct NoForm;
-
-impl<S: State, D: Send + Sync, N: Send + Sync> Callable<S, D, NoForm> for N {
-    type Argument = NoArgument;
-    type Returned = ();
-    type Inner = S;
-
-    const WRITES: WriteSet = WriteSet::NONE;
-
-    async fn call<'c>(
-        self,
-        _: &'c S,
-        _: &'c Context<D>,
-        _: NoArgument,
-    ) -> Result<(Update<S>, ()), BoxError> {
-        crate::__private::no_such_node()
     }
 }

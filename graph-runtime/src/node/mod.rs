@@ -1,7 +1,9 @@
 //! What can be a node, and how generated code calls one.
 
+pub mod call;
 pub mod callable;
 pub mod codec;
+pub mod form;
 pub mod policy;
 pub mod signature;
 pub mod subgraph;

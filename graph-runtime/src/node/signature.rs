@@ -1,29 +1,21 @@
-//! The calls that generated code makes on a node's expression.
+//! Checks a node's expression against its graph, and says what its type holds.
 //!
 //! Every mention of a node goes through [`bind`], and nothing after it has bounds of its own. A node
 //! of the wrong type thus gives the same error everywhere, which rustc prints once.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::{
-    any::Any,
-    marker::PhantomData,
-    mem,
-    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
-    pin::Pin,
-    task::{Context, Poll, ready},
-};
-
-use pin_project_lite::pin_project;
+use std::marker::PhantomData;
 
 use super::{
-    callable::{Callable, Form, NoArgument},
+    callable::Callable,
     codec::Probe,
+    form::{ContextParameter, Form, StateParameter},
 };
 use crate::{
-    BoxError, RunError, State, Update,
+    BoxError, State, Update,
     layout::Layout,
-    machine::{Call, Datum, Done, unpack},
+    machine::{Datum, unpack},
     state::write_set::WriteSet,
 };
 
@@ -34,9 +26,9 @@ impl<S: State, D, N: Callable<S, D, Known>> Bound<S, D> for N {}
 
 pub struct Known;
 
-pub struct Checked<N, Kind>(N, PhantomData<fn() -> Kind>);
+pub struct Fitted<N, Kind>(N, PhantomData<fn() -> Kind>);
 
-impl<S: State, D, Kind, N: Callable<S, D, Kind>> Callable<S, D, Known> for Checked<N, Kind> {
+impl<S: State, D, Kind, N: Callable<S, D, Kind>> Callable<S, D, Known> for Fitted<N, Kind> {
     type Argument = N::Argument;
     type Returned = N::Returned;
     type Inner = N::Inner;
@@ -55,134 +47,45 @@ impl<S: State, D, Kind, N: Callable<S, D, Kind>> Callable<S, D, Known> for Check
     }
 }
 
+/// [`Callable`], asked of the kind. Until that is known, rustc tries no impl, and finds no fault.
+pub trait Calls<S: State, D, N> {
+    type Argument: Send + Sync + 'static;
+    type Returned: Send + Sync + 'static;
+    type Inner;
+
+    fn fit(
+        node: N,
+    ) -> impl Bound<S, D, Argument = Self::Argument, Returned = Self::Returned, Inner = Self::Inner>;
+}
+
+impl<S: State, D, N: Callable<S, D, Kind>, Kind> Calls<S, D, N> for Kind {
+    type Argument = N::Argument;
+    type Returned = N::Returned;
+    type Inner = N::Inner;
+
+    #[inline]
+    fn fit(
+        node: N,
+    ) -> impl Bound<S, D, Argument = N::Argument, Returned = N::Returned, Inner = N::Inner> {
+        Fitted(node, PhantomData::<fn() -> Kind>)
+    }
+}
+
 #[inline]
-pub fn bind<S: State, D, Clue, N>(
+pub fn bind<S: State, D, Clue, Kind, N>(
     node: N,
-) -> impl Bound<S, D, Argument = N::Argument, Returned = N::Returned, Inner = N::Inner>
+) -> impl Bound<S, D, Argument = Kind::Argument, Returned = Kind::Returned, Inner = Kind::Inner>
 where
-    N: Form<S, D, Clue> + Callable<S, D, N::Kind>,
+    N: Form<S, D, Clue>,
+    N::First: StateParameter<S, Then<<N::Second as ContextParameter<D>>::Then<N::Kind>> = Kind>,
+    N::Second: ContextParameter<D>,
+    Kind: Calls<S, D, N>,
 {
-    Checked(node, PhantomData::<fn() -> N::Kind>)
-}
-
-/// Calls a node. `argument` is one of the three functions below.
-#[inline(always)]
-pub fn run<S: State, D: Send + Sync, N: Bound<S, D>>(
-    node: N,
-    argument: fn(Option<Datum>) -> Option<N::Argument>,
-    keep_returned: bool,
-    call: Call<'_, S, D>,
-) -> impl Future<Output = Result<(), BoxError>> + Send {
-    let (state, ctx, done) = (call.state, call.ctx, call.done);
-    let Some(argument) = argument(call.input.take()) else {
-        return Running::NoArgument;
-    };
-    // A function may do some of its work before it gives its future.
-    match catch_unwind(AssertUnwindSafe(move || node.call(state, ctx, argument))) {
-        Ok(work) => Running::Work {
-            work,
-            done,
-            keep_returned,
-        },
-        Err(panic) => Running::Panicked { panic },
-    }
-}
-
-pin_project! {
-    /// Not an async block, which would hold its own copy of all that the node is given.
-    #[project = Poked]
-    enum Running<'a, S: State, F> {
-        Work { #[pin] work: F, done: &'a mut Done<S>, keep_returned: bool },
-        Panicked { panic: Box<dyn Any + Send> },
-        NoArgument,
-    }
-}
-
-impl<S: State, R: Send + Sync + 'static, F> Future for Running<'_, S, F>
-where
-    F: Future<Output = Result<(Update<S>, R), BoxError>>,
-{
-    type Output = Result<(), BoxError>;
-
-    #[inline(always)]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        match self.project() {
-            Poked::Work {
-                work,
-                done,
-                keep_returned,
-            } => {
-                let (update, returned) = ready!(work.poll(cx))?;
-                done.update = update;
-                if *keep_returned {
-                    done.returned = Some(Box::new(returned));
-                }
-                Poll::Ready(Ok(()))
-            }
-            Poked::Panicked { panic } => resume_unwind(mem::replace(panic, Box::new(()))),
-            Poked::NoArgument => Poll::Ready(Err("the task's argument is missing".into())),
-        }
-    }
-}
-
-#[inline]
-pub fn passed<A: 'static>(datum: Option<Datum>) -> Option<A> {
-    unpack(datum)
-}
-
-#[diagnostic::on_unimplemented(
-    message = "this node takes an argument of type `{Self}`, but this edge passes none",
-    label = "no argument",
-    note = "pass one, as in `node(value)` or `for item in list => node(item)`"
-)]
-pub trait Nothing {
-    const VALUE: Self;
-}
-
-#[diagnostic::do_not_recommend]
-impl Nothing for NoArgument {
-    const VALUE: Self = Self;
-}
-
-#[diagnostic::do_not_recommend]
-impl Nothing for () {
-    const VALUE: Self = ();
-}
-
-#[inline]
-pub fn nothing<A: Nothing>(_: Option<Datum>) -> Option<A> {
-    Some(A::VALUE)
-}
-
-#[diagnostic::on_unimplemented(
-    message = "an `on_error` fallback is given a `RunError`, not `{Self}`",
-    note = "write it as `async fn(&State, &Context<Deps>, RunError)`"
-)]
-pub trait FromError: Sized {
-    fn from_error(error: Option<Datum>) -> Option<Self>;
-}
-
-#[diagnostic::do_not_recommend]
-impl FromError for RunError {
-    fn from_error(error: Option<Datum>) -> Option<Self> {
-        unpack(error)
-    }
-}
-
-#[diagnostic::do_not_recommend]
-impl<A: Nothing> FromError for A {
-    fn from_error(_: Option<Datum>) -> Option<Self> {
-        Some(A::VALUE)
-    }
-}
-
-pub fn failure<A: FromError>(error: Option<Datum>) -> Option<A> {
-    A::from_error(error)
+    Kind::fit(node)
 }
 
 /// What a node's type says about it.
 pub struct Signature<Argument, Returned, Inner> {
-    pub writes: WriteSet,
     pub child: Option<&'static Layout>,
     types: PhantomData<fn(Argument, Returned, Inner)>,
 }
@@ -193,7 +96,6 @@ pub const fn signature<S: State, D: 'static, N: Bound<S, D>>(
     _: &impl FnOnce(&'static D) -> N,
 ) -> Signature<N::Argument, N::Returned, N::Inner> {
     Signature {
-        writes: N::WRITES,
         child: N::CHILD,
         types: PhantomData,
     }

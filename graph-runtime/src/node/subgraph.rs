@@ -4,7 +4,10 @@
 
 use std::{borrow::Borrow, fmt, marker::PhantomData, sync::Arc};
 
-use super::callable::{Callable, Form, NoArgument};
+use super::{
+    callable::{Callable, NoArgument},
+    form::{Absent, Form},
+};
 use crate::{
     BoxError, BoxedGraph, Context, Graph, State, Update, WithDeps, Workflow, Writes,
     layout::Layout,
@@ -74,6 +77,8 @@ pub struct Shared;
 
 #[diagnostic::do_not_recommend]
 impl<S, D, G: Workflow> Form<S, D, Shared> for G {
+    type First = Absent;
+    type Second = Absent;
     type Kind = Shared;
 }
 
@@ -193,6 +198,8 @@ pub struct Own<G, Input, Output, InputClue, OutputClue>(
 
 #[diagnostic::do_not_recommend]
 impl<S, D, G, Input, Output, I, O> Form<S, D, (I, O)> for Mapped<G, Input, Output> {
+    type First = Absent;
+    type Second = Absent;
     type Kind = Own<G, Input, Output, I, O>;
 }
 

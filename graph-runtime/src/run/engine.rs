@@ -2,7 +2,10 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::{pin::Pin, sync::{Arc, LazyLock}};
+use std::{
+    pin::Pin,
+    sync::{Arc, LazyLock},
+};
 
 use super::{
     frontier::{Frontier, Next, Task},

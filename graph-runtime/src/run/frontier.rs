@@ -301,7 +301,10 @@ impl Waiting {
         loop {
             let &(join, _) = self.arrivals.range((from, 0)..).next()?;
             let members = layout.joins[join].iter().map(|&node| (join, node));
-            if members.clone().all(|member| self.arrivals.contains(&member)) {
+            if members
+                .clone()
+                .all(|member| self.arrivals.contains(&member))
+            {
                 members.for_each(|member| _ = self.arrivals.remove(&member));
                 return Some(join);
             }

@@ -24,7 +24,7 @@ use std::{
 
 use crate::{
     ErrorKind, Events, RunError, State, Topics, Transcript, Value, ValueError, error::Halt,
-    sink::Sink, machine::Ending, thread::journal::Journal,
+    machine::Ending, sink::Sink, thread::journal::Journal,
 };
 use engine::{BoxFuture, Engine, Launch};
 use scope::{Scope, Shared, Spawned};

@@ -155,7 +155,9 @@ impl<M: Machine> Drop for AbortOnDrop<'_, M> {
 impl<M: Machine> Step<M> {
     fn spawn(self: &Arc<Self>, queue: usize, share: Tasks) {
         if let Some(workers) = &mut *lock(&self.workers) {
-            let work = self.clone().work(queue, share, self.scope.run.spawned.add());
+            let work = self
+                .clone()
+                .work(queue, share, self.scope.run.spawned.add());
             workers.spawn(work.instrument(self.span.clone()));
         }
     }

@@ -68,7 +68,9 @@ pub(super) fn start<M: Machine>(
         .await;
         // Even a run that succeeds may have cut tasks off, by a node's timeout.
         if let Some(scope) = runner.ctx.scope.if_made()
-            && scope.path().is_empty() && scope.run.spawned.any() {
+            && scope.path().is_empty()
+            && scope.run.spawned.any()
+        {
             Box::pin(scope.run.spawned.all_gone()).await;
         }
         runner.land(result)
@@ -117,7 +119,8 @@ impl<M: Machine> Runner<M> {
             self.publish(false).await?;
         }
         let run = self.ctx.scope.if_made().map(|scope| &scope.run);
-        let last_allowed = (self.ctx.step).saturating_add(run.map_or(STEP_LIMIT, |run| run.step_limit));
+        let last_allowed =
+            (self.ctx.step).saturating_add(run.map_or(STEP_LIMIT, |run| run.step_limit));
         let is_stoppable = run.is_some_and(|run| run.stoppable);
         let is_supervised = run.is_some_and(Shared::supervises);
         loop {
@@ -194,7 +197,11 @@ impl<M: Machine> Runner<M> {
 
     /// Commits a step of one task, which has nothing to gather or to clash with.
     #[inline(always)]
-    fn commit_task(&mut self, update: Update<M::State>, returned: Option<Datum>) -> Result<(), RunError> {
+    fn commit_task(
+        &mut self,
+        update: Update<M::State>,
+        returned: Option<Datum>,
+    ) -> Result<(), RunError> {
         let mut staged = Default::default();
         M::State::__stage(&self.state, &mut staged, update)
             .map_err(|refusal| self.blame(self.ctx.id(), refusal.into()))?;
@@ -218,7 +225,10 @@ impl<M: Machine> Runner<M> {
         let state = self.state.make_mut();
         let (log, seen) = match &mut self.watch {
             Some(watch) => {
-                let seen = watch.taken.as_mut().map_or(Seen::Tasks, Seen::TasksAndEdges);
+                let seen = watch
+                    .taken
+                    .as_mut()
+                    .map_or(Seen::Tasks, Seen::TasksAndEdges);
                 (watch.log.as_mut(), seen)
             }
             None => (None, Seen::Nothing),
@@ -279,7 +289,7 @@ impl<M: Machine> Runner<M> {
         let mut next = M::LAYOUT.names(self.frontier.next.iter().map(|task| task.node));
         next.dedup();
         let message = format!(
-            "the limit of {limit} steps was reached with `{}` still to run",
+            "the limit of {limit} steps was reached with `{}` still to run; `step_limit` raises it",
             next.join("`, `")
         );
         RunError::new(ErrorKind::StepLimit, message)
@@ -291,7 +301,10 @@ impl<M: Machine> Runner<M> {
             Ok(exit) => Ok(Finish {
                 state: state.into_inner(),
                 exit,
-                handed: self.watch.and_then(|watch| watch.handed).unwrap_or_default(),
+                handed: self
+                    .watch
+                    .and_then(|watch| watch.handed)
+                    .unwrap_or_default(),
             }),
             Err(Halt::Paused) => Err(Halt::Paused),
             Err(Halt::Failed(error)) => {

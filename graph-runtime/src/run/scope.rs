@@ -126,12 +126,7 @@ impl Scope {
             && self.place.is_none()
     }
 
-    pub fn child(
-        &self,
-        path: Path,
-        address: Address,
-        state_depth: usize,
-    ) -> Self {
+    pub fn child(&self, path: Path, address: Address, state_depth: usize) -> Self {
         Self {
             run: self.run.clone(),
             place: Some(Box::new(Place::new(path, address, state_depth))),

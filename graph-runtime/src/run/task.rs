@@ -13,9 +13,9 @@ use super::frontier::{Input, Task};
 use crate::{
     BoxError, Context, ErrorKind, EventKind, RunError, TaskContext, Topics, Value,
     error::Halt,
-    sink::let_reader_in,
     machine::{Call, Datum, Done, Machine, Role},
     node::policy::Policy,
+    sink::let_reader_in,
 };
 
 pub(crate) type TaskResult<M> = Result<Done<<M as crate::Workflow>::State>, Halt>;
@@ -25,9 +25,7 @@ pub(crate) type TaskResult<M> = Result<Done<<M as crate::Workflow>::State>, Halt
 #[inline(always)]
 pub(crate) fn begin<M: Machine>(task: &Task, ctx: &mut Context<M::Deps>) -> bool {
     ctx.task.begin(task.id(M::LAYOUT));
-    task.is_call()
-        && !M::LAYOUT.nodes[task.node].has_policy
-        && LevelFilter::current() < Level::INFO
+    task.is_call() && !M::LAYOUT.nodes[task.node].has_policy && LevelFilter::current() < Level::INFO
 }
 
 /// Runs a task to its end, minding its policy, its thread, its listener and tracing.

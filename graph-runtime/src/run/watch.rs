@@ -3,7 +3,7 @@
 use super::{frontier::Frontier, held::Held, scope::Scope};
 use crate::{
     Edge, Event, EventKind, Payload, RunError, State, TaskId, Topics, Topology, Update, Written,
-    sink::Backlog, machine::Machine, thread::log::Log,
+    machine::Machine, sink::Backlog, thread::log::Log,
 };
 
 /// A run that nothing follows has none, and so stays small.

@@ -233,7 +233,10 @@ pub(crate) fn attach_child<S: State>(
     launch: &mut Launch<S>,
 ) -> Result<(), RunError> {
     let place = launch.scope.place();
-    let mut log = Log::new(journal.clone(), Translator::new(engine.layout(), engine.codecs())?);
+    let mut log = Log::new(
+        journal.clone(),
+        Translator::new(engine.layout(), engine.codecs())?,
+    );
     log.subgraph = Some((place.address.clone(), place.path.clone(), place.state_depth));
     let stored = journal.page().entries.subgraph(&place.address)?;
     if let Some((subgraph, replayed)) = stored {

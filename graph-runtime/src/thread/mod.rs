@@ -66,12 +66,15 @@ pub struct Thread<S: State, Output = S> {
     output: PhantomData<fn() -> Output>,
 }
 
-impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
+impl<S: State, Output: Ending<S>> Thread<S, Output> {
     pub(crate) fn new(
         engine: Arc<dyn Engine<S>>,
         store: Arc<dyn Store>,
         id: &str,
-    ) -> Result<Self, RunError> {
+    ) -> Result<Self, RunError>
+    where
+        S: Default,
+    {
         let handle = Handle {
             engine,
             store,
@@ -79,6 +82,7 @@ impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
             breakpoints: Breakpoints::default(),
             lease: Duration::from_secs(10),
             claim: Claim::IfFree,
+            new_state: S::default,
         };
         let output = PhantomData;
         Ok(Self { handle, output })
@@ -90,7 +94,7 @@ impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
     }
 
     /// Makes this handle's runs pause before each step that would run `node`, which may belong to a
-    /// subgraph.
+    /// subgraph. Each node is a const of its graph, such as `Buy::confirm`.
     #[must_use]
     pub fn pause_before(mut self, node: NodeId) -> Self {
         self.handle.breakpoints.add_before(node);
@@ -120,15 +124,16 @@ impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
         self
     }
 
-    /// Starts a turn: applies `input` through the reducers, to the default state if the thread is
-    /// new, and runs from `START`. Refused if the last turn is unfinished.
-    pub fn invoke(&self, input: Update<S>) -> Run<Outcome<S, Output>> {
-        self.run(Request::Invoke(input))
+    /// Starts a turn, which is one pass from `START` to `END`, however often it pauses. Make `update`
+    /// as in `Order::update().item(..)`. It goes through the reducers to the last turn's state,
+    /// or to the default one. Refused if the last turn is unfinished.
+    pub fn invoke(&self, update: Update<S>) -> Run<Outcome<S, Output>> {
+        self.run(Request::Invoke(update))
     }
 
     /// Like [`invoke`](Self::invoke), but abandons an unfinished turn, keeping its last state.
-    pub fn restart(&self, input: Update<S>) -> Run<Outcome<S, Output>> {
-        self.run(Request::Restart(input))
+    pub fn restart(&self, update: Update<S>) -> Run<Outcome<S, Output>> {
+        self.run(Request::Restart(update))
     }
 
     /// Goes on from the newest checkpoint, without repeating finished tasks. Add any answers with
@@ -144,7 +149,10 @@ impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
 
     /// Changes the state through the reducers, as a new checkpoint. Await it, after saying where and
     /// how with the methods of [`Edit`]. An empty update at an older checkpoint sets up a replay.
-    pub fn edit(&self, update: Update<S>) -> Edit<S> {
+    pub fn edit(&self, update: Update<S>) -> Edit<S>
+    where
+        S: Stored,
+    {
         Edit::new(self.handle.clone(), update)
     }
 
@@ -154,7 +162,10 @@ impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
         path: &Path,
         graph: G,
         update: Update<G::State>,
-    ) -> Result<CheckpointId, RunError> {
+    ) -> Result<CheckpointId, RunError>
+    where
+        S: Stored,
+    {
         let name = graph.topology().name();
         self.handle
             .edit_subgraph::<G::State>(path, name, update)
@@ -210,7 +221,7 @@ impl<S: Stored, Output: Ending<S>> Thread<S, Output> {
 
 impl<S: State, Output: Send + 'static> Run<Outcome<S, Output>> {
     /// Answers an open question, named by its [`id`](Question::id), or by its key if no other has the
-    /// same. Call it once for each answer.
+    /// same. Call it once for each answer, on a run from [`Thread::resume`].
     ///
     /// An answer that the asking node cannot read as its type is not stored: the run fails with
     /// [`ErrorKind::WrongAnswer`](crate::ErrorKind::WrongAnswer), and the question stays open.

@@ -1,6 +1,10 @@
 //! What is done to a thread while holding its lease.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use super::{
     Origin, Outcome, Question, Status,
@@ -14,7 +18,7 @@ use super::{
     writer::{Tenure, Writer, await_dropped_runs},
 };
 use crate::{
-    ErrorKind, Event, EventKind, Path, RunError, State, Stored, Update, Value, ValueError,
+    ErrorKind, Event, EventKind, Path, RunError, State, Update, Value, ValueError,
     error::Halt,
     machine::Ending,
     run::{
@@ -33,6 +37,7 @@ pub(super) struct Handle<S: State> {
     pub breakpoints: Breakpoints,
     pub lease: Duration,
     pub claim: Claim,
+    pub new_state: fn() -> S,
 }
 
 pub(super) enum Request<S: State> {
@@ -41,7 +46,7 @@ pub(super) enum Request<S: State> {
     Resume,
 }
 
-impl<S: Stored> Handle<S> {
+impl<S: State> Handle<S> {
     pub fn history(&self) -> History<'_> {
         History {
             store: &*self.store,
@@ -177,6 +182,16 @@ impl<S: Stored> Handle<S> {
             }
             (newest, _) => Some(newest?),
         };
+        if !answers.is_empty() {
+            let is_finished = |at: &Loaded| at.head.checkpoint.position.after.next.is_empty();
+            if !matches!(request, Request::Resume) {
+                let what = "was given both new input and answers; answers go with `resume`";
+                return Err(self.refuse(ErrorKind::WrongAnswer, what));
+            } else if newest.as_ref().is_some_and(is_finished) {
+                let what = "has finished its turn, so it has no question to answer";
+                return Err(self.refuse(ErrorKind::WrongAnswer, what));
+            }
+        }
         let id = newest.as_ref().map_or(0, |newest| newest.id);
         let journal = self.journal(writer, id, newest.as_mut());
         let offered = address_answers(&journal.page().entries.open_questions(None), answers)?;
@@ -185,7 +200,7 @@ impl<S: Stored> Handle<S> {
         let mut log = Log::new(journal.clone(), self.translator()?);
         let state = match &newest {
             Some(newest) => log.load_state(&newest.state)?,
-            None => S::default(),
+            None => (self.new_state)(),
         };
         let (shared, stop) = options.open(Some(journal.clone()));
         let mut launch = Launch::new(Scope::root(shared), state);
@@ -283,5 +298,11 @@ pub fn address_answers(
         };
         Err(RunError::new(ErrorKind::WrongAnswer, message))
     };
-    answers.into_iter().map(address).collect()
+    let answers: Vec<_> = answers.into_iter().map(address).collect::<Result<_, _>>()?;
+    let mut answered = HashSet::new();
+    if let Some((id, _)) = answers.iter().find(|(id, _)| !answered.insert(id)) {
+        let message = format!("`{id}` was given two answers");
+        return Err(RunError::new(ErrorKind::WrongAnswer, message));
+    }
+    Ok(answers)
 }

@@ -5,6 +5,7 @@ use std::{
     error::Error,
     fmt, mem,
     ops::RangeInclusive,
+    panic::catch_unwind,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -157,6 +158,12 @@ impl Tenure {
         lease: Lease,
         claim: Claim,
     ) -> Result<Self, RunError> {
+        // Without timers the lease would lapse under a live run, and another could repeat its work.
+        catch_unwind(|| drop(tokio::time::sleep(Duration::ZERO))).map_err(|_| {
+            let message =
+                "a thread needs a tokio runtime with timers; call `enable_time` on its builder";
+            RunError::new(ErrorKind::Panic, message)
+        })?;
         await_dropped_runs(lease.thread(), lease.ttl()).await;
         let call = {
             let (store, lease) = (store.clone(), lease.clone());

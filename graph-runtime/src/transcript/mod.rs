@@ -86,7 +86,7 @@ impl<T: Send + 'static> Transcript<T> {
 
 impl<T> Transcript<T> {
     /// Hides the value of every field with this serde name, however deep: in updates, arguments,
-    /// returned values and questions. Error messages are left as they are.
+    /// returned values, questions and answers, and the whole answer to a question with this key. Error messages are left as they are.
     #[must_use]
     pub fn redact(mut self, field: &str) -> Self {
         self.run.redact(field);
@@ -96,6 +96,11 @@ impl<T> Transcript<T> {
     /// What awaiting the run would have given.
     pub fn result(&self) -> Result<&T, &RunError> {
         self.result.as_ref()
+    }
+
+    /// Like [`result`](Self::result), by value.
+    pub fn into_result(self) -> Result<T, RunError> {
+        self.result
     }
 }
 

@@ -54,6 +54,9 @@ fn write_task(f: &mut Formatter<'_>, level: usize, task: &Task) -> fmt::Result {
         line(f, level, format_args!("{remedy} after: {}", setback.error))?;
     }
     write_subgraphs(f, level, &task.subgraphs)?;
+    for (key, answer) in &task.answers {
+        line(f, level, format_args!("is told {key}: {answer}"))?;
+    }
     for (key, question) in &task.questions {
         line(f, level, format_args!("asks {key}: {question}"))?;
     }

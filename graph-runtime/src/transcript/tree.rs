@@ -33,6 +33,8 @@ pub struct Task {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub subgraphs: Subgraphs,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub answers: BTreeMap<String, Value>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub questions: BTreeMap<String, Value>,
     pub writes: Vec<Change>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -119,9 +121,14 @@ impl GraphRun {
                     write.value = Value::text(REDACTED);
                 }
             }
+            if let Some(answer) = task.answers.get_mut(field) {
+                *answer = Value::text(REDACTED);
+            }
             let values = task.writes.iter_mut().map(|write| &mut write.value);
             let values = values.chain(&mut task.argument).chain(&mut task.returned);
-            let values = values.chain(task.questions.values_mut());
+            let values = values
+                .chain(task.questions.values_mut())
+                .chain(task.answers.values_mut());
             values.for_each(|value| redact(value, field));
             task.all_subgraphs().for_each(|run| run.redact(field));
         }
@@ -152,6 +159,7 @@ impl Task {
             argument: None,
             setbacks: Vec::new(),
             subgraphs: Subgraphs::new(),
+            answers: BTreeMap::new(),
             questions: BTreeMap::new(),
             writes: Vec::new(),
             returned: None,
@@ -171,6 +179,7 @@ impl Task {
             EventKind::Question { key, question } => {
                 self.questions.insert(key.clone(), shown(question));
             }
+            EventKind::Answer { key, value } => _ = self.answers.insert(key.clone(), shown(value)),
             EventKind::Update { update } => match update.changes() {
                 Ok(changes) => self.writes.extend(changes.into_iter().map(|change| Change {
                     value: change.value.into_json_safe(),

@@ -97,6 +97,8 @@ pub struct Arm<To> {
     pub pattern: Pat,
     pub guard: Option<Expr>,
     pub flow: Flow<To>,
+    /// Its last token.
+    pub end: Span,
 }
 
 impl<To> Flow<To> {

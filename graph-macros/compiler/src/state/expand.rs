@@ -32,7 +32,8 @@ pub fn state(state: &State) -> TokenStream {
             (Reducer::Nested, ty) => quote!(__rt::any_overwrites(<#ty as __rt::State>::__FIELDS)),
             _ => quote!(false),
         });
-    let grows = (fields.iter()).map(|field| matches!(field.reducer, Reducer::Append | Reducer::Merge));
+    let grows =
+        (fields.iter()).map(|field| matches!(field.reducer, Reducer::Append | Reducer::Merge));
     let (permissions, setters): (Vec<_>, Vec<_>) = (fields.iter().enumerate())
         .map(|(index, field)| setters(state, index, field))
         .unzip();

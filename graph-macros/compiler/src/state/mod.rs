@@ -157,7 +157,7 @@ impl State {
     fn check_nested(&self) -> TokenStream {
         let fields = self.nested().filter(|_| self.generics.params.is_empty());
         let checks =
-            fields.map(|Field { ty, .. }| quote!(const _: () = __rt::assert_state::<#ty>();));
+            fields.map(|Field { ty, .. }| quote!(const _: __rt::bool = __rt::is_state::<#ty>();));
         checks.collect()
     }
 

@@ -234,3 +234,31 @@ async fn a_question_needs_a_thread() {
         ErrorKind::NeedsThread
     );
 }
+
+fn hasty(_: &Job) -> std::future::Ready<Result<()>> {
+    panic!("before the future")
+}
+
+fn unmade() -> impl Fn(&Job) -> std::future::Ready<Result<()>> {
+    Some(hasty).filter(|_| false).expect("in the expression")
+}
+
+graph! { Hasty<Job> { nodes { hasty } START -> hasty -> END; } }
+graph! { Unmade<Job> { nodes { unmade = unmade() } START -> unmade -> END; } }
+
+#[tokio::test]
+async fn a_panic_before_a_node_gives_its_future_is_the_nodes() {
+    for (graph, expected) in [
+        (
+            Hasty.boxed(),
+            "step 1, node `hasty`: the node panicked: before the future",
+        ),
+        (
+            Unmade.boxed(),
+            "step 1, node `unmade`: the node panicked: in the expression",
+        ),
+    ] {
+        let error = graph.invoke(Job::default()).await.unwrap_err();
+        assert_eq!(error.to_string(), expected);
+    }
+}

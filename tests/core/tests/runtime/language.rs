@@ -165,7 +165,7 @@ async fn a_run_of_exactly_n_steps_needs_a_limit_of_n() {
         .unwrap_err();
     assert_eq!(
         error.to_string(),
-        "step 8: the limit of 7 steps was reached with `lap` still to run"
+        "step 8: the limit of 7 steps was reached with `lap` still to run; `step_limit` raises it"
     );
     assert_eq!(
         (error.kind(), error.state::<Walk>().unwrap().laps),

@@ -279,3 +279,41 @@ async fn no_task_outlives_a_run_that_went_on_without_it() {
         .unwrap();
     assert_eq!((gauge.most.load(SeqCst), gauge.now.load(SeqCst)), (5, 0));
 }
+
+/// Runs of items that only grow the same fields, between items that do more or less.
+async fn vary(_: &Found, ctx: &Context<Option<usize>>, item: usize) -> Result<Update<Found>> {
+    let update = Found::update().items(vec![item]);
+    Ok(match item % 500 {
+        _ if *ctx.deps() == Some(item) => update.replace_by_key(BTreeMap::new()),
+        0 => update.small(1),
+        1..100 => Found::update(),
+        100..300 => update,
+        _ => update.by_key([(item % 7, item)].into()),
+    })
+}
+
+graph! {
+    #[allow(write_conflict)]
+    Wide<Found, Option<usize>> {
+        nodes { vary }
+        START -> for item in 0..5000 => vary(item);
+        vary -> END;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn a_wide_step_gives_the_same_whether_or_not_it_is_watched() {
+    let alone = Wide.with(None).invoke(Found::default()).await.unwrap();
+    let written = (0..5000).filter(|item| !(1..100).contains(&(item % 500)));
+    assert_eq!(alone.items, Vec::from_iter(written));
+    assert_eq!((alone.small, alone.by_key[&(4999 % 7)]), (10, 4999));
+    let watched = Wide.with(None).transcript(Found::default()).await;
+    assert_eq!(watched.into_result().unwrap(), alone);
+
+    let clash = Wide.with(Some(4400)).invoke(Found::default()).await;
+    let message = clash.unwrap_err().to_string();
+    assert!(
+        message.contains("`vary[300]` and `vary[4400]` both wrote `by_key`"),
+        "{message}"
+    );
+}

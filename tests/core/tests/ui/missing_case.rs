@@ -31,6 +31,18 @@ graph! {
 }
 
 graph! {
+    AfterAFork<Job> {
+        nodes { a = work, b = work, judge }
+        START -> judge;
+        judge(verdict) -> match verdict {
+            Verdict::Good => END,
+            Verdict::Thin => [a, b],
+        };
+        [a, b] -> judge;
+    }
+}
+
+graph! {
     MissingElse<Job> {
         nodes { work }
         START -> work -> if state.done { END };

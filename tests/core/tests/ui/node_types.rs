@@ -34,6 +34,10 @@ async fn by_value(_: Job) -> Result<()> {
     Ok(())
 }
 
+async fn by_mut(_: &mut Job) -> Result<()> {
+    Ok(())
+}
+
 fn not_async(_: &Job) -> Result<()> {
     Ok(())
 }
@@ -47,11 +51,12 @@ graph! {
             other_update,
             no_result,
             by_value,
+            by_mut,
             not_async,
             not_a_node = 7_u8,
         }
         START -> work -> other_state -> other_deps -> other_update -> no_result;
-        no_result -> by_value -> not_async -> not_a_node -> END;
+        no_result -> by_value -> by_mut -> not_async -> not_a_node -> END;
     }
 }
 

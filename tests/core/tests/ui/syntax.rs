@@ -22,6 +22,7 @@ graph! {
     }
 }
 
+graph! { Quoted<Job> { nodes { work } START -> "work" -> END; } }
 graph! { NoState { nodes { work } START -> work -> END; } }
 graph! { NoNodes<Job> { START -> work -> END; } }
 

@@ -9,6 +9,7 @@ on_every_store! {
     a_second_question_waits_for_its_own_answer,
     each_lap_asks_anew,
     a_wrong_answer_is_refused,
+    an_answer_out_of_turn_says_what_is_wrong,
     a_question_outlasts_a_failure_before_it,
     a_question_that_is_no_longer_asked_is_closed,
     catching_every_error_does_not_swallow_a_pause,
@@ -287,5 +288,49 @@ async fn idempotency_keys_survive_a_resume_but_not_a_replay(store: AnyStore) -> 
     let other = Till.with(calls.clone()).thread(&store, "other")?;
     other.invoke(nothing()).await.paused();
     assert_eq!(calls.count(&key()), 1);
+    Ok(())
+}
+
+async fn an_answer_out_of_turn_says_what_is_wrong(store: AnyStore) -> Result<()> {
+    let thread = Interview.thread(&store, "t")?;
+    let with_input = thread.invoke(nothing()).answer("n", 1).await;
+    refused(
+        with_input,
+        ErrorKind::WrongAnswer,
+        "answers go with `resume`",
+    );
+
+    let asked = thread.invoke(nothing()).await.paused().questions;
+    let twice = thread.resume().answer("n", 1).answer(&asked[0].id, 2).await;
+    refused(twice, ErrorKind::WrongAnswer, "was given two answers");
+
+    let first = thread.resume().answer("n", 7).transcript().await;
+    assert!(
+        first
+            .to_string()
+            .contains("is told n: 7\n    asks n#2: 1\n")
+    );
+    assert!(
+        first
+            .redact("n")
+            .to_string()
+            .contains("is told n: \"[redacted]\"")
+    );
+    while let Some(question) = thread.status().await?.questions.first() {
+        _ = thread.resume().answer(&question.id, 1).await?;
+    }
+    let late = thread.resume().answer("n", 1).await;
+    refused(late, ErrorKind::WrongAnswer, "has finished its turn");
+    Ok(())
+}
+
+#[test]
+fn a_runtime_that_could_not_renew_the_lease_runs_nothing() -> Result<()> {
+    let (calls, store) = (Calls::default(), graph_runtime::store::MemoryStore::new());
+    let thread = Line.with(calls.clone()).thread(&store, "t")?;
+    let without_timers = tokio::runtime::Builder::new_current_thread().build()?;
+    let result = without_timers.block_on(thread.invoke(nothing()));
+    refused(result, ErrorKind::Panic, "`enable_time`");
+    assert!(calls.all().is_empty());
     Ok(())
 }

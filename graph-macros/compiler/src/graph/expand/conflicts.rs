@@ -3,9 +3,9 @@
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
-use syn::{Expr, spanned::Spanned};
+use syn::Expr;
 
-use super::{Expansion, local};
+use super::{Expansion, calls::maker, local};
 use crate::{
     graph::{
         ast::Lint,
@@ -16,17 +16,16 @@ use crate::{
 };
 
 impl Expansion<'_> {
-    /// All that the node, or its fallback, may write.
-    fn writes_of(&self, node: &Node) -> TokenStream {
-        let own = self
-            .signature(node)
-            .map_or(quote!(__rt::WriteSet::NONE), |own| quote!(#own.writes));
-        let fallback = node
-            .options
-            .on_error
-            .iter()
-            .map(|fallback| self.signature_of(fallback, fallback.span()));
-        quote!(#own #(.or(#fallback.writes))*)
+    /// All that the node numbered `index` may write, if `own`, and all that its fallback may.
+    fn writes_of(&self, index: usize, own: bool) -> TokenStream {
+        let (node, count) = (&self.model.nodes[index], self.model.nodes.len());
+        let own = (own && !node.is_unknown()).then_some(index);
+        let fallback = node.options.on_error.as_ref().map(|_| count + index);
+        let (state, deps) = (&self.state, &self.deps);
+        let sets = own.into_iter().chain(fallback).map(maker);
+        sets.map(|maker| quote!(__rt::writes::<#state, #deps, _>(&#maker)))
+            .reduce(|own, fallback| quote!(#own.or(#fallback)))
+            .unwrap_or(quote!(__rt::WriteSet::NONE))
     }
 
     /// All that the graph may write.
@@ -39,18 +38,8 @@ impl Expansion<'_> {
             }
             Origin::Named | Origin::Unknown { .. } => node.ident == self.model.header.name,
         };
-        let sets = self
-            .model
-            .nodes
-            .iter()
-            .map(|node| match &node.options.on_error {
-                _ if !recurses(node) => self.writes_of(node),
-                Some(fallback) => {
-                    let fallback = self.signature_of(fallback, fallback.span());
-                    quote!(#fallback.writes)
-                }
-                None => quote!(__rt::WriteSet::NONE),
-            });
+        let nodes = self.model.nodes.iter().enumerate();
+        let sets = nodes.map(|(index, node)| self.writes_of(index, !recurses(node)));
         quote!(__rt::WriteSet::union(&[#(#sets),*]))
     }
 
@@ -80,12 +69,12 @@ impl Expansion<'_> {
             return TokenStream::new();
         }
 
-        let writers = model.nodes.iter().zip(&rivals).map(|(node, rivals)| {
-            let name = &node.name;
+        let writers = rivals.iter().enumerate().map(|(index, rivals)| {
+            let name = &model.nodes[index].name;
             let writes = if rivals.is_empty() {
                 quote!(__rt::WriteSet::NONE)
             } else {
-                self.writes_of(node)
+                self.writes_of(index, true)
             };
             quote!((#name, #writes))
         });
@@ -104,7 +93,7 @@ impl Expansion<'_> {
                 };
             }
         });
-        let (state_name, approximate) = (pretty(state), analysis.approximate);
+        let (state_name, approximate) = (pretty(&model.header.state), analysis.approximate);
         quote! {
             const __WRITERS: __rt::Writers = __rt::Writers {
                 state: #state_name,

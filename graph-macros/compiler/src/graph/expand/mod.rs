@@ -1,5 +1,6 @@
 //! Writes the graph's type and its machine. What is the same for every graph stays in the runtime.
 
+mod calls;
 mod conflicts;
 mod layout;
 mod nodes;
@@ -40,12 +41,12 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
         .map_or(quote!(()), |deps| quote!(#deps));
     let expansion = Expansion {
         model,
-        state: quote!(#state),
+        state: quote!(__State),
         deps: deps.clone(),
     };
     let output = match &model.header.exit {
-        Some(exit) => quote!((#state, #exit)),
-        None => quote!(#state),
+        Some(exit) => quote!((__State, #exit)),
+        None => quote!(__State),
     };
     let mermaid = model.diagram().to_string();
     let node_ids = model
@@ -60,11 +61,12 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
             pub const #ident: __rt::NodeId = __rt::node_id(&__LAYOUT, #index);
         }
     });
-    let (layout, call, policy) = (expansion.layout(), expansion.call(), expansion.policy());
+    let (layout, (makers, call), policy) =
+        (expansion.layout(), expansion.calls(), expansion.policy());
     let (route, codecs, durable) = (expansion.route(), expansion.codecs(), expansion.durable());
     let (writes, conflicts) = (expansion.writes(), expansion.conflicts(analysis));
 
-    let (engine, given) = (quote!(__rt::Arc<dyn __rt::Engine<#state>>), local("deps"));
+    let (engine, given) = (quote!(__rt::Arc<dyn __rt::Engine<__State>>), local("deps"));
     let is_unit = |deps: &Type| matches!(deps, Type::Tuple(tuple) if tuple.elems.is_empty());
     let readiness = if model.header.deps.as_ref().is_none_or(is_unit) {
         quote! {
@@ -103,6 +105,9 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
         const _: () = {
             use #runtime::__private as __rt;
 
+            // If it is no state, this is an error type, about which rustc then says nothing more.
+            type __State = <#state as __rt::Checked<{ __rt::is_state::<#state>() }>>::Itself;
+
             static __LAYOUT: __rt::Layout = #layout;
 
             #[allow(dead_code)]
@@ -119,7 +124,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
             }
 
             impl __rt::Workflow for #name {
-                type State = #state;
+                type State = __State;
                 type Output = #output;
 
                 const __WRITES: __rt::WriteSet = #writes;
@@ -141,6 +146,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
                 #codecs
             }
 
+            #makers
             #readiness
             #durable
             #conflicts

@@ -1,22 +1,19 @@
-//! Calls to nodes, and their policies.
+//! The nodes' expressions, and their policies.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, ExprClosure, Ident, ReturnType, Token, spanned::Spanned};
+use syn::{Expr, ExprClosure, ReturnType, Token, spanned::Spanned};
 
 use super::{Expansion, local, scope::expose};
 use crate::{
-    graph::model::{Node, Origin, Target},
+    graph::model::{Node, Origin},
     tokens::located,
 };
-
-/// The time that rustc takes over a function grows faster than its number of calls.
-const CALLS_PER_FUNCTION: usize = 16;
 
 impl Expansion<'_> {
     /// Checks a node's `value` against the graph's types, and gives it to `then`. All of it is placed
     /// on one token, so that rustc sees the errors from each mention of a node as the same.
-    fn bound(
+    pub fn bound(
         &self,
         value: &Expr,
         span: Span,
@@ -25,11 +22,11 @@ impl Expansion<'_> {
         let scope = expose("deps", &local("deps"), value);
         let (state, deps) = (located(&self.state, span), located(&self.deps, span));
         let value = self.guide_closures(value);
-        let code = then(quote_spanned!(span=> __rt::bind::<#state, #deps, _, _>(__node)));
+        let code = then(quote_spanned!(span=> __rt::bind::<#state, #deps, _, _, _>(__node)));
         quote_spanned!(span=> { #scope let __node = #value; #code })
     }
 
-    fn value(node: &Node) -> Option<Expr> {
+    pub fn value(node: &Node) -> Option<Expr> {
         let ident = &node.ident;
         match &node.origin {
             Origin::Named => Some(syn::parse_quote!(#ident)),
@@ -104,78 +101,6 @@ impl Expansion<'_> {
         }}
     }
 
-    pub fn call(&self) -> TokenStream {
-        let (state, deps, model) = (&self.state, &self.deps, self.model);
-        let (callee, call, given) = (local("callee"), local("call"), local("deps"));
-        let mut first_edge = vec![None; model.nodes.len()];
-        for edge in model.edges.iter().rev() {
-            if let Target::Node(node) = edge.to {
-                first_edge[node] = Some(edge.span);
-            }
-        }
-        let arm = |index: usize, value: &Expr, span: Span, argument: TokenStream, node: &Node| {
-            let keep = node.binds_returned;
-            let run = |bound| quote_spanned!(span=> __rt::run(#bound, #argument, #keep, #call));
-            if matches!(value, Expr::Path(path) if !path.path.is_ident("deps")) {
-                return (index, self.bound(value, span, run));
-            }
-            // Making the value is part of the task, so that a panic there is the node's.
-            let run = self.bound(value, span, |bound| {
-                let run = run(bound);
-                quote_spanned!(span=> #run.await)
-            });
-            (index, quote!(async move { #[allow(unused_variables)] let #given = #call.deps(); #run }))
-        };
-        let nodes = model.nodes.iter().enumerate().filter_map(|(index, node)| {
-            let argument = match first_edge[index] {
-                Some(span) if !node.takes_argument => quote_spanned!(span=> __rt::nothing),
-                _ => quote!(__rt::passed),
-            };
-            Some(arm(
-                index,
-                &Self::value(node)?,
-                node.ident.span(),
-                argument,
-                node,
-            ))
-        });
-        let fallbacks = model.nodes.iter().enumerate().filter_map(|(index, node)| {
-            let fallback = node.options.on_error.as_ref()?;
-            let argument = quote_spanned!(fallback.span()=> __rt::failure);
-            Some(arm(
-                model.nodes.len() + index,
-                fallback,
-                fallback.span(),
-                argument,
-                node,
-            ))
-        });
-        let arms: Vec<_> = nodes.chain(fallbacks).collect();
-
-        let signature = quote! {
-            (#callee: __rt::usize, #call: __rt::Call<'_, #state, #deps>)
-                -> impl __rt::Future<Output = __rt::Result<(), __rt::BoxError>> + __rt::Send
-        };
-        let groups = arms.chunks(CALLS_PER_FUNCTION).map(|group| {
-            let body = choose(&callee, group);
-            let call = quote!({
-                #[inline(always)]
-                fn __group #signature { #body }
-                __group(#callee, #call)
-            });
-            (group[0].0, call)
-        });
-        let body = match arms.len() {
-            ..=CALLS_PER_FUNCTION => choose(&callee, &arms),
-            _ => choose(&callee, &Vec::from_iter(groups)),
-        };
-        quote! {
-            #[inline(always)]
-            #[allow(unused_variables)]
-            fn call #signature { #body }
-        }
-    }
-
     pub fn policy(&self) -> TokenStream {
         let (deps, node, given) = (&self.deps, local("node"), local("deps"));
         let arms = self
@@ -224,26 +149,6 @@ impl Expansion<'_> {
             #(#fallback)*
             #(timeout: __rt::Some(#timeout),)*
             #(concurrency: __rt::Some(#concurrency),)*
-        }
-    }
-}
-
-/// The future of the call numbered `callee`, by halving `calls`. A `match` would need an `.await` in
-/// each arm, which is much of what a large graph costs to check.
-fn choose(callee: &Ident, calls: &[(usize, TokenStream)]) -> TokenStream {
-    match calls {
-        [] => quote!(async { __rt::no_such_node() }),
-        [(_, only)] => only.clone(),
-        _ => {
-            let (left, right) = calls.split_at(calls.len() / 2);
-            let (middle, left, right) = (right[0].0, choose(callee, left), choose(callee, right));
-            quote! {
-                if #callee < #middle {
-                    __rt::Either::Left { work: #left }
-                } else {
-                    __rt::Either::Right { work: #right }
-                }
-            }
         }
     }
 }

@@ -8,7 +8,7 @@ use syn::{Expr, Ident, spanned::Spanned};
 
 use super::{Expansion, layout::source, local, scope::expose};
 use crate::graph::{
-    ast::{Arm, Flow},
+    ast::Flow,
     model::{Rule, Source, Target},
 };
 
@@ -111,21 +111,12 @@ impl Expansion<'_> {
                 subject,
                 arms,
             } => {
-                let arms = arms.iter().map(
-                    |Arm {
-                         pattern,
-                         guard,
-                         flow,
-                     }| {
-                        // rustc suggests a missing arm after the last one's body, which must be the user's.
-                        let span = match flow {
-                            Flow::Go(edge, None) => self.model.edges[*edge].span,
-                            _ => pattern.span(),
-                        };
-                        let (guard, flow) = (guard.iter(), self.flow(flow, passed_to));
-                        quote_spanned!(span=> #pattern #(if #guard)* => { #flow })
-                    },
-                );
+                let arms = arms.iter().map(|arm| {
+                    let (pattern, guard) = (&arm.pattern, arm.guard.iter());
+                    let flow = self.flow(&arm.flow, passed_to);
+                    // rustc suggests a missing arm after the last one's body, which must be the user's.
+                    quote_spanned!(arm.end=> #pattern #(if #guard)* => { #flow })
+                });
                 quote_spanned!(token.span=> #token #subject { #(#arms)* })
             }
             Flow::For {

@@ -1,6 +1,10 @@
 //! Edge statements.
 
-use syn::{Expr, Ident, Pat, Token, braced, bracketed, parenthesized, parse::ParseStream, token};
+use proc_macro2::Span;
+use syn::{
+    Expr, Ident, Pat, Token, braced, bracketed, buffer::Cursor, parenthesized, parse::ParseStream,
+    token,
+};
 
 use super::node_name;
 use crate::{
@@ -185,7 +189,9 @@ fn match_route(input: ParseStream) -> syn::Result<Link> {
         body.parse::<Token![=>]>()?;
         let ends_in_brace =
             body.peek(token::Brace) || body.peek(Token![if]) || body.peek(Token![match]);
+        let start = body.cursor();
         let flow = link(&body)?;
+        let end = last_span(start, body.cursor());
         if body.peek(Token![->]) {
             return Err(one_target(&body));
         }
@@ -196,6 +202,7 @@ fn match_route(input: ParseStream) -> syn::Result<Link> {
             pattern,
             guard,
             flow,
+            end,
         });
     }
     if arms.is_empty() {
@@ -210,6 +217,14 @@ fn match_route(input: ParseStream) -> syn::Result<Link> {
         subject,
         arms,
     })
+}
+
+fn last_span(mut at: Cursor, end: Cursor) -> Span {
+    let mut last = at.span();
+    while let Some((tree, rest)) = at.token_tree().filter(|_| at < end) {
+        (last, at) = (tree.span(), rest);
+    }
+    last
 }
 
 fn fan_out(input: ParseStream) -> syn::Result<Link> {

@@ -155,6 +155,11 @@ fn node_name(input: ParseStream) -> syn::Result<Ident> {
                     format!("choose another name, or write `r#{word}`"),
                 )
             }
+            Err(_) if input.peek(syn::LitStr) => error(
+                plain.span(),
+                "a node is named by an identifier, not by a string",
+                "remove the quotes",
+            ),
             Err(_) => syn::Error::new(plain.span(), "expected the name of a node"),
         })
 }

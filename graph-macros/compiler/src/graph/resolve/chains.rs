@@ -1,11 +1,15 @@
 //! Cuts `a -> b -> c` at its arrows.
 
-use syn::spanned::Spanned;
+use quote::ToTokens;
+use syn::{Expr, Pat, parse::Parser, spanned::Spanned};
 
 use super::Resolver;
-use crate::graph::{
-    ast::{Flow, Head, Link, Statement},
-    model::Source,
+use crate::{
+    graph::{
+        ast::{Flow, Head, Link, Statement},
+        model::Source,
+    },
+    tokens::name,
 };
 
 impl Resolver<'_> {
@@ -24,6 +28,7 @@ impl Resolver<'_> {
         let mut links = links.iter().peekable();
         while let Some(link) = links.next() {
             for (from, binding) in sources.drain(..) {
+                let binding = binding.or_else(|| self.forgotten_binding(from, link));
                 self.rule(from, binding, link);
             }
             if links.peek().is_some() {
@@ -31,6 +36,30 @@ impl Resolver<'_> {
             }
         }
         Some(())
+    }
+
+    /// Reports `a -> match out { .. }`, and goes on as if it were `a(out) -> ..`. A graph sees no
+    /// variables but its own, so a lower-case name can be nothing else.
+    fn forgotten_binding(&mut self, from: Source, link: &Link) -> Option<Pat> {
+        let (Source::Node(node), Flow::Match { subject, .. }) = (from, link) else {
+            return None;
+        };
+        let Expr::Path(subject) = subject else {
+            return None;
+        };
+        let variable = subject.path.get_ident().filter(|&ident| {
+            ident != "state" && ident != "deps" && name(ident).starts_with(char::is_lowercase)
+        })?;
+        let node = &self.model.nodes[node].ident;
+        let help = format!(
+            "to route on what `{node}` returns, begin a statement with `{node}({variable}) -> match {variable}`"
+        );
+        self.refuse::<()>(
+            variable.span(),
+            format!("nothing binds `{variable}`"),
+            &help,
+        );
+        Pat::parse_single.parse2(variable.to_token_stream()).ok()
     }
 
     /// What the next arrow of a chain leaves from.

@@ -94,16 +94,14 @@ impl Resolver<'_> {
                 subject,
                 arms,
             } => {
-                let arm = |Arm {
-                               pattern,
-                               guard,
-                               flow,
-                           }: &Arm<Ident>| {
-                    let condition = guard.iter();
+                let arm = |arm: &Arm<Ident>| {
+                    let (pattern, condition) = (&arm.pattern, arm.guard.iter());
+                    let label = pretty(quote!(#pattern #(if #condition)*));
                     Arm {
-                        flow: self.arm(flow, &place, pretty(quote!(#pattern #(if #condition)*))),
+                        flow: self.arm(&arm.flow, &place, label),
                         pattern: pattern.clone(),
-                        guard: guard.clone(),
+                        guard: arm.guard.clone(),
+                        end: arm.end,
                     }
                 };
                 Flow::Match {

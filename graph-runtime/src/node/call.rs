@@ -1,0 +1,184 @@
+//! Calls a node, for the step loop.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::{
+    any::Any,
+    mem,
+    panic::{AssertUnwindSafe, catch_unwind, resume_unwind},
+    pin::Pin,
+    task::{self, Poll, ready},
+};
+
+use pin_project_lite::pin_project;
+
+use super::{callable::NoArgument, signature::Bound};
+use crate::{
+    BoxError, Context, RunError, State, Update,
+    machine::{Call, Datum, Done, unpack},
+    state::write_set::WriteSet,
+};
+
+/// A node that takes its argument erased. Generated code makes each in a function of its own, so
+/// that rustc checks it once.
+pub trait Callee<S: State, D> {
+    type Returned: Send + Sync + 'static;
+
+    const WRITES: WriteSet;
+
+    /// Gives nothing if the argument is missing.
+    fn call<'c>(
+        self,
+        state: &'c S,
+        ctx: &'c Context<D>,
+        argument: Option<Datum>,
+    ) -> Option<impl Future<Output = Result<(Update<S>, Self::Returned), BoxError>> + Send>;
+}
+
+struct Unpacking<N, A>(N, fn(Option<Datum>) -> Option<A>);
+
+impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
+    type Returned = N::Returned;
+
+    const WRITES: WriteSet = N::WRITES;
+
+    #[inline(always)]
+    fn call<'c>(
+        self,
+        state: &'c S,
+        ctx: &'c Context<D>,
+        argument: Option<Datum>,
+    ) -> Option<impl Future<Output = Result<(Update<S>, N::Returned), BoxError>> + Send> {
+        Some(self.0.call(state, ctx, self.1(argument)?))
+    }
+}
+
+/// `argument` is [`passed`], [`nothing`] or [`failure`].
+#[inline(always)]
+pub fn callee<S: State, D, N: Bound<S, D>>(
+    node: N,
+    argument: fn(Option<Datum>) -> Option<N::Argument>,
+) -> impl Callee<S, D> {
+    Unpacking(node, argument)
+}
+
+pub const fn writes<S: State, D: 'static, N: Callee<S, D>>(
+    _: &impl FnOnce(&'static D) -> N,
+) -> WriteSet {
+    N::WRITES
+}
+
+#[inline(always)]
+pub fn run<'a, S: State, D, N: Callee<S, D>>(
+    make: impl FnOnce(&'a D) -> N,
+    keep_returned: bool,
+    call: Call<'a, S, D>,
+) -> impl Future<Output = Result<(), BoxError>> + Send {
+    let (state, ctx, argument) = (call.state, call.ctx, call.input.take());
+    // Making the node, and whatever it does before it gives its future, is part of the task.
+    let start = AssertUnwindSafe(
+        #[inline(always)]
+        move || make(ctx.deps()).call(state, ctx, argument),
+    );
+    match catch_unwind(start) {
+        Ok(Some(work)) => Running::Work {
+            work,
+            done: call.done,
+            keep_returned,
+        },
+        Ok(None) => Running::NoArgument,
+        Err(panic) => Running::Panicked { panic },
+    }
+}
+
+pin_project! {
+    /// Not an async block, which would hold its own copy of all that the node is given.
+    #[project = Stage]
+    enum Running<'a, S: State, F> {
+        Work { #[pin] work: F, done: &'a mut Done<S>, keep_returned: bool },
+        Panicked { panic: Box<dyn Any + Send> },
+        NoArgument,
+    }
+}
+
+impl<S: State, R: Send + Sync + 'static, F> Future for Running<'_, S, F>
+where
+    F: Future<Output = Result<(Update<S>, R), BoxError>>,
+{
+    type Output = Result<(), BoxError>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
+        match self.project() {
+            Stage::Work {
+                work,
+                done,
+                keep_returned,
+            } => {
+                let (update, returned) = ready!(work.poll(cx))?;
+                done.update = update;
+                if *keep_returned {
+                    done.returned = Some(Box::new(returned));
+                }
+                Poll::Ready(Ok(()))
+            }
+            Stage::Panicked { panic } => resume_unwind(mem::replace(panic, Box::new(()))),
+            Stage::NoArgument => Poll::Ready(Err("the task's argument is missing".into())),
+        }
+    }
+}
+
+#[inline]
+pub fn passed<A: 'static>(datum: Option<Datum>) -> Option<A> {
+    unpack(datum)
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this node takes an argument of type `{Self}`, but this edge passes none",
+    label = "no argument",
+    note = "pass one, as in `node(value)` or `for item in list => node(item)`"
+)]
+pub trait Nothing {
+    const VALUE: Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl Nothing for NoArgument {
+    const VALUE: Self = Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl Nothing for () {
+    const VALUE: Self = ();
+}
+
+#[inline]
+pub fn nothing<A: Nothing>(_: Option<Datum>) -> Option<A> {
+    Some(A::VALUE)
+}
+
+#[diagnostic::on_unimplemented(
+    message = "an `on_error` fallback is given a `RunError`, not `{Self}`",
+    note = "write it as `async fn(&State, &Context<Deps>, RunError)`"
+)]
+pub trait FromError: Sized {
+    fn from_error(error: Option<Datum>) -> Option<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl FromError for RunError {
+    fn from_error(error: Option<Datum>) -> Option<Self> {
+        unpack(error)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<A: Nothing> FromError for A {
+    fn from_error(_: Option<Datum>) -> Option<Self> {
+        Some(A::VALUE)
+    }
+}
+
+pub fn failure<A: FromError>(error: Option<Datum>) -> Option<A> {
+    A::from_error(error)
+}

@@ -1,0 +1,82 @@
+//! Tells the forms of node apart by the least that it can, such as the number of parameters.
+//!
+//! Only one impl of [`Callable`](super::callable::Callable) is then left, so rustc reports exactly
+//! which requirement fails. A wrong parameter leaves it unknown which, and so is reported only here.
+
+#![allow(missing_docs, reason = "public only for generated code")]
+
+use std::marker::PhantomData;
+
+use crate::Context;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a node",
+    label = "not a node",
+    note = "a node is an `async fn(&State)`, `async fn(&State, &Context<Deps>)` or \
+            `async fn(&State, &Context<Deps>, Argument)`, another graph, or a value that implements `Node`"
+)]
+pub trait Form<S, D, Clue> {
+    type First;
+    type Second;
+    type Kind;
+}
+
+/// A parameter that the form does not have, or that needs no check.
+pub struct Absent;
+
+pub struct Unary;
+pub struct Binary;
+pub struct Ternary<Argument>(PhantomData<Argument>);
+
+macro_rules! function {
+    ($Kind:ty, $Second:ty, ($($Param:ident),*)) => {
+        #[diagnostic::do_not_recommend]
+        impl<S, D, F: FnOnce($($Param),*) -> R, R, $($Param),*> Form<S, D, fn($($Param),*)> for F {
+            type First = A;
+            type Second = $Second;
+            type Kind = $Kind;
+        }
+    };
+}
+
+function!(Unary, Absent, (A));
+function!(Binary, B, (A, B));
+function!(Ternary<C>, B, (A, B, C));
+
+#[diagnostic::on_unimplemented(
+    message = "a node of this graph takes `&{S}`, not `{Self}`",
+    label = "wrong first parameter",
+    note = "a node only reads the state, and returns what it changes: `Ok({S}::update().field(value))`"
+)]
+pub trait StateParameter<S> {
+    type Then<Kind>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S> StateParameter<S> for &S {
+    type Then<Kind> = Kind;
+}
+
+#[diagnostic::do_not_recommend]
+impl<S> StateParameter<S> for Absent {
+    type Then<Kind> = Kind;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "a node of this graph takes `&Context<{D}>` after the state, not `{Self}`",
+    label = "wrong second parameter",
+    note = "the deps are `ctx.deps()`, and an edge's argument is the third parameter"
+)]
+pub trait ContextParameter<D> {
+    type Then<Kind>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D> ContextParameter<D> for &Context<D> {
+    type Then<Kind> = Kind;
+}
+
+#[diagnostic::do_not_recommend]
+impl<D> ContextParameter<D> for Absent {
+    type Then<Kind> = Kind;
+}
