@@ -171,11 +171,11 @@ impl TaskContext {
         while let repeat @ 2.. = self.count_use(Purpose::Ask, &key) {
             key = format!("{key}#{repeat}");
         }
-        let question = Value::of(&question).map_err(|e| self.raise(RunError::unstorable(e)))?;
+        let value = Value::of(&question).map_err(|e| self.raise(RunError::unstorable(e)))?;
         let fits = |answer: &Value| answer.parse::<Answer>().map(drop);
         let busy = self.busy();
         let answer = journal
-            .ask(self, &key, &question, fits, schema_of::<Answer>)
+            .ask(self, &key, &value, fits, schema_of::<Answer>)
             .await;
         drop(busy);
         if let Some(value) = answer.map_err(|error| self.raise(error))? {
@@ -186,7 +186,7 @@ impl TaskContext {
             .await;
             return self.reread(&key, &value);
         }
-        self.announce(EventKind::Question { key, question }).await;
+        self.announce(EventKind::Question { key, value }).await;
         self.park().await
     }
 

@@ -5,10 +5,11 @@ use std::{any::Any, fmt, ops::BitOr, sync::Arc, time::Duration};
 use serde::Serialize;
 
 use crate::{
-    Change, Edge, Path, State, TaskId, Update, Value, ValueError,
+    Change, Edge, Op, Path, State, TaskId, Update, Value, ValueError,
     machine::Machine,
     node::codec::{Encode, encode},
     state::{change::nest, stored::StateCodec},
+    value::Repr,
 };
 
 /// One thing that happened in a run or in one of its subgraphs.
@@ -83,7 +84,7 @@ pub enum EventKind {
         /// The question's key.
         key: String,
         /// What it asked.
-        question: Value,
+        value: Value,
     },
     /// A node got the answer to what it had asked.
     #[non_exhaustive]
@@ -243,9 +244,24 @@ impl Written {
 
     /// The values written, as a map by field name. Unlike [`changes`](Self::changes) it does not say
     /// what was done with them.
+    ///
+    /// A subgraph may write one field several times. What it appended, merged or upserted is joined.
+    /// Other repeats cannot be, so then this is a list of such maps, in order.
     pub fn to_value(&self) -> Result<Value, ValueError> {
-        let changes = self.changes()?.into_iter();
-        Ok(nest(changes.map(|change| (change.field, change.value))))
+        let fit_one_map = |a: &Change, b: &Change| {
+            a.field != b.field
+                || (a.op == b.op && matches!(a.op, Op::Append | Op::Merge | Op::Upsert))
+        };
+        let changes = self.changes()?;
+        let mut maps = changes.chunk_by(fit_one_map).map(|changes| {
+            nest((changes.iter()).map(|change| (change.field.clone(), change.value.clone())))
+        });
+        Ok(match (maps.next(), maps.next()) {
+            (Some(first), Some(second)) => Value(Repr::List(
+                [first, second].into_iter().chain(maps).collect(),
+            )),
+            (only, _) => only.unwrap_or_else(|| nest([])),
+        })
     }
 }
 

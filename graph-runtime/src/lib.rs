@@ -42,6 +42,7 @@
 //! and [`FieldList`] are implemented by the macros, never by hand, and may gain items.
 
 mod context;
+#[cfg(feature = "driver")]
 pub mod driver;
 mod error;
 mod event;

@@ -82,8 +82,8 @@ async fn obey(thread: &Thread<Message>, command: Command) -> Result<()> {
     let draft = &status.state.draft;
     match status.phase {
         Phase::Paused => println!("waiting for approval: {draft}"),
-        Phase::Finished if status.checkpoint.last == ["send"] => println!("approved: {draft}"),
-        Phase::Finished => println!("denied: {draft}"),
+        Phase::Done if status.checkpoint.last == ["send"] => println!("approved: {draft}"),
+        Phase::Done => println!("denied: {draft}"),
         phase => println!("{phase:?} before {}: {draft}", status.next.join(", ")),
     }
     Ok(())

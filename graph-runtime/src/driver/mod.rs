@@ -1,6 +1,6 @@
 //! The step rules in pieces, for a scheduler that spreads one run over many processes.
 //!
-//! Most programs have no use for this: `graph-temporal` is such a scheduler. All that passes from
+//! Most programs have no use for this, so it needs the feature `driver`. `graph-temporal` is such a scheduler. All that passes from
 //! one call to the next is bytes, so each call can be made anywhere.
 //!
 //! ```
@@ -44,6 +44,7 @@
 //! ```
 
 mod bytes;
+pub(crate) mod pieces;
 mod step;
 mod task;
 
@@ -81,6 +82,7 @@ pub struct Checkpoint {
 #[derive(Debug)]
 pub enum Next {
     /// Another step.
+    #[non_exhaustive]
     Step {
         /// Its tasks, which are numbered from 0, group after group. If there are none, as after a
         /// `for` over an empty list, it must still be committed.

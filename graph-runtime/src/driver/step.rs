@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     Breakpoints, Checkpoint, Group, Next,
     bytes::{self, Snapshot, decode, encode},
+    pieces::LoneTask,
 };
 use crate::{
     ErrorKind, NodeId, Path, RunError, Stored, TaskId,
@@ -12,7 +13,7 @@ use crate::{
     layout::Source,
     machine::Done,
     run::{
-        engine::{BoxFuture, Engine, LoneTask},
+        engine::{BoxFuture, Engine},
         frontier::{Frontier, Input, Seen},
         gather::Gather,
         scope::{Scope, Shared},
@@ -97,6 +98,7 @@ impl<S: Stored> Typed<S> {
             tasks: tasks.len(),
             concurrency: self
                 .0
+                .pieces()
                 .policy(tasks[0].node)
                 .concurrency
                 .map(|limit| limit.max(1)),
@@ -198,6 +200,7 @@ impl<S: Stored> AnyStep for Loaded<S> {
         let running = self
             .graph
             .0
+            .pieces()
             .run_task(LoneTask { task, step, scope }, self.state.clone());
         Ok(Box::pin(async move {
             let result = translator.store_result(id.node.index, &running.await.0?);

@@ -69,6 +69,7 @@ pub enum TaskOutcome {
     /// Its result, for [`Step::commit`](super::Step::commit).
     Finished(Vec<u8>),
     /// It waits for a person. Run it again in a later [`turn`](TaskSetup::turn).
+    #[non_exhaustive]
     Paused {
         /// None, if it only stands at a breakpoint in a subgraph.
         questions: Vec<Question>,

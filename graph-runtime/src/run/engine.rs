@@ -8,17 +8,15 @@ use std::{
 };
 
 use super::{
-    frontier::{Frontier, Next, Task},
+    frontier::{Frontier, Next},
     runner,
-    scope::{LazyScope, Scope},
-    task::supervise,
+    scope::Scope,
 };
 use crate::{
-    Context, RunError, State, Update,
+    RunError, State, Update,
     error::Halt,
     layout::{Layout, Source},
-    machine::{Codecs, Datum, Done, Machine},
-    node::policy::Policy,
+    machine::{Codecs, Datum, Machine},
     thread::log::Log,
 };
 
@@ -30,18 +28,9 @@ pub trait Engine<S: State>: Send + Sync {
     fn route(&self, from: Source, returned: Option<Datum>, state: &S, next: &mut Next<'_>);
     /// Boxed once for each run, which also keeps `Send` inference from cycling between graphs.
     fn run(&self, launch: Launch<S>) -> BoxFuture<Landing<S>>;
-    fn policy(&self, node: usize) -> Policy;
-    fn run_task(&self, task: LoneTask, state: Arc<S>) -> BoxFuture<LoneResult<S>>;
+    #[cfg(feature = "driver")]
+    fn pieces(&self) -> &dyn crate::driver::pieces::Pieces<S>;
 }
-
-/// One task that a [driver](crate::driver) runs outside the step loop.
-pub struct LoneTask {
-    pub(crate) task: Task,
-    pub(crate) step: u64,
-    pub(crate) scope: Scope,
-}
-
-pub struct LoneResult<S: State>(pub(crate) Result<Done<S>, Halt>);
 
 /// Where a run of one graph begins.
 pub struct Launch<S: State> {
@@ -103,7 +92,7 @@ impl<S: State> Landing<S> {
     }
 }
 
-pub struct Compiled<M: Machine>(Arc<M::Deps>);
+pub struct Compiled<M: Machine>(pub(crate) Arc<M::Deps>);
 
 impl<M: Machine> Compiled<M> {
     pub(crate) fn new(deps: Arc<M::Deps>) -> Self {
@@ -138,19 +127,8 @@ impl<M: Machine> Engine<M::State> for Compiled<M> {
         runner::start::<M>(self.0.clone(), launch)
     }
 
-    fn policy(&self, node: usize) -> Policy {
-        M::policy(node, &self.0)
-    }
-
-    fn run_task(&self, lone: LoneTask, state: Arc<M::State>) -> BoxFuture<LoneResult<M::State>> {
-        let LoneTask {
-            mut task,
-            step,
-            scope,
-        } = lone;
-        let mut ctx = Context::within(M::LAYOUT, self.0.clone(), LazyScope::new(scope));
-        ctx.task.step = step;
-        ctx.task.begin(task.id(M::LAYOUT));
-        Box::pin(async move { LoneResult(supervise::<M>(&mut task, &state, &mut ctx).await) })
+    #[cfg(feature = "driver")]
+    fn pieces(&self) -> &dyn crate::driver::pieces::Pieces<M::State> {
+        self
     }
 }

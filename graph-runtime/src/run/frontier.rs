@@ -3,7 +3,6 @@
 #![allow(missing_docs, reason = "public only for generated code")]
 
 use std::{
-    collections::BTreeSet,
     iter, mem,
     panic::{AssertUnwindSafe, catch_unwind},
 };
@@ -91,8 +90,8 @@ pub(crate) struct Frontier {
 /// What earlier steps left for later ones.
 #[derive(Default)]
 pub(crate) struct Waiting {
-    /// Joins, each with a member that has run since it last fired.
-    pub arrivals: BTreeSet<(usize, usize)>,
+    /// Joins, each with a member that has run since it last fired. In order.
+    pub arrivals: Vec<(usize, usize)>,
     pub deferred: Vec<Task>,
     /// Some branch has reached `END`.
     pub ended: bool,
@@ -229,12 +228,10 @@ impl Frontier {
             frontier: self,
             taken,
         };
-        let mut from = 0;
         while let Some(waiting) = &mut next.frontier.waiting
-            && let Some(join) = waiting.fire(layout, from)
+            && let Some(join) = waiting.fire(layout)
         {
             next.follow(Source::Join(join), None, &route)?;
-            from = join + 1;
         }
         if let Some(waiting) = &mut self.waiting {
             if waiting.deferred.len() > held {
@@ -251,8 +248,7 @@ impl Frontier {
         for (from, _) in ran {
             if let Source::Node(node) = *from {
                 for &join in layout.nodes[node].joins {
-                    let waiting = self.waiting.get_or_insert_default();
-                    waiting.arrivals.insert((join, node));
+                    self.waiting.get_or_insert_default().arrive(join, node);
                 }
             }
         }
@@ -296,20 +292,26 @@ impl Frontier {
 }
 
 impl Waiting {
-    /// Resets the first join, from the one numbered `from`, that all its members have reached.
-    fn fire(&mut self, layout: &Layout, mut from: usize) -> Option<usize> {
-        loop {
-            let &(join, _) = self.arrivals.range((from, 0)..).next()?;
-            let members = layout.joins[join].iter().map(|&node| (join, node));
-            if members
-                .clone()
-                .all(|member| self.arrivals.contains(&member))
-            {
-                members.for_each(|member| _ = self.arrivals.remove(&member));
-                return Some(join);
-            }
-            from = join + 1;
+    pub fn arrive(&mut self, join: usize, node: usize) {
+        if let Err(place) = self.arrivals.binary_search(&(join, node)) {
+            self.arrivals.insert(place, (join, node));
         }
+    }
+
+    /// Resets the first join that all its members have reached.
+    fn fire(&mut self, layout: &Layout) -> Option<usize> {
+        let has_arrived = |join, node| self.arrivals.binary_search(&(join, node)).is_ok();
+        let mut open = self
+            .arrivals
+            .chunk_by(|a, b| a.0 == b.0)
+            .map(|arrived| arrived[0].0);
+        let join = open.find(|&join| {
+            layout.joins[join]
+                .iter()
+                .all(|&node| has_arrived(join, node))
+        })?;
+        self.arrivals.retain(|&(other, _)| other != join);
+        Some(join)
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Tasks and keys in turn: a task, then the key of a question, effect or subgraph in it, then a task
 /// of that subgraph, and so on. Each task carries its step, so no two laps of a loop share a name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Address(Vec<String>);
 
 impl Address {

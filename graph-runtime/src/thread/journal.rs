@@ -1,7 +1,7 @@
 //! A thread that is open for writing: its checkpoints, and the work of the step under way.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{HashMap, HashSet},
     sync::{Arc, Mutex, MutexGuard},
     time::SystemTime,
 };
@@ -41,7 +41,7 @@ pub(crate) struct Page {
     /// Answers given to this run, by question id. Each is stored once its asker has accepted it.
     pub offered: HashMap<String, Value>,
     /// Open questions whose task has started again, and has not yet asked them again.
-    pub in_doubt: BTreeSet<Address>,
+    pub in_doubt: HashSet<Address>,
     /// The first answer that its asker could not read.
     pub refusal: Option<RunError>,
 }

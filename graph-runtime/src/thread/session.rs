@@ -1,10 +1,6 @@
 //! What is done to a thread while holding its lease.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use super::{
     Origin, Outcome, Question, Status,
@@ -278,20 +274,20 @@ pub fn address_answers(
     open: &[Question],
     answers: Vec<(String, Result<Value, ValueError>)>,
 ) -> Result<Vec<(String, Value)>, RunError> {
-    let open: HashMap<_, _> = open.iter().map(|asked| (&*asked.id, &asked.key)).collect();
+    let ids = || open.iter().map(|asked| &*asked.id);
+    let known: HashSet<_> = ids().collect();
     let address = |(name, answer): (String, Result<Value, ValueError>)| {
         let answer = answer.map_err(RunError::unstorable)?;
-        if open.contains_key(&*name) {
+        if known.contains(&*name) {
             return Ok((name, answer));
         }
-        let mut ids: Vec<_> = open.keys().copied().collect();
-        ids.sort_unstable();
-        let keyed: Vec<_> = ids.iter().filter(|id| *open[**id] == name).collect();
+        let keyed: Vec<_> = open.iter().filter(|asked| asked.key == name).collect();
         let problem = match keyed[..] {
-            [&id] => return Ok((id.to_owned(), answer)),
+            [asked] => return Ok((asked.id.clone(), answer)),
             [] => "is not an open question",
             _ => "is the key of several questions, so answer by id",
         };
+        let ids = Vec::from_iter(ids());
         let message = match ids[..] {
             [] => format!("`{name}` {problem}; the thread has none"),
             _ => format!("`{name}` {problem}; the open ones are {ids:?}"),
@@ -300,7 +296,7 @@ pub fn address_answers(
     };
     let answers: Vec<_> = answers.into_iter().map(address).collect::<Result<_, _>>()?;
     let mut answered = HashSet::new();
-    if let Some((id, _)) = answers.iter().find(|(id, _)| !answered.insert(id)) {
+    if let Some((id, _)) = answers.iter().find(|(id, _)| !answered.insert(id.as_str())) {
         let message = format!("`{id}` was given two answers");
         return Err(RunError::new(ErrorKind::WrongAnswer, message));
     }

@@ -73,11 +73,11 @@ pub enum Phase {
     /// It waits for a person: at a breakpoint, for answers, or after an edit.
     Paused,
     /// Its run was cancelled or crashed. It can be resumed.
-    Interrupted,
+    Stopped,
     /// Its run failed. Resuming tries the failed step again.
     Failed,
     /// Its run is over, and it can take new input.
-    Finished,
+    Done,
     /// It can only be read or deleted.
     Closed,
 }
@@ -261,9 +261,9 @@ impl<S: State> Status<S> {
             Origin::Close => Phase::Closed,
             _ if is_leased => Phase::Running,
             _ if error.is_some() => Phase::Failed,
-            _ if checkpoint.position.after.next.is_empty() => Phase::Finished,
+            _ if checkpoint.position.after.next.is_empty() => Phase::Done,
             _ if awaits_person => Phase::Paused,
-            _ => Phase::Interrupted,
+            _ => Phase::Stopped,
         };
         Ok(Self {
             phase,

@@ -43,8 +43,7 @@ impl<S: State> Translator<S> {
         };
         let nothing = Waiting::default();
         let waiting = frontier.waiting.as_deref().unwrap_or(&nothing);
-        let arrivals = Vec::from_iter(waiting.arrivals.iter().copied());
-        let joins = arrivals
+        let joins = (waiting.arrivals)
             .chunk_by(|a, b| a.0 == b.0)
             .map(|arrived| StoredJoin {
                 members: self.owned_names(self.layout.joins[arrived[0].0].iter().copied()),
@@ -79,7 +78,7 @@ impl<S: State> Translator<S> {
         for join in &stored.joins {
             let index = self.find_join(&join.members)?;
             for node in &join.arrived {
-                waiting.arrivals.insert((index, self.find(node)?));
+                waiting.arrive(index, self.find(node)?);
             }
         }
         let next = tasks(&stored.next)?;

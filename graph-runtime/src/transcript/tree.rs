@@ -176,8 +176,8 @@ impl Task {
             EventKind::NodeFailed { error } => self.error = Some(error.clone()),
             EventKind::Retry { error, .. } => self.set_back(error, Remedy::Retry),
             EventKind::Fallback { error } => self.set_back(error, Remedy::Fallback),
-            EventKind::Question { key, question } => {
-                self.questions.insert(key.clone(), shown(question));
+            EventKind::Question { key, value } => {
+                _ = self.questions.insert(key.clone(), shown(value))
             }
             EventKind::Answer { key, value } => _ = self.answers.insert(key.clone(), shown(value)),
             EventKind::Update { update } => match update.changes() {

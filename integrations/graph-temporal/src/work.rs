@@ -92,6 +92,7 @@ impl Work<'_> {
             TaskOutcome::Paused {
                 mut questions,
                 refusal,
+                ..
             } => {
                 // The others come up once these are answered.
                 questions.truncate(MAX_OPEN_QUESTIONS / task.among.min(WINDOW));
@@ -149,6 +150,7 @@ impl Work<'_> {
             Next::Step {
                 groups,
                 at_breakpoint,
+                ..
             } => Advance::Step {
                 position,
                 groups,

@@ -157,7 +157,7 @@ async fn each_pause_takes_its_own_answer_and_all_reach_the_handler() {
         let status = thread.status().await.unwrap();
         assert_eq!(
             (status.phase, &*status.state.done.join(", ")),
-            (Phase::Finished, done)
+            (Phase::Done, done)
         );
     }
 }

@@ -29,7 +29,7 @@ impl From<graph_runtime::Phase> for Phase {
             graph_runtime::Phase::Running => Self::Running,
             graph_runtime::Phase::Paused => Self::Paused,
             graph_runtime::Phase::Failed => Self::Failed,
-            graph_runtime::Phase::Finished => Self::Finished,
+            graph_runtime::Phase::Done => Self::Finished,
             graph_runtime::Phase::Closed => Self::Closed,
             _ => Self::Interrupted,
         }

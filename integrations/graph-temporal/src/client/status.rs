@@ -47,7 +47,7 @@ impl<S, Output> Outcome<S, Output> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Status<S> {
-    /// What it is doing. A cancelled or terminated run is [`Phase::Interrupted`].
+    /// What it is doing. A cancelled or terminated run is [`Phase::Stopped`].
     pub phase: Phase,
     /// The last step that it committed.
     pub step: u64,
@@ -125,8 +125,8 @@ impl Handle {
         let (phase, error) = match &progress.phase {
             progress::Phase::Running => (Phase::Running, None),
             progress::Phase::Paused => (Phase::Paused, None),
-            progress::Phase::Finished => (Phase::Finished, None),
-            progress::Phase::Cancelled => (Phase::Interrupted, None),
+            progress::Phase::Finished => (Phase::Done, None),
+            progress::Phase::Cancelled => (Phase::Stopped, None),
             progress::Phase::Failed(failure) => (Phase::Failed, Some(failure.message.clone())),
         };
         let next = progress.step().into_iter().flat_map(|step| step.next());

@@ -146,7 +146,7 @@ async fn exits_and_values_that_json_would_lose_come_back_exactly() -> Result<()>
         assert_eq!(job.log, ["nul \0"]);
     }
     let status = run.status().await?;
-    assert_eq!((status.phase, status.step), (Phase::Finished, 1));
+    assert_eq!((status.phase, status.step), (Phase::Done, 1));
 
     let (job, side) = run.invoke(Job::update()).await?.done().unwrap();
     assert_eq!(
@@ -213,7 +213,7 @@ async fn cancellation_reaches_a_running_node_and_the_run_resumes() -> Result<()>
         ErrorKind::Cancelled
     );
     assert_eq!(crew.lab.count("dropped"), 1);
-    assert_eq!(run.status().await?.phase, Phase::Interrupted);
+    assert_eq!(run.status().await?.phase, Phase::Stopped);
 
     crew.lab.note("mended");
     assert_eq!(run.resume().await?.done().unwrap().log.len(), 2);
@@ -228,7 +228,7 @@ async fn a_terminated_run_resumes() -> Result<()> {
     let run = start_hanging(&crew).await?;
     cli(&["workflow", "terminate", "-w", run.id()]).await?;
     crew.lab.until("dropped", 1).await;
-    assert_eq!(run.status().await?.phase, Phase::Interrupted);
+    assert_eq!(run.status().await?.phase, Phase::Stopped);
 
     crew.lab.note("mended");
     assert_eq!(run.resume().await?.done().unwrap().log.len(), 2);

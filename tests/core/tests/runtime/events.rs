@@ -130,3 +130,31 @@ async fn a_run_waits_for_a_slow_reader_and_loses_nothing() {
     assert_eq!(sent.load(SeqCst), 1 + 8);
     assert_eq!(events.count().await, 999);
 }
+
+async fn lap(_: &Walk) -> Result<Update<Walk>> {
+    Ok(Walk::update().laps(2))
+}
+
+graph! { Laps<Walk> { nodes { a = lap, b = lap } START -> a -> b -> END; } }
+graph! { Visits<Walk> { nodes { a = visit, b = visit } START -> a -> b -> END; } }
+graph! { Both<Walk> { nodes { laps = Laps, visits = Visits } START -> laps -> visits -> END; } }
+
+#[tokio::test]
+async fn an_update_as_a_value_drops_none_of_a_subgraphs_writes() {
+    let events = Both
+        .invoke(Walk::default())
+        .topics(Topics::UPDATES)
+        .stream();
+    let shown = events.filter_map(async |event| match event.kind {
+        EventKind::Update { update, .. } if event.path.is_empty() => update.to_value().ok(),
+        _ => None,
+    });
+    let shown: Vec<_> = shown.map(|value| value.to_string()).collect().await;
+    assert_eq!(
+        shown,
+        [
+            r#"[{"laps": 2}, {"laps": 2}]"#,
+            r#"[{"trail": "a"}, {"trail": "b"}]"#
+        ]
+    );
+}

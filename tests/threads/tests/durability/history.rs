@@ -49,7 +49,7 @@ async fn a_new_turn_merges_through_the_reducers(store: AnyStore) -> Result<()> {
     assert_eq!(doc.log.concat(), "1abc2abc");
 
     let thread = line(&store, "t")?;
-    assert_eq!(thread.status().await?.phase, Phase::Finished);
+    assert_eq!(thread.status().await?.phase, Phase::Done);
     assert_eq!(thread.resume().await.done(), doc);
     Ok(())
 }

@@ -141,7 +141,7 @@ async fn dropping_a_run_keeps_them_too(store: AnyStore) -> Result<()> {
 async fn only_slow_runs_on_resume(store: &AnyStore) -> Result<()> {
     let (thread, gate) = process(store, true)?;
     let status = thread.status().await?;
-    assert_eq!(status.phase, Phase::Interrupted);
+    assert_eq!(status.phase, Phase::Stopped);
     assert_eq!(status.state.log, ["first"]);
     assert_eq!(thread.resume().await.done().log, WHOLE);
     assert_eq!(gate.calls.all(), ["slow"]);
