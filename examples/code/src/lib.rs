@@ -81,8 +81,8 @@ struct Points {
 
 #[derive(Deserialize, JsonSchema)]
 struct Choice {
-    /// The approach's place in the list, from 0.
-    index: usize,
+    /// The approach, in one point.
+    approach: String,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -112,13 +112,8 @@ async fn propose(work: &Work, ctx: &Context<Model>) -> Result<Update<Work>> {
 }
 
 async fn rank(work: &Work, ctx: &Context<Model>) -> Result<Update<Work>> {
-    let Choice { index } = ask(work, ctx, RANK).await?;
-    let chosen = work.approaches.get(index);
-    Ok(Work::update().chosen(
-        chosen
-            .ok_or("the model chose an approach that it had not proposed")?
-            .clone(),
-    ))
+    let Choice { approach } = ask(work, ctx, RANK).await?;
+    Ok(Work::update().chosen(approach))
 }
 
 async fn add_tests(work: &Work, ctx: &Context<Model>) -> Result<Update<Work>> {

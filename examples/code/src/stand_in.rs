@@ -34,7 +34,7 @@ pub fn stand_in() -> ScriptedModel {
                 json!({ "points": points.collect::<Vec<_>>() })
             }
             PROPOSE => json!({ "points": ["Try every run.", "Keep a running sum."] }),
-            RANK => json!({ "index": 1 }),
+            RANK => json!({ "approach": "Keep a running sum." }),
             ADD_TESTS => json!({ "tests": [
                 { "arguments": [[7]], "expected": 7 },
                 { "arguments": [[-3, -1, -2]], "expected": -1 },

@@ -34,7 +34,7 @@ async fn a_wrong_added_test_cannot_trade_away_the_given_ones() {
         let is_fix = request.prompt().starts_with("Correct");
         json!({
             "points": ["Guess."],
-            "index": 0,
+            "approach": "Any.",
             "tests": [{ "arguments": [[1]], "expected": 99 }],
             "code": if is_fix { "fn solve(list) { 99 }" } else { FITS_GIVEN },
         })
