@@ -43,40 +43,42 @@ function!(Unary, Absent, (A));
 function!(Binary, B, (A, B));
 function!(Ternary<C>, B, (A, B, C));
 
+// Asked of the state and the deps. Asked of the parameter, rustc would suggest borrowing the node.
+
 #[diagnostic::on_unimplemented(
-    message = "a node of this graph takes `&{S}`, not `{Self}`",
+    message = "a node of this graph takes `&{Self}`, not `{Given}`",
     label = "wrong first parameter",
-    note = "a node only reads the state, and returns what it changes: `Ok({S}::update().field(value))`"
+    note = "a node only reads the state, and returns what it changes: `Ok({Self}::update().field(value))`"
 )]
-pub trait StateParameter<S> {
+pub trait StateParameter<Given> {
     type Then<Kind>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<S> StateParameter<S> for &S {
+impl<S> StateParameter<&S> for S {
     type Then<Kind> = Kind;
 }
 
 #[diagnostic::do_not_recommend]
-impl<S> StateParameter<S> for Absent {
+impl<S> StateParameter<Absent> for S {
     type Then<Kind> = Kind;
 }
 
 #[diagnostic::on_unimplemented(
-    message = "a node of this graph takes `&Context<{D}>` after the state, not `{Self}`",
+    message = "a node of this graph takes `&Context<{Self}>` after the state, not `{Given}`",
     label = "wrong second parameter",
     note = "the deps are `ctx.deps()`, and an edge's argument is the third parameter"
 )]
-pub trait ContextParameter<D> {
+pub trait ContextParameter<Given> {
     type Then<Kind>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<D> ContextParameter<D> for &Context<D> {
+impl<D> ContextParameter<&Context<D>> for D {
     type Then<Kind> = Kind;
 }
 
 #[diagnostic::do_not_recommend]
-impl<D> ContextParameter<D> for Absent {
+impl<D> ContextParameter<Absent> for D {
     type Then<Kind> = Kind;
 }

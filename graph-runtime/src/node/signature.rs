@@ -72,13 +72,13 @@ impl<S: State, D, N: Callable<S, D, Kind>, Kind> Calls<S, D, N> for Kind {
 }
 
 #[inline]
-pub fn bind<S: State, D, Clue, Kind, N>(
+pub fn bind<S, D, Clue, Kind, N>(
     node: N,
 ) -> impl Bound<S, D, Argument = Kind::Argument, Returned = Kind::Returned, Inner = Kind::Inner>
 where
     N: Form<S, D, Clue>,
-    N::First: StateParameter<S, Then<<N::Second as ContextParameter<D>>::Then<N::Kind>> = Kind>,
-    N::Second: ContextParameter<D>,
+    S: State + StateParameter<N::First, Then<D::Then<N::Kind>> = Kind>,
+    D: ContextParameter<N::Second>,
     Kind: Calls<S, D, N>,
 {
     Kind::fit(node)
@@ -107,10 +107,9 @@ impl<A: Send + Sync + 'static, R: 'static, Inner> Signature<A, R, Inner> {
         Box::new(value)
     }
 
-    /// An empty list, for the arguments of a `for`.
     #[inline]
-    pub fn items(&self) -> Vec<A> {
-        Vec::new()
+    pub fn item(&self, items: &mut Vec<A>, value: A) {
+        items.push(value);
     }
 
     #[inline]

@@ -4,8 +4,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, Ident, spanned::Spanned};
 
-use super::{Expansion, local};
-use crate::{graph::model::Target, tokens::located};
+use super::{Expansion, local, types_at};
+use crate::graph::model::Target;
 
 /// The time that rustc takes over a function grows faster than its number of calls.
 const CALLS_PER_FUNCTION: usize = 8;
@@ -80,7 +80,7 @@ impl Expansion<'_> {
         span: Span,
         argument: TokenStream,
     ) -> TokenStream {
-        let (state, deps) = (located(&self.state, span), located(&self.deps, span));
+        let (state, deps) = types_at(span);
         let (name, given) = (maker(callee), local("deps"));
         let body = self.bound(
             value,

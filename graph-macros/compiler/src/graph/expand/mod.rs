@@ -26,6 +26,14 @@ fn local(name: &str) -> Ident {
     Ident::new(&format!("__{name}"), Span::mixed_site())
 }
 
+/// The state and the deps, named as if the user had written them at `span`.
+fn types_at(span: Span) -> (TokenStream, TokenStream) {
+    (
+        quote_spanned!(span=> __State),
+        quote_spanned!(span=> __Deps),
+    )
+}
+
 pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> TokenStream {
     let Header {
         attrs,
@@ -76,8 +84,8 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
                 }
             }
 
-            impl<__Deps> __rt::Inherit<__Deps> for #name {
-                fn engine(&self, _: &__rt::Arc<__Deps>) -> #engine {
+            impl<__Outer> __rt::Inherit<__Outer> for #name {
+                fn engine(&self, _: &__rt::Arc<__Outer>) -> #engine {
                     __rt::Graph::__engine(self)
                 }
             }
@@ -86,8 +94,8 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
         quote! {
             impl __rt::NeedsDeps for #name {}
 
-            impl<__Deps> __rt::Inherit<__Deps> for #name where __Deps: __rt::SameDeps<#deps> {
-                fn engine(&self, #given: &__rt::Arc<__Deps>) -> #engine {
+            impl<__Outer> __rt::Inherit<__Outer> for #name where __Outer: __rt::SameDeps<#deps> {
+                fn engine(&self, #given: &__rt::Arc<__Outer>) -> #engine {
                     __rt::engine::<Self>(__rt::SameDeps::share(#given))
                 }
             }
@@ -107,6 +115,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
 
             // If it is no state, this is an error type, about which rustc then says nothing more.
             type __State = <#state as __rt::Checked<{ __rt::is_state::<#state>() }>>::Itself;
+            type __Deps = #deps;
 
             static __LAYOUT: __rt::Layout = #layout;
 

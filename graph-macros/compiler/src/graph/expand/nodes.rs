@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{Expr, ExprClosure, ReturnType, Token, spanned::Spanned};
 
-use super::{Expansion, local, scope::expose};
+use super::{Expansion, local, scope::expose, types_at};
 use crate::{
     graph::model::{Node, Origin},
     tokens::located,
@@ -20,7 +20,7 @@ impl Expansion<'_> {
         then: impl FnOnce(TokenStream) -> TokenStream,
     ) -> TokenStream {
         let scope = expose("deps", &local("deps"), value);
-        let (state, deps) = (located(&self.state, span), located(&self.deps, span));
+        let (state, deps) = types_at(span);
         let value = self.guide_closures(value);
         let code = then(quote_spanned!(span=> __rt::bind::<#state, #deps, _, _, _>(__node)));
         quote_spanned!(span=> { #scope let __node = #value; #code })
@@ -40,7 +40,7 @@ impl Expansion<'_> {
     }
 
     pub fn signature_of(&self, value: &Expr, span: Span) -> TokenStream {
-        let (state, deps) = (located(&self.state, span), located(&self.deps, span));
+        let (state, deps) = types_at(span);
         let (given, bound) = (
             located(&local("deps"), span),
             self.bound(value, span, |bound| bound),

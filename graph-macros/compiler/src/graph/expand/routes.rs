@@ -125,16 +125,17 @@ impl Expansion<'_> {
                 argument,
             } => {
                 let items = local("items");
-                let list = match self.receiver(*to, passed_to) {
-                    Some(node) => quote!(#node.items()),
-                    None => quote!(__rt::Vec::new()),
+                let each = match self.receiver(*to, passed_to) {
+                    Some(node) => {
+                        quote_spanned!(argument.span()=> #node.item(&mut #items, #argument);)
+                    }
+                    None => quote!(#items.push(#argument);),
                 };
-                let each = quote_spanned!(argument.span()=> #items.push(#argument););
                 let each = (loops.iter().rev()).fold(
                     each,
                     |body, (item, list)| quote!(for #item in #list { #body }),
                 );
-                quote!(let mut #items = #list; #each #next.fan_out(#to, #items);)
+                quote!(let mut #items = __rt::Vec::new(); #each #next.fan_out(#to, #items);)
             }
         }
     }
