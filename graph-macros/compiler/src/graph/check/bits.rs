@@ -81,3 +81,39 @@ impl Bits {
         ranges
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use fastrand::Rng;
+
+    use super::Bits;
+
+    const LIMIT: usize = 200;
+
+    fn random(rng: &mut Rng) -> (Bits, BTreeSet<usize>) {
+        let mut numbers = BTreeSet::new();
+        for _ in 0..rng.usize(..4) {
+            numbers.extend((rng.usize(..LIMIT)..LIMIT).take(1 << rng.u8(..8)));
+        }
+        let mut bits = Bits::new(LIMIT);
+        numbers.iter().for_each(|&n| assert!(bits.add(n)));
+        (bits, numbers)
+    }
+
+    #[test]
+    fn bits_agree_with_a_set_across_words() {
+        let rng = &mut Rng::with_seed(0);
+        for _ in 0..200 {
+            let ((bits, set), (other_bits, other_set)) = (random(rng), random(rng));
+            let members = Vec::from_iter(set.iter().copied());
+            assert_eq!(Vec::from_iter(bits.iter()), members);
+            assert_eq!(bits.is_empty(), set.is_empty());
+            assert_eq!(bits.meets(&other_bits), !set.is_disjoint(&other_set));
+            let runs = members.chunk_by(|a, b| a + 1 == *b);
+            let ranges = runs.map(|run| (run[0], run[run.len() - 1]));
+            assert_eq!(bits.ranges(), Vec::from_iter(ranges));
+        }
+    }
+}

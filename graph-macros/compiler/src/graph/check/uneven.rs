@@ -80,7 +80,8 @@ fn find(net: &Net<'_>, together: &[Bits], node: usize, edges: &[usize]) -> Optio
         let upstreams =
             upstreams.get_or_insert_with(|| Vec::from_iter(edges.iter().map(|&e| upstream(e))));
         let late_branch = &upstreams[position];
-        for (&early, early_branch) in edges.iter().zip(upstreams.iter()) {
+        // The shortest branch first: a longer one may well arrive in the same step as `late`.
+        for (&early, early_branch) in edges.iter().zip(upstreams.iter()).rev() {
             let from = source(early);
             let is_fork = late_branch.has(from);
             let ran_beside =

@@ -1,5 +1,6 @@
 //! Seeded property tests of the whole pipeline, against a naive model of the step rules.
 
+mod cases;
 mod sketch;
 
 use std::collections::BTreeSet;
@@ -92,6 +93,7 @@ fn reachability_verdicts_match_a_naive_search() {
 #[test]
 fn no_choice_of_routes_has_a_conflict_or_a_stall_that_was_not_reported() {
     let (mut accepted, mut parallel, mut stalled) = (0, 0, 0);
+    let (mut false_pairs, mut false_alarms) = (0, 0);
     for seed in 0..1500 {
         let sketch = Sketch::random(&mut Rng::with_seed(seed), true);
         let source = sketch.source();
@@ -119,7 +121,14 @@ fn no_choice_of_routes_has_a_conflict_or_a_stall_that_was_not_reported() {
         accepted += usize::from(exact.faults.is_empty());
         parallel += usize::from(!truth.together.is_empty());
         stalled += usize::from(truth.stalls);
+        false_pairs += pairs(&rough).len() - truth.together.len();
+        false_alarms += usize::from(exact.faults.is_empty() && !rough.faults.is_empty());
     }
+    // What the approximation's caution costs today. It must not grow.
+    assert!(
+        false_pairs <= 138 && false_alarms <= 1,
+        "{false_pairs} {false_alarms}"
+    );
     assert!(
         accepted > 180 && parallel > 180 && stalled > 12,
         "{accepted} {parallel} {stalled}"
