@@ -5,6 +5,7 @@
 
 #[cfg(feature = "build")]
 pub mod build;
+mod depth;
 mod errors;
 mod graph;
 mod state;
@@ -23,12 +24,14 @@ pub fn graph(input: TokenStream) -> TokenStream {
 /// Expands `Update!`. The input begins with the runtime's path in parentheses.
 pub fn update(input: TokenStream) -> TokenStream {
     let (runtime, input) = split_runtime(input);
-    update::expand(&runtime, input).unwrap_or_else(syn::Error::into_compile_error)
+    let expanded = depth::check(&input).and_then(|()| update::expand(&runtime, input));
+    expanded.unwrap_or_else(syn::Error::into_compile_error)
 }
 
 /// Expands `#[derive(State)]`.
 pub fn derive_state(input: TokenStream) -> TokenStream {
-    syn::parse2(input).map_or_else(syn::Error::into_compile_error, state::derive)
+    let parsed = depth::check(&input).and_then(|()| syn::parse2(input));
+    parsed.map_or_else(syn::Error::into_compile_error, state::derive)
 }
 
 fn split_runtime(input: TokenStream) -> (TokenStream, TokenStream) {

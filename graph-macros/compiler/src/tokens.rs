@@ -9,20 +9,17 @@ pub fn name(ident: &Ident) -> String {
     ident.unraw().to_string()
 }
 
-/// Every token that is not a group, with how many groups it is in.
-pub fn leaves(tokens: TokenStream) -> impl Iterator<Item = (TokenTree, usize)> {
+/// Every token that is not a group, and a `#` where each group opens.
+pub fn leaves(tokens: TokenStream) -> impl Iterator<Item = TokenTree> {
     let mut open = vec![tokens.into_iter()];
     std::iter::from_fn(move || {
         loop {
             match open.last_mut()?.next() {
                 Some(TokenTree::Group(group)) => {
                     open.push(group.stream().into_iter());
-                    // A group stands for itself too, so that empty ones count towards depth.
-                    let mut mark = proc_macro2::Punct::new('#', Spacing::Alone);
-                    mark.set_span(group.span_open());
-                    return Some((mark.into(), open.len() - 1));
+                    return Some(proc_macro2::Punct::new('#', Spacing::Alone).into());
                 }
-                Some(leaf) => return Some((leaf, open.len() - 1)),
+                Some(leaf) => return Some(leaf),
                 None => _ = open.pop(),
             }
         }
@@ -30,8 +27,7 @@ pub fn leaves(tokens: TokenStream) -> impl Iterator<Item = (TokenTree, usize)> {
 }
 
 pub fn mentions(tokens: impl ToTokens, word: &Ident) -> bool {
-    leaves(tokens.into_token_stream())
-        .any(|(leaf, _)| matches!(&leaf, TokenTree::Ident(i) if i == word))
+    leaves(tokens.into_token_stream()).any(|leaf| matches!(&leaf, TokenTree::Ident(i) if i == word))
 }
 
 /// The same code, whose errors point at `span`.

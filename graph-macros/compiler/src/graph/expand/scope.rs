@@ -11,7 +11,7 @@ use crate::tokens::leaves;
 pub fn expose(word: &str, value: &Ident, code: &dyn ToTokens) -> TokenStream {
     let captured = format!("{{{word}");
     let mut after_dot = false;
-    let mentions = leaves(code.to_token_stream()).filter_map(|(leaf, _)| {
+    let mentions = leaves(code.to_token_stream()).filter_map(|leaf| {
         let is_dot = matches!(&leaf, TokenTree::Punct(punct) if punct.as_char() == '.');
         let is_range = is_dot && after_dot;
         let is_field = std::mem::replace(&mut after_dot, is_dot && !is_range);

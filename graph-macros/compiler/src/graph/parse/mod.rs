@@ -12,20 +12,10 @@ use syn::{
 };
 
 use super::ast::{Declaration, Graph, Header};
-use crate::{
-    errors::{Errors, error},
-    tokens::leaves,
-};
-
-/// The parser recurses on brackets, so their depth has to be bounded.
-const MAX_NESTING: usize = 64;
+use crate::errors::{Errors, error};
 
 pub fn graph(input: TokenStream, errors: &mut Errors) -> Option<Graph> {
-    if let Some((deep, _)) = leaves(input.clone()).find(|(_, depth)| *depth > MAX_NESTING) {
-        let problem = format!("brackets are nested more than {MAX_NESTING} deep");
-        errors.at(deep.span(), problem, "move this code into a function");
-        return None;
-    }
+    errors.keep(crate::depth::check(&input))?;
     let outline = (|input: ParseStream| outline(input, errors)).parse2(input);
     let (header, body) = errors.keep(outline)?;
     let mut graph = Graph {
