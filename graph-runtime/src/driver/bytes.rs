@@ -21,6 +21,7 @@ use crate::{
 /// What a [`Checkpoint`](super::Checkpoint) holds.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Snapshot {
+    #[serde(deserialize_with = "record::step_number")]
     pub step: u64,
     pub version: u32,
     pub fields: Vec<Effect>,

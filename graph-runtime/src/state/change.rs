@@ -111,6 +111,10 @@ impl Fields {
     }
 
     fn apply(&mut self, Effect { field, kind, value }: Effect) -> Result<(), ValueError> {
+        // `nest` makes a level of each name.
+        if field.len() > Value::MAX_DEPTH {
+            return Err(ValueError::new("a field is nested too deep"));
+        }
         if let EffectKind::Set = kind {
             self.0.insert(field, value);
             return Ok(());

@@ -1,7 +1,10 @@
 //! The stored format. Users' threads hold these, so a change here needs a new [`FORMAT`] and a
 //! reader for the old one.
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, DeserializeOwned},
+};
 
 use super::{Origin, address::Address};
 use crate::{
@@ -14,6 +17,16 @@ use crate::{
 const FORMAT: u8 = 1;
 const HEADER_LEN: usize = 5;
 
+/// No thread counts its steps or records this far, so adding to a count that was read is safe.
+const MAX_COUNT: u64 = 1 << 62;
+
+pub(crate) fn step_number<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
+    match u64::deserialize(input)? {
+        step @ ..=MAX_COUNT => Ok(step),
+        step => Err(de::Error::custom(format!("no run reaches step {step}"))),
+    }
+}
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -21,6 +34,7 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 /// A graph between two steps. The outermost graph's are the thread's history.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
+    #[serde(deserialize_with = "step_number")]
     pub step: u64,
     pub origin: Origin,
     /// If present, `effects` make the whole state, at this version. Otherwise they change the
@@ -184,6 +198,9 @@ pub(crate) fn decode_bytes<T: DeserializeOwned>(key: Key, bytes: &[u8]) -> Resul
     if *format != FORMAT {
         let message = format!("the thread is in format {format}, and this program reads {FORMAT}");
         return Err(RunError::new(ErrorKind::Incompatible, message));
+    }
+    if key.checkpoint.max(key.entry) > MAX_COUNT {
+        return Err(damaged(&"a record's number is out of range"));
     }
     let content = Value::from_cbor(body).and_then(|value| value.parse());
     content.map_err(|error| damaged(&error))

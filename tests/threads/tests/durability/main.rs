@@ -6,6 +6,7 @@ mod support;
 mod cost;
 mod edits;
 mod faults;
+mod forged;
 mod format;
 mod history;
 mod kill;
