@@ -102,7 +102,7 @@ fn a_join_that_never_completes_is_reported_where_that_begins() {
 
 #[test]
 fn each_stalled_join_is_reported_once_with_a_run() {
-    let edges = "START -> s -> match x { 0 => [a, b], 1 => a, 2 => b, 3 => [c, d], _ => d }; \
+    let edges = "START -> s -> match state.x { 0 => [a, b], 1 => a, 2 => b, 3 => [c, d], _ => d }; \
                  [a, b] -> END; [c, d] -> END;";
     let expected = [
         "`b` does not run after START -> s -> a\n",
@@ -140,7 +140,7 @@ fn the_approximation_copes_with_many_joins() {
 
 #[test]
 fn each_fault_of_exits_is_reported_once() {
-    let edges = "START -> a -> match x { 0 => END, 1 => [END(1), b], _ => [END(1), c] }; \
+    let edges = "START -> a -> match state.x { 0 => END, 1 => [END(1), b], _ => [END(1), c] }; \
                  b -> END(2); c -> b;";
     let expected = ["without a typed exit", "two typed exits"];
     for budget in [BUDGET, 0] {
