@@ -72,7 +72,7 @@ function status() {
   const innermost = levels(model.head).findLast(({ state }) => state.next.length > 0);
   const next = innermost?.state.next.map((node) => innermost.prefix + node).join(", ");
   if (phase === "paused") return ["paused", `Paused before ${next}`];
-  if (phase === "interrupted") return ["paused", `Stopped before ${next}`];
+  if (phase === "stopped") return ["paused", `Stopped before ${next}`];
   return { failed: ["failed", "Failed"], closed: ["idle", "Closed"] }[phase] ?? ["done", "Finished"];
 }
 

@@ -57,9 +57,9 @@ async fn describe(app: &App, thread: &ThreadEntry) -> Result<Value> {
     let status = match head.as_ref().map(|head| head.phase) {
         _ if has_job => Status::Busy,
         Some(Phase::Running) => Status::Busy,
-        Some(Phase::Paused | Phase::Interrupted) => Status::Interrupted,
+        Some(Phase::Paused | Phase::Stopped) => Status::Interrupted,
         Some(Phase::Failed) => Status::Error,
-        Some(Phase::Finished | Phase::Closed) | None => Status::Idle,
+        Some(Phase::Done | Phase::Closed) | None => Status::Idle,
     };
     let asking = head
         .iter()

@@ -17,9 +17,9 @@ use crate::{
 pub(crate) enum Phase {
     Running,
     Paused,
-    Interrupted,
+    Stopped,
     Failed,
-    Finished,
+    Done,
     Closed,
 }
 
@@ -29,9 +29,9 @@ impl From<graph_runtime::Phase> for Phase {
             graph_runtime::Phase::Running => Self::Running,
             graph_runtime::Phase::Paused => Self::Paused,
             graph_runtime::Phase::Failed => Self::Failed,
-            graph_runtime::Phase::Done => Self::Finished,
+            graph_runtime::Phase::Done => Self::Done,
             graph_runtime::Phase::Closed => Self::Closed,
-            _ => Self::Interrupted,
+            _ => Self::Stopped,
         }
     }
 }
@@ -116,9 +116,9 @@ impl Snapshot {
             values: Fields::new(),
             tasks: checkpoint.next.iter().map(task).collect(),
             phase: if checkpoint.next.is_empty() {
-                Phase::Finished
+                Phase::Done
             } else {
-                Phase::Interrupted
+                Phase::Stopped
             },
             error: None,
         }

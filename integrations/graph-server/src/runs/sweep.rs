@@ -107,7 +107,7 @@ async fn what_is_left(app: &App, hold: &Hold, thread: &ThreadName) -> Result<Opt
         return Ok(Some(job));
     }
     let ending = match (head.phase, head.error) {
-        (Phase::Interrupted, _) => {
+        (Phase::Stopped, _) => {
             job.plan.start = Start::Resume(Default::default());
             return Ok(Some(job));
         }

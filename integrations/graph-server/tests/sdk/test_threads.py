@@ -65,7 +65,7 @@ def test_state_and_history(client, thread):
     history = client.threads.get_history(thread)
     head, middle, first = history
     assert set(head) == ThreadState.__required_keys__
-    assert client.threads.get_state(thread) == {**head, "metadata": {**head["metadata"], "phase": "finished"}}
+    assert client.threads.get_state(thread) == {**head, "metadata": {**head["metadata"], "phase": "done"}}
     assert [state["next"] for state in history] == [[], ["write"], ["plan"]]
     assert [state["values"]["log"] for state in history] == [["plan", "write"], ["plan"], []]
     assert [state["metadata"]["source"] for state in history] == ["loop", "loop", "input"]

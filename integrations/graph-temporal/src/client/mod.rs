@@ -101,10 +101,10 @@ impl<S: Stored, Output: Ending<S>> RemoteRun<S, Output> {
         self
     }
 
-    /// Starts the run, with `input` applied through the reducers to the default state. Refused with
+    /// Starts the run, with `update` applied through the reducers to the default state. Refused with
     /// [`ErrorKind::Unfinished`] while a run with this id is running or paused.
-    pub fn invoke(&self, input: Update<S>) -> Turn<S, Output> {
-        Turn::new(self.handle.clone(), Some(input))
+    pub fn invoke(&self, update: Update<S>) -> Turn<S, Output> {
+        Turn::new(self.handle.clone(), Some(update))
     }
 
     /// Goes on from a pause, a failure or a cancellation, without repeating finished tasks. Add any

@@ -125,7 +125,7 @@ impl Handle {
         let (phase, error) = match &progress.phase {
             progress::Phase::Running => (Phase::Running, None),
             progress::Phase::Paused => (Phase::Paused, None),
-            progress::Phase::Finished => (Phase::Done, None),
+            progress::Phase::Done => (Phase::Done, None),
             progress::Phase::Cancelled => (Phase::Stopped, None),
             progress::Phase::Failed(failure) => (Phase::Failed, Some(failure.message.clone())),
         };

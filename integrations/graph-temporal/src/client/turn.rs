@@ -154,7 +154,7 @@ impl Handle {
         }
         let answers = self.address(&progress, answers).await?;
         match progress.phase {
-            Phase::Finished => Ok(progress.turn),
+            Phase::Done => Ok(progress.turn),
             Phase::Paused => {
                 let resumed = self
                     .workflow()

@@ -81,7 +81,7 @@ impl GraphRun {
         ctx.state_mut(|run| {
             run.closing = true;
             run.progress.phase = match &ending {
-                Ok(_) => Phase::Finished,
+                Ok(_) => Phase::Done,
                 Err(Stop::HistoryFull) => Phase::Running,
                 Err(Stop::Cancelled) => Phase::Cancelled,
                 Err(Stop::Failed(failure)) => Phase::Failed(failure.clone()),

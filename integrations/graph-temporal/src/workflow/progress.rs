@@ -31,7 +31,7 @@ pub(crate) struct Progress {
 pub(crate) enum Phase {
     Running,
     Paused,
-    Finished,
+    Done,
     Cancelled,
     Failed(Failure),
 }
