@@ -39,6 +39,7 @@ def prepare(engine, job, size, cleanup):
     program = command(engine)
     environment = dict(os.environ)
     if job == "postgres":
+        program = [build(BENCHES) / "ours-postgres"]
         environment["BENCH_POSTGRES_URL"] = postgres.server(cleanup)
     counts = {}
     if engine == "ours" and job in COUNTED:

@@ -24,6 +24,8 @@ class Case:
     prepare: Callable
     """Builds what the case needs. Takes an `ExitStack` for whatever must be stopped at the end, and
     returns a function that measures once."""
+    rounds: int = 1
+    """The fewest rounds that it takes part in, however slow it is."""
 
 
 def running(workload, names, size, job=None, units=None):
@@ -60,7 +62,7 @@ def cases():
     for name, source in compiling.GRAPHS.items():
         yield Case(f"check-{name}", OURS, 1, partial(compiling.prepare_check, source))
     for name in [OURS, *RUST_PEERS]:
-        yield Case("cold-build", name, 1, partial(compiling.prepare_cold_build, name))
+        yield Case("cold-build", name, 1, partial(compiling.prepare_cold_build, name), rounds=3)
 
 
 CASES = list(cases())

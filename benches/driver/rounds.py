@@ -20,7 +20,7 @@ def measure(cases):
         for number in range(1, ROUNDS + 1):
             progress(f"round {number} of {ROUNDS}")
             for case in cases:
-                if seconds[case] < SECONDS_PER_CASE:
+                if number <= case.rounds or seconds[case] < SECONDS_PER_CASE:
                     start = time.monotonic()
                     taken[case].append(once[case]())
                     seconds[case] += time.monotonic() - start

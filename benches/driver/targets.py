@@ -72,7 +72,7 @@ def targets(results):
         near_hand("fanout", 2),
         near_hand("many", 1.1),
         Target("many", "peak memory ÷ hand-written", lambda: get("many", "peak_bytes") / get("many", "peak_bytes", HAND), at_most=2),
-        Target("many", "memory per run ÷ hand-written", lambda: memory("many") / memory("many", HAND), at_most=2),
+        Target("many-x10", "memory per run ÷ hand-written", lambda: memory("many-x10") / memory("many-x10", HAND), at_most=2),
         near_hand("durable", 1.5, "time ÷ a raw insert"),
         beats_peers("durable", 4),
         Target("durable", "bytes on disk ÷ payload", on_disk, at_most=2),

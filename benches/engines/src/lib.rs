@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use graph_runtime::{Run, Topics, prelude::*};
-use harness::NAPS;
+use graph_runtime::{Run, Topics, prelude::*, store::Store};
+use harness::{NAPS, Product, STEPS_PER_THREAD, Trial};
 
 /// How often a [`Counter`] or a [`Chat`] has been cloned.
 pub static CLONES: AtomicUsize = AtomicUsize::new(0);
@@ -149,4 +149,23 @@ pub async fn streamed<S: 'static + Send>(run: Run<S>, steps: usize) -> Result<S>
         return Err(format!("{updates} updates in {steps} steps").into());
     }
     Ok(state)
+}
+
+/// Runs a chat on each of `size` threads at once.
+pub async fn threads(trial: &mut Trial, store: &(impl Store + Clone)) -> Result<Product> {
+    let graph = ChatFor.with(STEPS_PER_THREAD);
+    let threads = (0..trial.size).map(|id| graph.thread(store, id.to_string()));
+    let threads = threads.collect::<Result<Vec<_>, _>>()?;
+    let runs = harness::many(threads.len(), |index| {
+        let run = threads[index].invoke(Chat::update());
+        async { Ok(run.await?) }
+    });
+    trial.time(runs).await?;
+
+    let mut chats = Vec::new();
+    for thread in threads {
+        chats.push(thread.status().await?.state.messages);
+        thread.delete().await?;
+    }
+    Ok(Product::Chats(chats))
 }

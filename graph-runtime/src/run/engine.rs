@@ -47,7 +47,7 @@ pub struct Launch<S: State> {
 }
 
 pub(crate) enum Begin<S: State> {
-    /// At `START`, once this input has been applied.
+    /// At `START`, once this input has been applied. Only a thread's turn has one that writes.
     Start(Update<S>),
     Resume(Frontier),
 }

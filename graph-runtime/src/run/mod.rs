@@ -4,6 +4,7 @@ pub mod child;
 pub mod engine;
 pub mod frontier;
 pub(crate) mod gather;
+mod guard;
 mod held;
 pub(crate) mod inline;
 mod parallel;
@@ -41,8 +42,9 @@ const DEPTH_LIMIT: usize = 64;
 
 type Start<T> = Box<dyn FnOnce(Options) -> BoxFuture<Result<T, RunError>> + Send>;
 
+/// Two words, so that a task that only awaits a run stays small.
 enum Stage<T> {
-    Ready(Box<Options>, Start<T>),
+    Ready(Box<(Options, Start<T>)>),
     Running(BoxFuture<Result<T, RunError>>),
 }
 
@@ -117,7 +119,7 @@ impl<T: Send + 'static> Run<T> {
         F: Future<Output = Result<T, RunError>> + Send + 'static,
     {
         let start: Start<T> = Box::new(|options| Box::pin(start(options)));
-        Self(Stage::Ready(Box::default(), start))
+        Self(Stage::Ready(Box::new((Options::default(), start))))
     }
 
     pub(crate) fn in_memory<S: State>(engine: Arc<dyn Engine<S>>, input: S) -> Self
@@ -137,8 +139,8 @@ impl<T: Send + 'static> Run<T> {
     }
 
     pub(crate) fn set(mut self, change: impl FnOnce(&mut Options)) -> Self {
-        if let Stage::Ready(options, _) = &mut self.0 {
-            change(options);
+        if let Stage::Ready(ready) = &mut self.0 {
+            change(&mut ready.0);
         }
         self
     }
@@ -201,10 +203,11 @@ impl<T: 'static> Future for Run<T> {
             if let Stage::Running(run) = &mut self.0 {
                 return run.as_mut().poll(cx);
             }
-            if let Stage::Ready(options, start) =
+            if let Stage::Ready(ready) =
                 mem::replace(&mut self.0, Stage::Running(Box::pin(pending())))
             {
-                self.0 = Stage::Running(start(*options));
+                let (options, start) = *ready;
+                self.0 = Stage::Running(start(options));
             }
         }
     }

@@ -1,21 +1,13 @@
 //! The step loop. It serves every kind of run: invoked, streamed, stored and nested.
 
-use std::{
-    mem,
-    panic::{AssertUnwindSafe, catch_unwind},
-    pin::Pin,
-    sync::Arc,
-    task::Poll,
-};
-
-use pin_project_lite::pin_project;
-use tracing::Span;
+use std::{mem, sync::Arc};
 
 use super::{
     STEP_LIMIT,
     engine::{Begin, BoxFuture, Finish, Landing, Launch},
     frontier::{Frontier, Ran, Seen},
     gather::Gather,
+    guard::{Guard, guarded},
     held::Held,
     parallel,
     scope::{LazyScope, Shared},
@@ -38,6 +30,8 @@ struct Runner<M: Machine> {
     /// Its step is the one under way, or else the last one committed.
     ctx: Context<M::Deps>,
     watch: Option<Box<Watch<M::State>>>,
+    /// It begins at `START`.
+    is_new: bool,
     /// `state` may hold part of a step, or a step that the thread lacks.
     torn: bool,
 }
@@ -46,76 +40,37 @@ pub(super) fn start<M: Machine>(
     deps: Arc<M::Deps>,
     launch: Launch<M::State>,
 ) -> BoxFuture<Landing<M::State>> {
-    let (frontier, mut input) = match launch.from {
-        Begin::Start(input) => (Frontier::default(), Some(Box::new(input))),
+    let (frontier, input) = match launch.from {
+        Begin::Start(input) => (Frontier::default(), Some(input)),
         Begin::Resume(frontier) => (frontier, None),
     };
     let mut runner = Runner::<M> {
         state: Held::Own(launch.state),
         frontier,
-        watch: Watch::new(&launch.scope, launch.handed, launch.log),
+        is_new: input.is_some(),
+        watch: Watch::new(&launch.scope, launch.handed, launch.log, input),
         ctx: Context::within(M::LAYOUT, deps, LazyScope::new(launch.scope)),
         torn: false,
     };
     runner.ctx.task.step = launch.step;
-    let mut stop = launch.stop;
+    let guard = Guard::new(M::LAYOUT.name, launch.stop);
     Box::pin(async move {
-        let result = Guarded {
-            span: span(M::LAYOUT.name),
-            steps: runner.steps(&mut input),
-            stop: &mut stop,
-        }
-        .await;
+        let result = guarded(guard, runner.steps()).await;
         // Even a run that succeeds may have cut tasks off, by a node's timeout.
-        if let Some(scope) = runner.ctx.scope.if_made()
-            && scope.path().is_empty()
-            && scope.run.spawned.any()
-        {
-            Box::pin(scope.run.spawned.all_gone()).await;
-        }
+        let result = match runner.ctx.scope.if_made() {
+            Some(scope) if scope.path().is_empty() && scope.run.spawned.any() => {
+                Box::pin(scope.run.spawned.outwait(result)).await
+            }
+            _ => result,
+        };
         runner.land(result)
     })
 }
 
-fn span(name: &str) -> Option<Box<Span>> {
-    let span = tracing::info_span!("graph", name);
-    (!span.is_none()).then(|| Box::new(span))
-}
-
-pin_project! {
-    /// Polls the steps, unless the run has been stopped.
-    struct Guarded<'a, F> {
-        #[pin]
-        steps: F,
-        stop: &'a mut Option<BoxFuture<RunError>>,
-        span: Option<Box<Span>>,
-    }
-}
-
-impl<T, F: Future<Output = Result<T, Halt>>> Future for Guarded<'_, F> {
-    type Output = F::Output;
-
-    fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<F::Output> {
-        let run = self.project();
-        let _entered = run.span.as_deref().map(Span::enter);
-        if let Some(Poll::Ready(error)) = run.stop.as_mut().map(|stop| stop.as_mut().poll(cx)) {
-            return Poll::Ready(Err(error.into()));
-        }
-        catch_unwind(AssertUnwindSafe(|| run.steps.poll(cx))).unwrap_or_else(|panic| {
-            let error = RunError::from_panic("a reducer, a policy or a conversion", &*panic);
-            Poll::Ready(Err(error.into()))
-        })
-    }
-}
-
 impl<M: Machine> Runner<M> {
-    /// Only a new run has `input`.
-    async fn steps(
-        &mut self,
-        input: &mut Option<Box<Update<M::State>>>,
-    ) -> Result<Option<Datum>, Halt> {
-        if let Some(input) = input.take() {
-            self.enter(*input)?;
+    async fn steps(&mut self) -> Result<Option<Datum>, Halt> {
+        if self.is_new {
+            self.enter()?;
             self.publish(false).await?;
         }
         let run = self.ctx.scope.if_made().map(|scope| &scope.run);
@@ -170,9 +125,11 @@ impl<M: Machine> Runner<M> {
         }
     }
 
-    fn enter(&mut self, input: Update<M::State>) -> Result<(), RunError> {
+    fn enter(&mut self) -> Result<(), RunError> {
         let mut gather = Gather::default();
-        M::State::__stage(&self.state, &mut gather.staged, input)?;
+        if let Some(input) = self.watch.as_mut().and_then(|watch| watch.input.take()) {
+            M::State::__stage(&self.state, &mut gather.staged, input)?;
+        }
         gather.ran.push((Source::Start, None));
         self.frontier.next.reserve_exact(1);
         self.commit_gathered(gather)

@@ -215,11 +215,13 @@ impl Spawned {
         (self.0.get()).is_some_and(|count| count.alive.load(Ordering::Acquire) > 0)
     }
 
-    pub async fn all_gone(&self) {
+    /// Gives `result` once none is left.
+    pub async fn outwait<T>(&self, result: T) -> T {
         let notified = pin!(self.count().none_left.notified());
         if self.any() {
             notified.await;
         }
+        result
     }
 }
 

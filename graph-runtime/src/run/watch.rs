@@ -11,6 +11,8 @@ pub(super) struct Watch<S: State> {
     /// All that the graph has written, if its parent shares its state.
     pub handed: Option<Update<S>>,
     pub log: Option<Box<Log<S>>>,
+    /// What a new turn of a thread begins with. No other run has any.
+    pub input: Option<Update<S>>,
     /// This step's updates, if something needs them after the commit.
     copies: Vec<(TaskId, Update<S>)>,
     /// The edges that this step took, if the stream wants them.
@@ -22,11 +24,13 @@ impl<S: State> Watch<S> {
         scope: &Scope,
         handed: Option<Update<S>>,
         log: Option<Box<Log<S>>>,
+        input: Option<Update<S>>,
     ) -> Option<Box<Self>> {
         (handed.is_some() || log.is_some() || scope.run.sink.is_some()).then(|| {
             Box::new(Self {
                 handed,
                 log,
+                input,
                 copies: Vec::new(),
                 taken: scope.wants(Topics::ROUTES).then(Vec::new),
             })

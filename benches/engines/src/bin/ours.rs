@@ -1,12 +1,9 @@
 //! The workloads on this project's runtime.
 
-use std::env;
-
-use engines::{Chat, ChatFor, CountTo, Counter, STEP_LIMIT, streamed};
-use graph_postgres::PostgresStore;
-use graph_runtime::{prelude::*, store::Store};
+use engines::{Chat, ChatFor, CountTo, Counter, STEP_LIMIT, streamed, threads};
+use graph_runtime::prelude::*;
 use graph_sqlite::SqliteStore;
-use harness::{Product, STEPS_PER_THREAD, Trial};
+use harness::{Product, Trial};
 
 fn main() -> Result<()> {
     harness::measure(async |trial| {
@@ -32,10 +29,6 @@ fn main() -> Result<()> {
                 let chats = threads(trial, &store).await?;
                 store.close().await;
                 chats
-            }
-            "postgres" => {
-                let store = PostgresStore::connect(env::var("BENCH_POSTGRES_URL")?).await?;
-                threads(trial, &store).await?
             }
             _ => trial.unknown()?,
         })
@@ -78,23 +71,4 @@ async fn reopen(trial: &mut Trial) -> Result<Counter> {
     }
     store.close().await;
     Ok(last)
-}
-
-/// Runs a chat on each of `size` threads at once.
-async fn threads(trial: &mut Trial, store: &(impl Store + Clone)) -> Result<Product> {
-    let graph = ChatFor.with(STEPS_PER_THREAD);
-    let threads = (0..trial.size).map(|id| graph.thread(store, id.to_string()));
-    let threads = threads.collect::<Result<Vec<_>, _>>()?;
-    let runs = harness::many(threads.len(), |index| {
-        let run = threads[index].invoke(Chat::update());
-        async { Ok(run.await?) }
-    });
-    trial.time(runs).await?;
-
-    let mut chats = Vec::new();
-    for thread in threads {
-        chats.push(thread.status().await?.state.messages);
-        thread.delete().await?;
-    }
-    Ok(Product::Chats(chats))
 }
