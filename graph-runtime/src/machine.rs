@@ -8,7 +8,7 @@ use crate::{
     BoxError, Context, State, Update,
     layout::{Layout, Source},
     node::{codec::DatumCodec, policy::Policy},
-    run::frontier::{Input, Next},
+    run::{frontier::Input, next::Next},
     state::stored::StateCodec,
 };
 

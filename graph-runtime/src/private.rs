@@ -33,8 +33,8 @@ pub use crate::{
     node::{call::*, codec::*, policy::*, signature::*, subgraph::*},
     run::{
         engine::{Engine, engine, no_deps},
-        frontier::Next,
         inline::Either,
+        next::Next,
     },
     state::{
         Field, Refusal, any_overwrites,

@@ -1,29 +1,80 @@
-//! The sending end of a stream.
+//! The bounded queue between a run and the reader of its events.
+//!
+//! The reader drives the run, so the two seldom meet at the lock. A channel that is built for
+//! contention would cost a third of a streamed step.
 
-use std::{future::poll_fn, mem, task::Poll};
-
-use tokio::sync::{
-    Semaphore,
-    mpsc::{self, error::TrySendError},
+use std::{
+    collections::VecDeque,
+    future::poll_fn,
+    mem,
+    sync::{Arc, Mutex},
+    task::{Poll, Waker},
 };
 
-use crate::{Event, Topics, run::engine::BoxFuture};
+use crate::{Event, Topics, lock, run::engine::BoxFuture};
 
+struct Channel {
+    queue: Mutex<Queue>,
+    /// Senders that found no room line up here, and only the first waits on the queue.
+    line: tokio::sync::Mutex<()>,
+}
+
+struct Queue {
+    events: VecDeque<Event>,
+    /// None once the reader has gone. It has either dropped the run too, or wants only its result.
+    limit: Option<usize>,
+    reader: Option<Waker>,
+    sender: Option<Waker>,
+}
+
+/// The sending end.
 #[derive(Clone)]
 pub(crate) struct Sink {
     topics: Topics,
-    sender: mpsc::Sender<Event>,
+    channel: Arc<Channel>,
 }
 
-/// Events that found no room. Sending is a future only for those, since the others are most of them.
+/// The reading end.
+pub(crate) struct Source(Arc<Channel>);
+
+/// Events that found no room. Most do find it, and so need no future.
 #[derive(Default)]
 #[must_use]
-pub(crate) struct Backlog(Option<Box<(mpsc::Sender<Event>, Vec<Event>)>>);
+pub(crate) struct Backlog(Option<Box<(Arc<Channel>, Vec<Event>)>>);
+
+impl Channel {
+    /// Gives the event back if there is no room. `sender` is then woken when there is.
+    #[inline]
+    fn push(&self, event: Event, sender: Option<&Waker>) -> Option<Event> {
+        let mut queue = lock(&self.queue);
+        if queue.events.len() >= queue.limit? {
+            if sender.is_some() {
+                queue.sender = sender.cloned();
+            }
+            return Some(event);
+        }
+        queue.events.push_back(event);
+        let reader = queue.reader.take();
+        drop(queue);
+        wake(reader);
+        None
+    }
+}
 
 impl Sink {
-    pub fn new(topics: Topics, buffer: usize) -> (Self, mpsc::Receiver<Event>) {
-        let (sender, receiver) = mpsc::channel(buffer.clamp(1, Semaphore::MAX_PERMITS));
-        (Self { topics, sender }, receiver)
+    pub fn new(topics: Topics, buffer: usize) -> (Self, Source) {
+        let queue = Queue {
+            events: VecDeque::new(),
+            limit: Some(buffer.max(1)),
+            reader: None,
+            sender: None,
+        };
+        let channel = Arc::new(Channel {
+            queue: queue.into(),
+            line: Default::default(),
+        });
+        let source = Source(channel.clone());
+        (Self { topics, channel }, source)
     }
 
     #[inline]
@@ -35,11 +86,9 @@ impl Sink {
     #[inline]
     pub fn offer(&self, event: Event, backlog: &mut Backlog) {
         if let Some(late) = &mut backlog.0 {
-            return late.1.push(event);
-        }
-        // A reader that has gone has either dropped the run too, or wants only its result.
-        if let Err(TrySendError::Full(event)) = self.sender.try_send(event) {
-            backlog.0 = Some(Box::new((self.sender.clone(), vec![event])));
+            late.1.push(event);
+        } else if let Some(event) = self.channel.push(event, None) {
+            backlog.0 = Some(Box::new((self.channel.clone(), vec![event])));
         }
     }
 
@@ -58,12 +107,54 @@ impl Sink {
 impl Backlog {
     #[inline]
     pub fn send(self) -> Option<BoxFuture<()>> {
-        let (sender, events) = *self.0?;
+        let (channel, events) = *self.0?;
         Some(Box::pin(async move {
-            for event in events {
-                _ = sender.send(event).await;
-            }
+            let _first_in_line = channel.line.lock().await;
+            let (mut events, mut refused) = (events.into_iter(), None);
+            poll_fn(|cx| {
+                while let Some(event) = refused.take().or_else(|| events.next()) {
+                    refused = channel.push(event, Some(cx.waker()));
+                    if refused.is_some() {
+                        return Poll::Pending;
+                    }
+                }
+                Poll::Ready(())
+            })
+            .await;
         }))
+    }
+}
+
+impl Source {
+    /// The oldest event. If there is none, `reader` is woken when there is.
+    #[inline]
+    pub fn pop(&self, reader: Option<&Waker>) -> Option<Event> {
+        let mut queue = lock(&self.0.queue);
+        let Some(event) = queue.events.pop_front() else {
+            queue.reader = reader.cloned();
+            return None;
+        };
+        let sender = queue.sender.take();
+        drop(queue);
+        wake(sender);
+        Some(event)
+    }
+}
+
+impl Drop for Source {
+    fn drop(&mut self) {
+        let mut queue = lock(&self.0.queue);
+        queue.limit = None;
+        let (_unread, sender) = (mem::take(&mut queue.events), queue.sender.take());
+        drop(queue);
+        wake(sender);
+    }
+}
+
+#[inline]
+fn wake(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        waker.wake();
     }
 }
 

@@ -8,9 +8,8 @@ use std::{
 };
 
 use futures_core::Stream;
-use tokio::sync::mpsc;
 
-use crate::{Event, EventKind, Run, RunError};
+use crate::{Event, EventKind, Run, RunError, sink::Source};
 
 /// A run's events, as a [`Stream`]. Reading them drives the run, and dropping them stops it.
 ///
@@ -40,7 +39,7 @@ use crate::{Event, EventKind, Run, RunError};
 #[must_use = "a run does nothing until its events are read"]
 pub struct Events<T> {
     progress: Progress<T>,
-    receiver: Option<mpsc::Receiver<Event>>,
+    source: Option<Source>,
 }
 
 enum Progress<T> {
@@ -50,10 +49,10 @@ enum Progress<T> {
 }
 
 impl<T: 'static> Events<T> {
-    pub(crate) fn new(run: Run<T>, receiver: Option<mpsc::Receiver<Event>>) -> Self {
+    pub(crate) fn new(run: Run<T>, source: Option<Source>) -> Self {
         Self {
             progress: Progress::Running(run),
-            receiver,
+            source,
         }
     }
 
@@ -64,19 +63,19 @@ impl<T: 'static> Events<T> {
 
     /// Runs to the end, skipping any events not yet read, and gives the result.
     pub async fn finish(self) -> Result<T, RunError> {
-        drop(self.receiver);
+        drop(self.source);
         match self.progress {
             Progress::Running(run) => run.await,
             Progress::Over(result) => *result,
         }
     }
 
-    fn buffered(&mut self) -> Option<Event> {
-        self.receiver.as_mut()?.try_recv().ok()
+    fn buffered(&self) -> Option<Event> {
+        self.source.as_ref()?.pop(None)
     }
 
     fn failure(&mut self) -> Option<Event> {
-        self.receiver.take()?;
+        self.source.take()?;
         let Progress::Over(result) = &self.progress else {
             return None;
         };
@@ -98,11 +97,8 @@ impl<T: 'static> Stream for Events<T> {
         }
         if let Progress::Running(run) = &mut self.progress {
             let Poll::Ready(result) = Pin::new(run).poll(cx) else {
-                // A closed channel is no end: the run may still be letting go of its thread.
-                return match self.receiver.as_mut().map(|events| events.poll_recv(cx)) {
-                    Some(Poll::Ready(Some(event))) => Poll::Ready(Some(event)),
-                    _ => Poll::Pending,
-                };
+                let sent = self.source.as_ref().and_then(|s| s.pop(Some(cx.waker())));
+                return sent.map_or(Poll::Pending, |event| Poll::Ready(Some(event)));
             };
             self.progress = Progress::Over(Box::new(result));
         }

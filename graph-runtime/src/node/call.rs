@@ -19,6 +19,8 @@ use crate::{
     state::write_set::WriteSet,
 };
 
+type Called<S, Returned> = Result<(Update<S>, Returned), BoxError>;
+
 /// A node that takes its argument erased. Generated code makes each in a function of its own, so
 /// that rustc checks it once.
 pub trait Callee<S: State, D> {
@@ -32,7 +34,7 @@ pub trait Callee<S: State, D> {
         state: &'c S,
         ctx: &'c Context<D>,
         argument: Option<Datum>,
-    ) -> Option<impl Future<Output = Result<(Update<S>, Self::Returned), BoxError>> + Send>;
+    ) -> Option<impl Future<Output = Called<S, Self::Returned>> + Send>;
 }
 
 struct Unpacking<N, A>(N, fn(Option<Datum>) -> Option<A>);
@@ -48,7 +50,7 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
         state: &'c S,
         ctx: &'c Context<D>,
         argument: Option<Datum>,
-    ) -> Option<impl Future<Output = Result<(Update<S>, N::Returned), BoxError>> + Send> {
+    ) -> Option<impl Future<Output = Called<S, N::Returned>> + Send> {
         Some(self.0.call(state, ctx, self.1(argument)?))
     }
 }
@@ -103,7 +105,7 @@ pin_project! {
 
 impl<S: State, R: Send + Sync + 'static, F> Future for Running<'_, S, F>
 where
-    F: Future<Output = Result<(Update<S>, R), BoxError>>,
+    F: Future<Output = Called<S, R>>,
 {
     type Output = Result<(), BoxError>;
 

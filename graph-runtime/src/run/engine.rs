@@ -7,11 +7,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use super::{
-    frontier::{Frontier, Next},
-    runner,
-    scope::Scope,
-};
+use super::{frontier::Frontier, next::Next, runner, scope::Scope};
 use crate::{
     RunError, State, Update,
     error::Halt,

@@ -2,11 +2,12 @@
 
 pub mod child;
 pub mod engine;
-pub mod frontier;
+pub(crate) mod frontier;
 pub(crate) mod gather;
 mod guard;
 mod held;
-pub(crate) mod inline;
+pub mod inline;
+pub mod next;
 mod parallel;
 mod runner;
 pub(crate) mod scope;

@@ -158,3 +158,39 @@ async fn an_update_as_a_value_drops_none_of_a_subgraphs_writes() {
         ]
     );
 }
+
+async fn chatter(_: &Walk, ctx: &Context, speaker: usize) -> Result<Update![Walk: laps]> {
+    for word in 0..50_usize {
+        ctx.emit((speaker, word)).await;
+    }
+    Ok(Walk::update().laps(1))
+}
+
+graph! { Crowd<Walk> { nodes { chatter } START -> for n in 0..200 => chatter(n); chatter -> END; } }
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn tasks_that_wait_for_room_lose_no_event_and_keep_their_order() {
+    for buffer in [0, 1, 7] {
+        let run = Crowd.invoke(Walk::default()).buffer(buffer);
+        let mut events = run.topics(Topics::CUSTOM | Topics::UPDATES).stream();
+        let (mut heard, mut updated) = ([0; 200], Vec::new());
+        while let Some(event) = events.next().await {
+            if let EventKind::Custom { payload, .. } = &event.kind {
+                let &(speaker, word) = payload.get::<(usize, usize)>().unwrap();
+                assert_eq!(std::mem::replace(&mut heard[speaker], word + 1), word);
+            } else {
+                updated.extend(event.task.unwrap().item());
+            }
+        }
+        assert_eq!((heard, updated), ([50; 200], Vec::from_iter(0..200)));
+    }
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+async fn finishing_early_frees_the_tasks_that_wait_for_room() {
+    let mut events = Crowd.invoke(Walk::default()).buffer(1).stream();
+    for _ in 0..500 {
+        events.next().await.unwrap();
+    }
+    assert_eq!(events.finish().await.unwrap().laps, 200);
+}
