@@ -98,6 +98,17 @@ fn is_type_name(name: &str) -> bool {
 }
 
 impl Model {
+    /// The joins that each node is a member of.
+    pub fn joins_of(&self) -> Vec<Vec<usize>> {
+        let mut joins_of = vec![Vec::new(); self.nodes.len()];
+        for (index, join) in self.joins.iter().enumerate() {
+            for &member in &join.members {
+                joins_of[member].push(index);
+            }
+        }
+        joins_of
+    }
+
     /// Whether the graph, or any of `nodes`, turns the check off.
     pub fn allows(&self, lint: Lint, nodes: impl IntoIterator<Item = usize>) -> bool {
         let mut nodes = nodes.into_iter();

@@ -54,7 +54,7 @@ impl<'a> Net<'a> {
             forward: vec![Vec::new(); len],
             backward: vec![Vec::new(); len],
             choices: Vec::new(),
-            joins_of: vec![Vec::new(); model.nodes.len()],
+            joins_of: model.joins_of(),
         };
         for edge in &model.edges {
             if let Target::Node(to) = edge.to {
@@ -64,7 +64,6 @@ impl<'a> Net<'a> {
         for (index, join) in model.joins.iter().enumerate() {
             for &member in &join.members {
                 net.link(member, net.vertex(Source::Join(index)));
-                net.joins_of[member].push(index);
             }
         }
         let mut rules: Vec<_> = (0..len).map(|_| Vec::new()).collect();

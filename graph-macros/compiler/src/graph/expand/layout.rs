@@ -13,16 +13,10 @@ use crate::{
 impl Expansion<'_> {
     pub fn layout(&self) -> TokenStream {
         let model = self.model;
-        let mut joins_of = vec![Vec::new(); model.nodes.len()];
-        for (index, join) in model.joins.iter().enumerate() {
-            join.members
-                .iter()
-                .for_each(|&member| joins_of[member].push(index));
-        }
         let nodes = model
             .nodes
             .iter()
-            .zip(joins_of)
+            .zip(model.joins_of())
             .map(|(node, joins)| self.node_layout(node, &joins));
         let joins = model.joins.iter().map(|join| &join.members);
         let joins = joins.map(|members| quote!(&[#(#members),*]));
