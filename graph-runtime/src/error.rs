@@ -81,6 +81,10 @@ pub enum ErrorKind {
     DuplicateKey,
     /// A node asked a question in a run that has no thread to pause.
     NeedsThread,
+    /// The run needs a tokio runtime, or one with timers, and has none.
+    NeedsRuntime,
+    /// The text cannot be a [`ThreadId`](crate::store::ThreadId).
+    InvalidThreadId,
     /// A value could not be stored so that it would read back. Nothing was written.
     Unstorable,
     /// The store failed. [`RunError::find`] gives the [`StoreError`].
@@ -110,6 +114,7 @@ impl ErrorKind {
         match error {
             StoreError::Busy => Self::Busy,
             StoreError::LeaseLost => Self::LeaseLost,
+            StoreError::InvalidThreadId => Self::InvalidThreadId,
             _ => Self::Store,
         }
     }

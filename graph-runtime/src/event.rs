@@ -101,6 +101,7 @@ pub enum EventKind {
         returned: Option<Value>,
     },
     /// A task stopped to wait for a person.
+    #[non_exhaustive]
     NodePaused,
     /// A task failed.
     #[non_exhaustive]
@@ -127,8 +128,10 @@ pub enum EventKind {
         state: Payload,
     },
     /// A step is over.
+    #[non_exhaustive]
     StepEnd,
     /// The run paused. This is its last event, whatever the topics.
+    #[non_exhaustive]
     Paused,
     /// The run failed. This is its last event, whatever the topics.
     #[non_exhaustive]

@@ -1,7 +1,7 @@
-//! The bounded queue between a run and the reader of its events.
+//! The queue between a run and the reader of its events.
 //!
-//! The reader drives the run, so the two seldom meet at the lock. A channel that is built for
-//! contention would cost a third of a streamed step.
+//! An event always joins it at once, and its sender then waits until it is within the limit. So no
+//! sender depends on another being polled, and the queue exceeds its limit only by what they sent.
 
 use std::{
     collections::VecDeque,
@@ -11,70 +11,42 @@ use std::{
     task::{Poll, Waker},
 };
 
-use crate::{Event, Topics, lock, run::engine::BoxFuture};
+use crate::{Event, Topics, lock};
 
-struct Channel {
-    queue: Mutex<Queue>,
-    /// Senders that found no room line up here, and only the first waits on the queue.
-    line: tokio::sync::Mutex<()>,
-}
-
+#[derive(Default)]
 struct Queue {
-    events: VecDeque<Event>,
-    /// None once the reader has gone. It has either dropped the run too, or wants only its result.
-    limit: Option<usize>,
+    /// Each with the waker of a sender that waits on it.
+    events: VecDeque<(Event, Option<Waker>)>,
+    /// How many have left.
+    read: u64,
+    limit: usize,
     reader: Option<Waker>,
-    sender: Option<Waker>,
+    /// The reader has either dropped the run too, or wants only its result.
+    is_closed: bool,
 }
 
 /// The sending end.
 #[derive(Clone)]
 pub(crate) struct Sink {
     topics: Topics,
-    channel: Arc<Channel>,
+    queue: Arc<Mutex<Queue>>,
 }
 
 /// The reading end.
-pub(crate) struct Source(Arc<Channel>);
+pub(crate) struct Source(Arc<Mutex<Queue>>);
 
-/// Events that found no room. Most do find it, and so need no future.
-#[derive(Default)]
-#[must_use]
-pub(crate) struct Backlog(Option<Box<(Arc<Channel>, Vec<Event>)>>);
-
-impl Channel {
-    /// Gives the event back if there is no room. `sender` is then woken when there is.
-    #[inline]
-    fn push(&self, event: Event, sender: Option<&Waker>) -> Option<Event> {
-        let mut queue = lock(&self.queue);
-        if queue.events.len() >= queue.limit? {
-            if sender.is_some() {
-                queue.sender = sender.cloned();
-            }
-            return Some(event);
-        }
-        queue.events.push_back(event);
-        let reader = queue.reader.take();
-        drop(queue);
-        wake(reader);
-        None
-    }
-}
+/// The number of an event that was sent beyond the limit.
+#[derive(Clone, Copy)]
+pub(crate) struct Overflow(u64);
 
 impl Sink {
     pub fn new(topics: Topics, buffer: usize) -> (Self, Source) {
-        let queue = Queue {
-            events: VecDeque::new(),
-            limit: Some(buffer.max(1)),
-            reader: None,
-            sender: None,
-        };
-        let channel = Arc::new(Channel {
-            queue: queue.into(),
-            line: Default::default(),
-        });
-        let source = Source(channel.clone());
-        (Self { topics, channel }, source)
+        let queue = Arc::new(Mutex::new(Queue {
+            limit: buffer.max(1),
+            ..Queue::default()
+        }));
+        let source = Source(queue.clone());
+        (Self { topics, queue }, source)
     }
 
     #[inline]
@@ -82,46 +54,41 @@ impl Sink {
         self.topics.overlaps(topic)
     }
 
-    /// Sends `event` if there is room and nothing is ahead of it, and else adds it to `backlog`.
+    /// Sends `event`. If that overflows, wait for [`room`](Self::room) before doing more.
     #[inline]
-    pub fn offer(&self, event: Event, backlog: &mut Backlog) {
-        if let Some(late) = &mut backlog.0 {
-            late.1.push(event);
-        } else if let Some(event) = self.channel.push(event, None) {
-            backlog.0 = Some(Box::new((self.channel.clone(), vec![event])));
+    #[must_use]
+    pub fn push(&self, event: Event) -> Option<Overflow> {
+        let mut queue = lock(&self.queue);
+        if queue.is_closed {
+            return None;
         }
+        let place = queue.events.len();
+        queue.events.push_back((event, None));
+        let overflow = (place >= queue.limit).then(|| Overflow(queue.read + place as u64));
+        let reader = queue.reader.take();
+        drop(queue);
+        wake(reader);
+        overflow
     }
 
-    /// Sends at once if there is room, and otherwise when the future is awaited.
-    pub fn send(&self, event: Event) -> impl Future<Output = ()> + use<> {
-        let mut backlog = Backlog::default();
-        self.offer(event, &mut backlog);
-        async {
-            if let Some(sent) = backlog.send() {
-                sent.await;
-            }
-        }
-    }
-}
-
-impl Backlog {
-    #[inline]
-    pub fn send(self) -> Option<BoxFuture<()>> {
-        let (channel, events) = *self.0?;
-        Some(Box::pin(async move {
-            let _first_in_line = channel.line.lock().await;
-            let (mut events, mut refused) = (events.into_iter(), None);
-            poll_fn(|cx| {
-                while let Some(event) = refused.take().or_else(|| events.next()) {
-                    refused = channel.push(event, Some(cx.waker()));
-                    if refused.is_some() {
-                        return Poll::Pending;
-                    }
+    pub fn room(&self, Overflow(number): Overflow) -> impl Future<Output = ()> {
+        poll_fn(move |cx| {
+            let mut queue = lock(&self.queue);
+            let (place, limit) = (number.saturating_sub(queue.read) as usize, queue.limit);
+            match queue.events.get_mut(place).filter(|_| place >= limit) {
+                Some((_, sender)) => {
+                    *sender = Some(cx.waker().clone());
+                    Poll::Pending
                 }
-                Poll::Ready(())
-            })
-            .await;
-        }))
+                None => Poll::Ready(()),
+            }
+        })
+    }
+
+    pub async fn send(&self, event: Event) {
+        if let Some(overflow) = self.push(event) {
+            self.room(overflow).await;
+        }
     }
 }
 
@@ -129,12 +96,14 @@ impl Source {
     /// The oldest event. If there is none, `reader` is woken when there is.
     #[inline]
     pub fn pop(&self, reader: Option<&Waker>) -> Option<Event> {
-        let mut queue = lock(&self.0.queue);
-        let Some(event) = queue.events.pop_front() else {
+        let mut queue = lock(&self.0);
+        let Some((event, _)) = queue.events.pop_front() else {
             queue.reader = reader.cloned();
             return None;
         };
-        let sender = queue.sender.take();
+        queue.read += 1;
+        let last_within = queue.limit - 1;
+        let sender = (queue.events.get_mut(last_within)).and_then(|(_, sender)| sender.take());
         drop(queue);
         wake(sender);
         Some(event)
@@ -143,11 +112,11 @@ impl Source {
 
 impl Drop for Source {
     fn drop(&mut self) {
-        let mut queue = lock(&self.0.queue);
-        queue.limit = None;
-        let (_unread, sender) = (mem::take(&mut queue.events), queue.sender.take());
+        let mut queue = lock(&self.0);
+        queue.is_closed = true;
+        let unread = mem::take(&mut queue.events);
         drop(queue);
-        wake(sender);
+        unread.into_iter().for_each(|(_, sender)| wake(sender));
     }
 }
 

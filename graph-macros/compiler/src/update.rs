@@ -27,9 +27,10 @@ pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStr
     for (name, (ident, replace)) in fields {
         let hash = name_hash(&name);
         // Touching the field makes rustc name a misspelt one, and suggest another. A const cannot
-        // mention generic parameters, though, so states that have any make do without.
+        // mention generic parameters, though, so states that have any make do without. The closure
+        // keeps the const from needing the layout of a state that itself mentions this type.
         let touch = (!is_generic)
-            .then(|| quote!(#is_state let _ = ::core::mem::offset_of!(#state, #ident);));
+            .then(|| quote!(#is_state let _ = || ::core::mem::offset_of!(#state, #ident);));
         let hash = quote!({ #touch #hash });
         let (runtime, state) = (
             located(runtime, ident.span()),

@@ -26,13 +26,15 @@
 //!
 //! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
 //! let (flow, store, none) = (Driver::new(Flow), Arc::new(MemoryStore::new()), Breakpoints::default());
+//! # let random = || 7;
+//! let nonce = random();
 //! let mut at = flow.start(&driver::input::<Sum>(&Sum::update().total(10))?, &none)?;
 //! while let Next::Step { groups, .. } = &at.next {
 //!     let step = flow.load(&at.bytes)?;
 //!     let mut results = Vec::new();
 //!     for task in 0..groups.iter().map(|group| group.tasks).sum() {
 //!         let journal = ThreadId::new(format!("{}/{task}", at.step))?;
-//!         match step.run(task, TaskSetup::new(store.clone(), journal)).await? {
+//!         match step.run(task, TaskSetup::new(store.clone(), journal, nonce)).await? {
 //!             TaskOutcome::Finished(result) => results.push(result),
 //!             TaskOutcome::Paused { .. } => unreachable!("no node asks"),
 //!         }

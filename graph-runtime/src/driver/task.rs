@@ -25,8 +25,7 @@ const PAUSED_IN: Key = Key::MIN;
 pub struct TaskSetup {
     store: Arc<dyn Store>,
     journal: ThreadId,
-    /// Sets the run's idempotency keys apart from those of other runs.
-    pub nonce: u64,
+    nonce: u64,
     /// Raise it each time a person resumes the run. A task that has paused in this turn only says
     /// so again, so a repeated call cannot slip past a breakpoint.
     pub turn: u64,
@@ -42,11 +41,14 @@ impl TaskSetup {
     /// The task keeps its questions, answers, recorded effects and subgraph checkpoints in the thread
     /// `journal`, which must be the same each time it runs, and no other task's. Running it takes
     /// that thread over. The scheduler removes the thread once the step is behind it.
-    pub fn new(store: Arc<dyn Store>, journal: ThreadId) -> Self {
+    ///
+    /// `nonce` is a random number, chosen once for the run. It sets the run's idempotency keys apart
+    /// from those of other runs.
+    pub fn new(store: Arc<dyn Store>, journal: ThreadId, nonce: u64) -> Self {
         Self {
             store,
             journal,
-            nonce: 0,
+            nonce,
             turn: 0,
             step_limit: Options::default().step_limit,
             breakpoints: Breakpoints::default(),

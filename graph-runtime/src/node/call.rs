@@ -1,4 +1,6 @@
 //! Calls a node, for the step loop.
+//!
+//! Nothing is inlined in a debug build, where one frame would then have room for every node's future.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -44,7 +46,7 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
 
     const WRITES: WriteSet = N::WRITES;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn call<'c>(
         self,
         state: &'c S,
@@ -56,7 +58,7 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
 }
 
 /// `argument` is [`passed`], [`nothing`] or [`failure`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn callee<S: State, D, N: Bound<S, D>>(
     node: N,
     argument: fn(Option<Datum>) -> Option<N::Argument>,
@@ -70,7 +72,7 @@ pub const fn writes<S: State, D: 'static, N: Callee<S, D>>(
     N::WRITES
 }
 
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn run<'a, S: State, D, N: Callee<S, D>>(
     make: impl FnOnce(&'a D) -> N,
     keep_returned: bool,
@@ -79,7 +81,7 @@ pub fn run<'a, S: State, D, N: Callee<S, D>>(
     let (state, ctx, argument) = (call.state, call.ctx, call.input.take());
     // Making the node, and whatever it does before it gives its future, is part of the task.
     let start = AssertUnwindSafe(
-        #[inline(always)]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         move || make(ctx.deps()).call(state, ctx, argument),
     );
     match catch_unwind(start) {
@@ -109,7 +111,7 @@ where
 {
     type Output = Result<(), BoxError>;
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
         match self.project() {
             Stage::Work {

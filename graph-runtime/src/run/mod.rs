@@ -57,7 +57,7 @@ pub(crate) struct Options {
     topics: Topics,
     buffer: usize,
     pub sink: Option<Sink>,
-    pub answers: Vec<(String, Result<Value, ValueError>)>,
+    pub answers: Vec<Result<(String, Value), ValueError>>,
 }
 
 impl Default for Options {

@@ -35,9 +35,9 @@ impl Next<'_> {
 
     /// Starts a task for each item of a `for`.
     pub fn fan_out<A: Send + Sync + 'static>(&mut self, edge: usize, items: Vec<A>) {
-        let items = items.into_iter().map(|item| Box::new(item) as Datum);
+        let mut items = items.into_iter().map(|item| Box::new(item) as Datum);
         self.take(edge, || match items.len() {
-            0 => Input::NoItems,
+            ..=1 => (items.next()).map_or(Input::NoItems, |only| Input::Item(0, only)),
             _ => Input::Items(Box::new(items)),
         });
     }

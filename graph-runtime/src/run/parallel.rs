@@ -80,7 +80,7 @@ pub(crate) async fn run_all<M: Machine>(
     folds: bool,
 ) -> Result<Vec<Part<M::State>>, Halt> {
     let runtime = Handle::try_current().map_err(|cause| {
-        RunError::new(ErrorKind::Panic, "parallel steps need tokio").caused_by(cause.into())
+        RunError::new(ErrorKind::NeedsRuntime, "parallel steps need tokio").caused_by(cause.into())
     })?;
     let step = Arc::new(Step::<M> {
         number: ctx.step,

@@ -217,9 +217,9 @@ impl<M: Machine> Runner<M> {
             self.torn = false;
         }
         let scope = &self.ctx.scope;
-        let backlog = watch.announce::<M>(scope, self.ctx.step, &mut self.state, ends_step);
-        if let Some(sent) = backlog.send() {
-            sent.await;
+        let overflow = watch.announce::<M>(scope, self.ctx.step, &mut self.state, ends_step);
+        if let Some((sink, overflow)) = scope.run.sink.as_ref().zip(overflow) {
+            sink.room(overflow).await;
         }
         // Updates are read while they are fresh, so that their copies do not pile up.
         if ends_step && scope.wants(Topics::UPDATES) {

@@ -155,19 +155,10 @@ impl Scope {
     }
 
     /// Waits for room in the stream's buffer. Ask [`wants`](Self::wants) first.
-    #[inline]
-    pub fn emit(
-        &self,
-        step: u64,
-        task: Option<TaskId>,
-        kind: EventKind,
-    ) -> impl Future<Output = ()> {
-        let sink = self.run.sink.as_ref();
-        let sent = sink.map(|sink| sink.send(Event::new(self.path().clone(), step, task, kind)));
-        async move {
-            if let Some(sent) = sent {
-                sent.await;
-            }
+    pub async fn emit(&self, step: u64, task: Option<TaskId>, kind: EventKind) {
+        if let Some(sink) = &self.run.sink {
+            let event = Event::new(self.path().clone(), step, task, kind);
+            sink.send(event).await;
         }
     }
 

@@ -7,7 +7,7 @@ use std::{
 };
 
 use pin_project_lite::pin_project;
-use tracing::{Instrument, Level, Span, level_filters::LevelFilter};
+use tracing::{Instrument, Level, level_filters::LevelFilter};
 
 use super::frontier::{Input, Task};
 use crate::{
@@ -108,8 +108,18 @@ impl<F: Future<Output = Result<(), BoxError>>> Future for Attempt<'_, F> {
     }
 }
 
-fn span(ctx: &TaskContext) -> Span {
-    tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt())
+/// An [`attempt`] within its span.
+fn traced<'a, M: Machine>(
+    callee: usize,
+    input: &'a mut Input,
+    state: &'a M::State,
+    ctx: &'a Context<M::Deps>,
+    done: &'a mut Done<M::State>,
+) -> impl Future<Output = Result<(), Halt>> {
+    let span =
+        tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt());
+    let work = span.in_scope(|| attempt::<M>(callee, input, state, ctx, done));
+    work.instrument(span)
 }
 
 async fn follow_policy<M: Machine>(
@@ -133,7 +143,7 @@ async fn follow_policy<M: Machine>(
             argument.as_ref().and_then(retry.copy_argument)
         };
         let mut input = argument.map_or(Input::Plain, |argument| Input::Item(0, argument));
-        let work = attempt::<M>(node, &mut input, state, ctx, &mut done).instrument(span(ctx));
+        let work = traced::<M>(node, &mut input, state, ctx, &mut done);
         let result = match timeout {
             None => work.await,
             Some(limit) => tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
@@ -170,8 +180,7 @@ async fn follow_policy<M: Machine>(
     ctx.announce(EventKind::Fallback { error: announced }).await;
     ctx.task.next_attempt();
     let mut input = Input::Item(0, Box::new(error));
-    let work = attempt::<M>(fallback, &mut input, state, ctx, &mut done);
-    work.instrument(span(ctx)).await?;
+    traced::<M>(fallback, &mut input, state, ctx, &mut done).await?;
     Ok(done)
 }
 

@@ -3,7 +3,7 @@
 use super::{frontier::Frontier, held::Held, scope::Scope};
 use crate::{
     Edge, Event, EventKind, Payload, RunError, State, TaskId, Topics, Topology, Update, Written,
-    machine::Machine, sink::Backlog, thread::log::Log,
+    machine::Machine, sink::Overflow, thread::log::Log,
 };
 
 /// A run that nothing follows has none, and so stays small.
@@ -65,8 +65,7 @@ impl<S: State> Watch<S> {
         Ok(self.log.as_deref())
     }
 
-    /// Sends the events of a step that has been recorded, as far as there is room. Entering the graph
-    /// `ends` no step.
+    /// Sends the events of a step that has been recorded. Entering the graph `ends` no step.
     #[inline]
     pub fn announce<M: Machine<State = S>>(
         &mut self,
@@ -74,15 +73,15 @@ impl<S: State> Watch<S> {
         step: u64,
         state: &mut Held<S>,
         ends: bool,
-    ) -> Backlog {
-        let mut backlog = Backlog::default();
+    ) -> Option<Overflow> {
         let Some(sink) = &scope.run.sink else {
             self.copies.clear();
-            return backlog;
+            return None;
         };
+        let mut overflow = None;
         let mut send = |task, kind| {
             let event = Event::new(scope.path().clone(), step, task, kind);
-            sink.offer(event, &mut backlog);
+            overflow = sink.push(event);
         };
         for (task, update) in self.copies.drain(..) {
             let nothing_ran = task.item.is_none() && M::LAYOUT.nodes[task.node.index].fanned_out;
@@ -105,6 +104,6 @@ impl<S: State> Watch<S> {
         if ends && sink.wants(Topics::STEPS) {
             send(None, EventKind::StepEnd);
         }
-        backlog
+        overflow
     }
 }

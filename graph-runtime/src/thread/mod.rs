@@ -226,11 +226,8 @@ impl<S: State, Output: Send + 'static> Run<Outcome<S, Output>> {
     /// An answer that the asking node cannot read as its type is not stored: the run fails with
     /// [`ErrorKind::WrongAnswer`](crate::ErrorKind::WrongAnswer), and the question stays open.
     pub fn answer(self, question: &str, answer: impl Serialize) -> Self {
-        self.set(|options| {
-            options
-                .answers
-                .push((question.to_owned(), Value::of(&answer)))
-        })
+        let answer = Value::of(&answer).map(|answer| (question.to_owned(), answer));
+        self.set(|options| options.answers.push(answer))
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
     writer::{Tenure, Writer, await_dropped_runs},
 };
 use crate::{
-    ErrorKind, Event, EventKind, Path, RunError, State, Update, Value, ValueError,
+    ErrorKind, Event, EventKind, Path, RunError, State, Update, Value,
     error::Halt,
     machine::Ending,
     run::{
@@ -116,7 +116,10 @@ impl<S: State> Handle<S> {
         mut options: Options,
     ) -> Result<Outcome<S, Output>, RunError> {
         let sink = options.sink.clone();
-        let answers = std::mem::take(&mut options.answers);
+        let answers = std::mem::take(&mut options.answers).into_iter();
+        let answers = answers
+            .collect::<Result<_, _>>()
+            .map_err(RunError::unstorable)?;
         let is_resume = matches!(request, Request::Resume);
         let run = |writer| async {
             let (journal, launch) = self.launch(writer, request, answers, options).await?;
@@ -167,7 +170,7 @@ impl<S: State> Handle<S> {
         &self,
         writer: Arc<Writer>,
         request: Request<S>,
-        answers: Vec<(String, Result<Value, ValueError>)>,
+        answers: Vec<(String, Value)>,
         options: Options,
     ) -> Result<(Arc<Journal>, Launch<S>), RunError> {
         let mut newest = match (self.newest_if_open().await, &request) {
@@ -272,12 +275,11 @@ impl<S: State> Handle<S> {
 /// [`Run::answer`](crate::Run::answer) does.
 pub fn address_answers(
     open: &[Question],
-    answers: Vec<(String, Result<Value, ValueError>)>,
+    answers: impl IntoIterator<Item = (String, Value)>,
 ) -> Result<Vec<(String, Value)>, RunError> {
     let ids = || open.iter().map(|asked| &*asked.id);
     let known: HashSet<_> = ids().collect();
-    let address = |(name, answer): (String, Result<Value, ValueError>)| {
-        let answer = answer.map_err(RunError::unstorable)?;
+    let address = |(name, answer): (String, Value)| {
         if known.contains(&*name) {
             return Ok((name, answer));
         }

@@ -162,7 +162,7 @@ impl Tenure {
         catch_unwind(|| drop(tokio::time::sleep(Duration::ZERO))).map_err(|_| {
             let message =
                 "a thread needs a tokio runtime with timers; call `enable_time` on its builder";
-            RunError::new(ErrorKind::Panic, message)
+            RunError::new(ErrorKind::NeedsRuntime, message)
         })?;
         await_dropped_runs(lease.thread(), lease.ttl()).await;
         let call = {

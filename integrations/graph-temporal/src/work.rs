@@ -70,8 +70,8 @@ impl Work<'_> {
             store if task.ran_before => store,
             store => Arc::new(Unopened::new(store)),
         };
-        let mut setup = TaskSetup::new(store, self.shelf.journal(at, task.index)?);
-        setup.nonce = self.header.nonce;
+        let journal = self.shelf.journal(at, task.index)?;
+        let mut setup = TaskSetup::new(store, journal, self.header.nonce);
         setup.turn = task.turn;
         setup.step_limit = self.header.step_limit;
         setup.breakpoints = self.header.breakpoints.clone();

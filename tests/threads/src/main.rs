@@ -31,7 +31,7 @@ async fn run_ledger(place: &str, id: &str) -> Result<()> {
     };
     let mut events = run.topics(Topics::STEPS).stream();
     while let Some(event) = events.next().await {
-        if event.path.is_empty() && matches!(event.kind, EventKind::StepEnd) {
+        if event.path.is_empty() && matches!(event.kind, EventKind::StepEnd { .. }) {
             report(format!("acknowledged {}", event.step));
         }
     }

@@ -42,9 +42,10 @@ impl From<RunError> for Problem {
             (ErrorKind::Closed | ErrorKind::LeaseLost | ErrorKind::Incompatible, _) => {
                 StatusCode::CONFLICT
             }
-            (ErrorKind::Corrupt | ErrorKind::Store | ErrorKind::Panic, _) => {
-                StatusCode::INTERNAL_SERVER_ERROR
-            }
+            (
+                ErrorKind::Corrupt | ErrorKind::Store | ErrorKind::Panic | ErrorKind::NeedsRuntime,
+                _,
+            ) => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::UNPROCESSABLE_ENTITY,
         };
         Self::new(status, error)

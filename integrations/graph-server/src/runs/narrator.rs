@@ -134,7 +134,7 @@ impl Narrator {
                 self.running.remove(&place.id);
                 self.returned.insert(place.id.clone(), place);
             }
-            EventKind::NodePaused => self.stopped(&place, "paused", None),
+            EventKind::NodePaused { .. } => self.stopped(&place, "paused", None),
             EventKind::NodeFailed { error, .. } => self.stopped(&place, "failed", Some(&error)),
             EventKind::Update { update, .. } => {
                 let written = json_or_error(update.to_value());

@@ -22,7 +22,7 @@ use crate::{
     },
 };
 
-type Answers = Vec<(String, Result<Value, ValueError>)>;
+type Answers = Vec<(String, Value)>;
 
 /// An invoke or a resume that has not been sent yet. Await it to wait for the run's next pause or
 /// its end, or [`start`](Self::start) it and leave.
@@ -32,7 +32,7 @@ type Answers = Vec<(String, Result<Value, ValueError>)>;
 pub struct Turn<S: State, Output = S> {
     handle: Handle,
     input: Option<Update<S>>,
-    answers: Answers,
+    answers: Vec<Result<(String, Value), ValueError>>,
     output: PhantomData<fn() -> Output>,
 }
 
@@ -51,7 +51,8 @@ impl<S: Stored, Output: Ending<S>> Turn<S, Output> {
     /// If the asking node cannot read the answer as its type, awaiting the turn gives
     /// [`ErrorKind::WrongAnswer`], and the question stays open.
     pub fn answer(mut self, question: &str, answer: impl Serialize) -> Self {
-        self.answers.push((question.to_owned(), Value::of(&answer)));
+        let answer = Value::of(&answer).map(|answer| (question.to_owned(), answer));
+        self.answers.push(answer);
         self
     }
 
@@ -67,13 +68,20 @@ impl<S: Stored, Output: Ending<S>> Turn<S, Output> {
 
     /// Gives the turn's number.
     async fn send(self) -> Result<u64, Error> {
+        let answers: Result<Answers, _> = self.answers.into_iter().collect();
+        let answers = answers.map_err(|cause| {
+            Error::new(
+                ErrorKind::Unstorable,
+                format!("an answer cannot be stored: {cause}"),
+            )
+        })?;
         match self.input {
             Some(input) => {
-                driver::address_answers(&[], self.answers)?;
+                driver::address_answers(&[], answers)?;
                 let input = driver::input::<S>(&input)?;
                 self.handle.invoke(input).await
             }
-            None => self.handle.resume(self.answers).await,
+            None => self.handle.resume(answers).await,
         }
     }
 }

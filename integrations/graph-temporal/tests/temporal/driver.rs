@@ -33,7 +33,7 @@ async fn a_repeated_activity_does_not_slip_past_a_breakpoint() -> Result<()> {
     let (outer, store) = (Driver::new(Outer), Arc::new(MemoryStore::new()));
     let step = outer.load(&start(&outer)?)?;
     for (turn, pauses) in [(0, true), (0, true), (1, false)] {
-        let mut setup = TaskSetup::new(store.clone(), ThreadId::new("task")?);
+        let mut setup = TaskSetup::new(store.clone(), ThreadId::new("task")?, 1);
         setup.turn = turn;
         setup.breakpoints.add_before(Inner::mark);
         let outcome = step.run(0, setup).await?;
@@ -48,7 +48,7 @@ async fn tasks_keep_their_numbers_when_an_upgrade_reorders_the_nodes() -> Result
     let checkpoint = start(&before)?;
     let mut results = Vec::new();
     for (task, graph) in [&before, &after].into_iter().enumerate() {
-        let setup = TaskSetup::new(Arc::new(MemoryStore::new()), ThreadId::new("task")?);
+        let setup = TaskSetup::new(Arc::new(MemoryStore::new()), ThreadId::new("task")?, 1);
         if let TaskOutcome::Finished(result) = graph.load(&checkpoint)?.run(task, setup).await? {
             results.push(result);
         }

@@ -76,3 +76,31 @@ async fn no_step_clones_the_state_even_when_parallel_or_streamed() {
     }
     assert_eq!(clones.load(SeqCst), 0);
 }
+
+async fn bulky(_: &Counter) -> Result<Update<Counter>> {
+    let held = [1_u8; 8 << 10];
+    tokio::task::yield_now().await;
+    Ok(Counter::update().count(std::hint::black_box(&held)[0].into()))
+}
+
+macro_rules! chain {
+    ($($node:ident)*) => {
+        graph! { Bulky<Counter> { nodes { $($node = bulky),* } START $(-> $node)* -> END; } }
+    };
+}
+
+chain! {
+    a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 b0 b1 b2 b3 b4 b5 b6 b7 b8 b9 c0 c1 c2 c3 c4 c5 c6 c7 c8 c9
+    d0 d1 d2 d3 d4 d5 d6 d7 d8 d9 e0 e1 e2 e3 e4 e5 e6 e7 e8 e9 f0 f1 f2 f3 f4 f5 f6 f7 f8 f9
+    g0 g1 g2 g3 g4 g5 g6 g7 g8 g9
+}
+
+#[test]
+fn many_large_nodes_fit_in_half_of_a_workers_stack() {
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().build();
+        runtime.unwrap().block_on(Bulky.invoke(Counter::default()))
+    };
+    let thread = std::thread::Builder::new().stack_size(1 << 20).spawn(run);
+    assert_eq!(thread.unwrap().join().unwrap().unwrap().count, 70);
+}

@@ -3,7 +3,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering::SeqCst},
 };
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use graph_runtime::{Event, prelude::*, store::MemoryStore};
 
 use crate::language::{Walk, visit};
@@ -193,4 +193,28 @@ async fn finishing_early_frees_the_tasks_that_wait_for_room() {
         events.next().await.unwrap();
     }
     assert_eq!(events.finish().await.unwrap().laps, 200);
+}
+
+/// While it emits between jobs, it leaves the other job's `emit` unpolled.
+async fn juggle(_: &Walk, ctx: &Context) -> Result<()> {
+    let job = async |words: u32| {
+        for word in 0..words {
+            ctx.emit(word).await;
+        }
+    };
+    let mut jobs = FuturesUnordered::from_iter([job(20), job(0)]);
+    while jobs.next().await.is_some() {
+        ctx.emit("a job is done").await;
+    }
+    Ok(())
+}
+
+graph! { Juggle<Walk> { nodes { juggle } START -> juggle -> END; } }
+
+#[tokio::test]
+async fn a_sender_that_is_not_polled_holds_up_no_other() {
+    for buffer in [1, 8] {
+        let run = Juggle.invoke(Walk::default()).topics(Topics::CUSTOM);
+        assert_eq!(run.buffer(buffer).stream().count().await, 22);
+    }
 }

@@ -340,3 +340,20 @@ async fn borrowed_text_runs_and_shows_but_is_refused_by_a_thread() {
     let error = thread.invoke(Labels::update()).await.err().unwrap();
     assert_eq!(error.kind(), ErrorKind::Unstorable);
 }
+
+#[derive(State, Clone)]
+struct Planned {
+    count: u32,
+    plan: Plan,
+}
+
+#[derive(Clone)]
+struct Plan(fn(&Planned) -> Update![Planned: count]);
+
+#[test]
+fn a_state_can_mention_its_own_updates() {
+    let plan = Plan(|_| Planned::update().count(3));
+    let mut state = Planned { count: 0, plan };
+    state.apply(state.plan.0(&state).widen()).unwrap();
+    assert_eq!(state.count, 3);
+}

@@ -18,7 +18,7 @@ async fn run_into_failure(
     let mut events = run.step_limit(u64::MAX).topics(Topics::STEPS).stream();
     let (mut acknowledged, mut disturb, mut disturbing) = (0, Some(disturb), None);
     while let Some(event) = events.next().await {
-        if event.path.is_empty() && matches!(event.kind, EventKind::StepEnd) {
+        if event.path.is_empty() && matches!(event.kind, EventKind::StepEnd { .. }) {
             acknowledged = event.step;
             if let Some(disturb) = disturb.take_if(|_| acknowledged == 10) {
                 disturbing = Some(tokio::task::spawn_blocking(disturb));

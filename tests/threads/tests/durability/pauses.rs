@@ -330,7 +330,7 @@ fn a_runtime_that_could_not_renew_the_lease_runs_nothing() -> Result<()> {
     let thread = Line.with(calls.clone()).thread(&store, "t")?;
     let without_timers = tokio::runtime::Builder::new_current_thread().build()?;
     let result = without_timers.block_on(thread.invoke(nothing()));
-    refused(result, ErrorKind::Panic, "`enable_time`");
+    refused(result, ErrorKind::NeedsRuntime, "`enable_time`");
     assert!(calls.all().is_empty());
     Ok(())
 }

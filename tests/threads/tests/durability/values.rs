@@ -172,6 +172,7 @@ async fn thread_ids_stay_text(store: AnyStore) -> Result<()> {
     for id in ["", "nul\0", &"x".repeat(1025)] {
         let error = graph.thread(&store, id).unwrap_err();
         assert!(matches!(error.find(), Some(StoreError::InvalidThreadId)));
+        assert_eq!(error.kind(), ErrorKind::InvalidThreadId);
     }
     Ok(())
 }

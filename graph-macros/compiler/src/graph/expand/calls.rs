@@ -7,7 +7,7 @@ use syn::{Expr, Ident, spanned::Spanned};
 use super::{Expansion, local, types_at};
 use crate::graph::model::Target;
 
-/// The time that rustc takes over a function grows faster than its number of calls.
+/// With more, a function's time in rustc and its frame in a debug build both grow too large.
 const CALLS_PER_FUNCTION: usize = 8;
 
 /// The function that makes the callee with this number.
@@ -41,7 +41,7 @@ impl Expansion<'_> {
             let maker = self.define_maker(index, fallback, fallback.span(), argument);
             Some((maker, index, node))
         });
-        let (makers, calls): (TokenStream, Vec<_>) = (nodes.chain(fallbacks))
+        let (makers, mut calls): (TokenStream, Vec<_>) = (nodes.chain(fallbacks))
             .map(|(definition, index, node)| {
                 let (maker, keep) = (maker(index), node.binds_returned);
                 (definition, (index, quote!(__rt::run(#maker, #keep, #call))))
@@ -52,21 +52,21 @@ impl Expansion<'_> {
             (#callee: __rt::usize, #call: __rt::Call<'_, #state, #deps>)
                 -> impl __rt::Future<Output = __rt::Result<(), __rt::BoxError>> + __rt::Send
         };
-        let groups = calls.chunks(CALLS_PER_FUNCTION).map(|group| {
-            let body = choose(&callee, group);
-            let call = quote!({
-                #[inline(always)]
-                fn __group #signature { #body }
-                __group(#callee, #call)
+        while calls.len() > CALLS_PER_FUNCTION {
+            let groups = calls.chunks(CALLS_PER_FUNCTION).map(|group| {
+                let body = choose(&callee, group);
+                let call = quote!({
+                    #[cfg_attr(not(debug_assertions), inline(always))]
+                    fn __group #signature { #body }
+                    __group(#callee, #call)
+                });
+                (group[0].0, call)
             });
-            (group[0].0, call)
-        });
-        let body = match calls.len() {
-            ..=CALLS_PER_FUNCTION => choose(&callee, &calls),
-            _ => choose(&callee, &Vec::from_iter(groups)),
-        };
+            calls = groups.collect();
+        }
+        let body = choose(&callee, &calls);
         let call = quote! {
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             #[allow(unused_variables)]
             fn call #signature { #body }
         };
@@ -88,7 +88,7 @@ impl Expansion<'_> {
             |bound| quote_spanned!(span=> __rt::callee(#bound, #argument)),
         );
         quote_spanned! {span=>
-            #[inline(always)]
+            #[cfg_attr(not(debug_assertions), inline(always))]
             fn #name<'__deps>(#given: &'__deps #deps) -> impl __rt::Callee<#state, #deps> + use<'__deps> {
                 #body
             }

@@ -108,13 +108,16 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
         #[derive(Clone, Copy, Debug)]
         #declaration
 
-        #[allow(non_upper_case_globals, private_interfaces, private_bounds)]
+        #[allow(non_upper_case_globals, private_interfaces, private_bounds, impl_trait_redundant_captures)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         const _: () = {
             use #runtime::__private as __rt;
 
             // If it is no state, this is an error type, about which rustc then says nothing more.
+            #[cfg(not(doc))]
             type __State = <#state as __rt::Checked<{ __rt::is_state::<#state>() }>>::Itself;
+            #[cfg(doc)]
+            type __State = #state;
             type __Deps = #deps;
 
             static __LAYOUT: __rt::Layout = #layout;
