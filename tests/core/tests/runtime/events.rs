@@ -182,7 +182,7 @@ async fn tasks_that_wait_for_room_lose_no_event_and_keep_their_order() {
                 updated.extend(event.task.unwrap().item());
             }
         }
-        assert_eq!((heard, updated), ([50; 200], Vec::from_iter(0..200)));
+        assert_eq!((heard, updated), ([50; 200], (0..200).collect()));
     }
 }
 

@@ -305,7 +305,7 @@ graph! {
 async fn a_wide_step_gives_the_same_whether_or_not_it_is_watched() {
     let alone = Wide.with(None).invoke(Found::default()).await.unwrap();
     let written = (0..5000).filter(|item| !(1..100).contains(&(item % 500)));
-    assert_eq!(alone.items, Vec::from_iter(written));
+    assert_eq!(alone.items, written.collect::<Vec<_>>());
     assert_eq!((alone.small, alone.by_key[&(4999 % 7)]), (10, 4999));
     let watched = Wide.with(None).transcript(Found::default()).await;
     assert_eq!(watched.into_result().unwrap(), alone);
