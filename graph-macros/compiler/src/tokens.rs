@@ -2,11 +2,26 @@
 
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::ext::IdentExt;
+use syn::{Type, ext::IdentExt, spanned::Spanned};
+
+use crate::errors::error;
 
 /// An identifier's name, without any `r#`.
 pub fn name(ident: &Ident) -> String {
     ident.unraw().to_string()
+}
+
+/// Refuses a trait where a value's type must stand. After the `&` of generated code, `dyn A + B`
+/// would not even parse.
+pub fn sized(ty: Type) -> syn::Result<Type> {
+    match ty {
+        Type::TraitObject(_) | Type::ImplTrait(_) => Err(error(
+            ty.span(),
+            "expected a type, found a trait",
+            "hold it by a pointer, as in `Arc<dyn Trait>`",
+        )),
+        _ => Ok(ty),
+    }
 }
 
 /// Every token that is not a group, and a `#` where each group opens.

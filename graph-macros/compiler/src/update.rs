@@ -13,7 +13,7 @@ use syn::{
 use crate::{
     errors::error,
     state::name_hash,
-    tokens::{located, name, pretty},
+    tokens::{located, name, pretty, sized},
 };
 
 pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStream> {
@@ -46,7 +46,7 @@ pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStr
 type Fields = BTreeMap<String, (Ident, bool)>;
 
 fn parse(input: ParseStream) -> syn::Result<(Type, Fields)> {
-    let state = input.parse()?;
+    let state = sized(input.parse()?)?;
     if input.parse::<Option<Token![:]>>()?.is_none() {
         let help = "write `Update![State: some, fields]`, or `Update<State>` for any field";
         return Err(error(

@@ -11,7 +11,7 @@ use syn::{
 use super::{Field, MAX_FIELDS, Reducer, State, serde_attrs};
 use crate::{
     errors::{Errors, error, unknown},
-    tokens::replace_self,
+    tokens::{replace_self, sized},
 };
 
 const REDUCERS: [&str; 9] = [
@@ -97,7 +97,7 @@ fn options(input: ParseStream, state: &mut State) -> syn::Result<()> {
         if option == "version" {
             state.version = input.parse::<LitInt>()?.base10_parse()?;
         } else {
-            state.earlier = Some(input.parse()?);
+            state.earlier = Some(sized(input.parse()?)?);
         }
         input.parse::<Option<Token![,]>>()?;
     }
@@ -105,7 +105,8 @@ fn options(input: ParseStream, state: &mut State) -> syn::Result<()> {
 }
 
 fn field(field: syn::Field, rename_all: Option<&str>, errors: &mut Errors) -> Option<Field> {
-    let ident = field.ident?;
+    // syn takes `_` for a name, which rustc has already refused.
+    let ident = field.ident.filter(|ident| ident != "_")?;
     let mut attrs = field
         .attrs
         .iter()
@@ -135,7 +136,7 @@ fn field(field: syn::Field, rename_all: Option<&str>, errors: &mut Errors) -> Op
         serde: serde_attrs::field(&field.attrs, &ident, rename_all),
         vis: field.vis,
         ident,
-        ty: field.ty,
+        ty: errors.keep(sized(field.ty))?,
         reducer,
         span,
     })
@@ -201,7 +202,7 @@ fn with(input: ParseStream) -> syn::Result<Reducer> {
         None => None,
         Some(option) if option == "input" => {
             input.parse::<Token![=]>()?;
-            Some(input.parse()?)
+            Some(sized(input.parse()?)?)
         }
         Some(option) => return Err(unknown("option", &option, &["input"])),
     };

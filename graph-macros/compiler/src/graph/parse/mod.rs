@@ -12,7 +12,10 @@ use syn::{
 };
 
 use super::ast::{Declaration, Graph, Header};
-use crate::errors::{Errors, error};
+use crate::{
+    errors::{Errors, error},
+    tokens::sized,
+};
 
 pub fn graph(input: TokenStream, errors: &mut Errors) -> Option<Graph> {
     errors.keep(crate::depth::check(&input))?;
@@ -76,13 +79,13 @@ fn outline(input: ParseStream, errors: &mut Errors) -> syn::Result<(Header, Toke
             form,
         ));
     }
-    let state = input.parse()?;
+    let state = sized(input.parse()?)?;
     let has_deps = input.parse::<Option<Token![,]>>()?.is_some() && !input.peek(Token![>]);
-    let deps = has_deps.then(|| input.parse()).transpose()?;
+    let deps = has_deps.then(|| sized(input.parse()?)).transpose()?;
     input.parse::<Option<Token![,]>>()?;
     input.parse::<Token![>]>()?;
     let has_exit = input.parse::<Option<Token![->]>>()?.is_some();
-    let exit = has_exit.then(|| input.parse()).transpose()?;
+    let exit = has_exit.then(|| sized(input.parse()?)).transpose()?;
     let body;
     braced!(body in input);
     let body = body.parse()?;

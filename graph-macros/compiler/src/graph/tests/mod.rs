@@ -301,3 +301,23 @@ fn sizes_past_the_limits_are_refused_with_one_error() {
         );
     }
 }
+
+#[test]
+fn a_trait_in_place_of_a_type_is_refused() {
+    for ty in [quote!(dyn Model + Send), quote!(impl Model), quote!(Model+)] {
+        for code in [
+            crate::graph(quote!((rt) G<S, #ty> { nodes { a } START -> a -> END; })),
+            crate::update(quote!((rt) #ty: a)),
+            crate::derive_state(quote!(struct S { a: #ty })),
+        ] {
+            assert!(code.to_string().contains("found a trait"), "{ty}");
+            assert!(syn::parse2::<syn::File>(code).is_ok(), "{ty}");
+        }
+    }
+}
+
+#[test]
+fn a_field_without_a_name_is_left_to_rustc() {
+    let code = crate::derive_state("struct S { _: u8 }".parse().unwrap());
+    assert!(syn::parse2::<syn::File>(code).is_ok());
+}
