@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use graph_runtime::prelude::*;
-use tracing::{Subscriber, field::Field, span};
+use tracing::{Subscriber, field::Field, level_filters::LevelFilter, span};
 
 #[derive(Clone, Default)]
 struct Spans(Arc<Mutex<Vec<String>>>);
@@ -23,10 +23,17 @@ impl Subscriber for Spans {
         true
     }
 
+    fn max_level_hint(&self) -> Option<LevelFilter> {
+        Some(LevelFilter::INFO)
+    }
+
+    fn enter(&self, _: &span::Id) {
+        self.0.lock().unwrap().push("enter".to_owned());
+    }
+
     fn record(&self, _: &span::Id, _: &span::Record<'_>) {}
     fn record_follows_from(&self, _: &span::Id, _: &span::Id) {}
     fn event(&self, _: &tracing::Event<'_>) {}
-    fn enter(&self, _: &span::Id) {}
     fn exit(&self, _: &span::Id) {}
 }
 
@@ -46,7 +53,12 @@ fn graphs_and_nodes_have_tracing_spans() {
         Traced.invoke(Walk::default()).now_or_never()
     });
     assert_eq!(
-        *spans.0.lock().unwrap(),
-        [r#"graph name="Traced""#, "node name=visit step=1 attempt=1"]
+        spans.0.lock().unwrap()[..4],
+        [
+            r#"graph name="Traced""#,
+            "enter",
+            "node name=visit step=1 attempt=1",
+            "enter"
+        ]
     );
 }

@@ -7,6 +7,7 @@
     reason = "a node is async whether or not it waits"
 )]
 
+mod corners;
 mod cost;
 mod diagrams;
 mod events;
