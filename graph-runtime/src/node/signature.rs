@@ -47,7 +47,7 @@ impl<S: State, D, Kind, N: Callable<S, D, Kind>> Callable<S, D, Known> for Fitte
     }
 }
 
-/// [`Callable`], asked of the kind. Until that is known, rustc tries no impl, and finds no fault.
+/// `Callable`, asked of the kind. Until that is known, rustc tries no impl, and finds no fault.
 pub trait Calls<S: State, D, N> {
     type Argument: Send + Sync + 'static;
     type Returned: Send + Sync + 'static;
