@@ -39,7 +39,7 @@ impl Resolver<'_> {
     }
 
     /// Reports `a -> match out { .. }`, and goes on as if it were `a(out) -> ..`. A graph sees no
-    /// variables but its own, so a lower-case name can be nothing else.
+    /// variables but its own, so a lower-case name is taken for one. A constant needs a path.
     fn forgotten_binding(&mut self, from: Source, link: &Link) -> Option<Pat> {
         let (Source::Node(node), Flow::Match { subject, .. }) = (from, link) else {
             return None;
