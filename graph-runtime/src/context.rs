@@ -18,11 +18,7 @@ use crate::{
     layout::{Layout, NodeLayout},
     lock,
     machine::Ending,
-    run::{
-        Options,
-        child::Relation,
-        scope::{LazyScope, Scope},
-    },
+    run::{child::Relation, scope::LazyScope},
     state::column::Codec,
     thread::address::Address,
     value::shape::schema_of,
@@ -46,8 +42,7 @@ impl<Deps> Context<Deps> {
             edges: &[],
             typed_exit: false,
         };
-        let (shared, _) = Options::default().open(None);
-        Self::within(&ALONE, Arc::new(deps), LazyScope::new(Scope::root(shared)))
+        Self::within(&ALONE, Arc::new(deps), LazyScope::default())
     }
 
     pub(crate) fn within(layout: &'static Layout, deps: Arc<Deps>, scope: LazyScope) -> Self {
@@ -179,11 +174,10 @@ impl TaskContext {
             .await;
         drop(busy);
         if let Some(value) = answer.map_err(|error| self.raise(error))? {
-            self.announce(EventKind::Answer {
-                key: key.clone(),
-                value: value.clone(),
-            })
-            .await;
+            if self.scope.wants(Topics::NODES) {
+                let (key, value) = (key.clone(), value.clone());
+                self.announce(EventKind::Answer { key, value }).await;
+            }
             return self.reread(&key, &value);
         }
         self.announce(EventKind::Question { key, value }).await;

@@ -256,14 +256,13 @@ impl Written {
                 || (a.op == b.op && matches!(a.op, Op::Append | Op::Merge | Op::Upsert))
         };
         let changes = self.changes()?;
-        let mut maps = changes.chunk_by(fit_one_map).map(|changes| {
+        let maps = changes.chunk_by(fit_one_map).map(|changes| {
             nest((changes.iter()).map(|change| (change.field.clone(), change.value.clone())))
         });
-        Ok(match (maps.next(), maps.next()) {
-            (Some(first), Some(second)) => Value(Repr::List(
-                [first, second].into_iter().chain(maps).collect(),
-            )),
-            (only, _) => only.unwrap_or_else(|| nest([])),
+        let mut maps: Vec<_> = maps.collect();
+        Ok(match maps.len() {
+            ..=1 => maps.pop().unwrap_or_else(|| nest([])),
+            _ => Value(Repr::List(maps)),
         })
     }
 }

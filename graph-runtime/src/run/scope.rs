@@ -48,12 +48,13 @@ pub(crate) struct Scope {
 
 /// A task's hold on its scope. A run with the default options makes one only when something needs
 /// it, since it would be a sixth of what a waiting run holds.
+#[derive(Default)]
 pub(crate) struct LazyScope(OnceLock<Arc<Scope>>);
 
 impl LazyScope {
     pub fn new(scope: Scope) -> Self {
         if scope.is_default() {
-            Self(OnceLock::new())
+            Self::default()
         } else {
             Self(Arc::new(scope).into())
         }

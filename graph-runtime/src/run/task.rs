@@ -21,7 +21,8 @@ use crate::{
 pub(crate) type TaskResult<M> = Result<Done<<M as crate::Workflow>::State>, Halt>;
 
 /// Readies `ctx` for `task`, and says whether one bare [`attempt`] will do, unless the run
-/// supervises every task. Any other is for [`supervise`]. `ctx` is reused from task to task, so that a step allocates nothing.
+/// supervises every task. Any other is for [`supervise`]. `ctx` is reused from task to task, so
+/// that a step allocates nothing.
 #[inline(always)]
 pub(crate) fn begin<M: Machine>(task: &Task, ctx: &mut Context<M::Deps>) -> bool {
     ctx.task.begin(task.id(M::LAYOUT));

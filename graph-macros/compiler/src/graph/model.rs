@@ -98,6 +98,11 @@ fn is_type_name(name: &str) -> bool {
 }
 
 impl Model {
+    /// Fallbacks are called by number too, after all the nodes.
+    pub fn fallback_number(&self, node: usize) -> usize {
+        self.nodes.len() + node
+    }
+
     /// The joins that each node is a member of.
     pub fn joins_of(&self) -> Vec<Vec<usize>> {
         let mut joins_of = vec![Vec::new(); self.nodes.len()];

@@ -36,7 +36,10 @@ impl Expansion<'_> {
             Some((maker, index, node))
         });
         let fallbacks = model.nodes.iter().enumerate().filter_map(|(index, node)| {
-            let (fallback, index) = (node.options.on_error.as_ref()?, model.nodes.len() + index);
+            let (fallback, index) = (
+                node.options.on_error.as_ref()?,
+                model.fallback_number(index),
+            );
             let argument = quote_spanned!(fallback.span()=> __rt::failure);
             let maker = self.define_maker(index, fallback, fallback.span(), argument);
             Some((maker, index, node))

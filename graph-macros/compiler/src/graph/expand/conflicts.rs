@@ -18,9 +18,13 @@ use crate::{
 impl Expansion<'_> {
     /// All that the node numbered `index` may write, if `own`, and all that its fallback may.
     fn writes_of(&self, index: usize, own: bool) -> TokenStream {
-        let (node, count) = (&self.model.nodes[index], self.model.nodes.len());
+        let node = &self.model.nodes[index];
         let own = (own && !node.is_unknown()).then_some(index);
-        let fallback = node.options.on_error.as_ref().map(|_| count + index);
+        let fallback = node
+            .options
+            .on_error
+            .as_ref()
+            .map(|_| self.model.fallback_number(index));
         let (state, deps) = (&self.state, &self.deps);
         let sets = own.into_iter().chain(fallback).map(maker);
         sets.map(|maker| quote!(__rt::writes::<#state, #deps, _>(&#maker)))

@@ -136,7 +136,7 @@ impl Expansion<'_> {
             quote!(retry: __rt::Retry { #(#names: #values,)* #copy ..__rt::Retry::DEFAULT },)
         });
         let fallback = options.on_error.iter().map(|fallback| {
-            let (span, callee) = (fallback.span(), self.model.nodes.len() + index);
+            let (span, callee) = (fallback.span(), self.model.fallback_number(index));
             let signature = self.signature_of(fallback, span);
             let check = node
                 .binds_returned
