@@ -68,8 +68,9 @@ impl Path {
             item: task.item,
             key: key.map(str::to_owned),
         };
-        let segments = self.segments().iter().cloned().chain([segment]);
-        Self(Some(segments.collect()))
+        let mut segments = self.segments().to_vec();
+        segments.push(segment);
+        segments.into()
     }
 }
 

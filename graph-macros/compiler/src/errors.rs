@@ -29,19 +29,19 @@ pub fn error(span: Span, problem: impl Display, help: impl Display) -> syn::Erro
 }
 
 /// The known name that `name` is most likely a slip for.
-pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, known: &[&'a str]) -> Option<&'a str> {
     let name = name.to_lowercase();
     let allowed = (name.chars().count() + 1) / 3;
     let distances = known
-        .into_iter()
-        .map(|known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
+        .iter()
+        .map(|&known| (strsim::osa_distance(&name, &known.to_lowercase()), known));
     let closest = distances.min_by_key(|(distance, _)| *distance)?;
     (closest.0 <= allowed).then_some(closest.1)
 }
 
 /// The error for a word that is not one of a fixed few.
 pub fn unknown(what: &str, word: &syn::Ident, known: &[&str]) -> syn::Error {
-    let help = match nearest(&word.to_string(), known.iter().copied()) {
+    let help = match nearest(&word.to_string(), known) {
         Some(near) => format!("did you mean `{near}`?"),
         None => format!("expected one of `{}`", known.join("`, `")),
     };

@@ -1,7 +1,5 @@
 //! `Update![State: field, replace field]`.
 
-use std::collections::BTreeMap;
-
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{
@@ -24,7 +22,7 @@ pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStr
     let is_state = quote_spanned!(state.span()=> #at_state::__private::is_state::<#state>(););
     let mut list = quote!(#runtime::__private::NoField);
     // In order of name, so that the order written does not change the type.
-    for (name, (ident, replace)) in fields {
+    for (name, ident, replace) in fields {
         let hash = name_hash(&name);
         // Touching the field makes rustc name a misspelt one, and suggest another. A const cannot
         // mention generic parameters, though, so states that have any make do without. The closure
@@ -43,7 +41,8 @@ pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStr
     Ok(quote!(#runtime::Update<#state, #list>))
 }
 
-type Fields = BTreeMap<String, (Ident, bool)>;
+/// In order of name, each with whether it may be replaced.
+type Fields = Vec<(String, Ident, bool)>;
 
 fn parse(input: ParseStream) -> syn::Result<(Type, Fields)> {
     let state = sized(input.parse()?)?;
@@ -64,7 +63,11 @@ fn parse(input: ParseStream) -> syn::Result<(Type, Fields)> {
                 "use `Update<State>`",
             ));
         }
-        fields.entry(name(&ident)).or_insert((ident, false)).1 |= replace;
+        let name = name(&ident);
+        match fields.binary_search_by(|field| field.0.cmp(&name)) {
+            Ok(place) => fields[place].2 |= replace,
+            Err(place) => fields.insert(place, (name, ident, replace)),
+        }
     }
     Ok((state, fields))
 }

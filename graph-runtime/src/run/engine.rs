@@ -7,13 +7,12 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use super::{frontier::Frontier, next::Next, runner, scope::Scope};
+use super::{frontier::Frontier, next::Next, recorder::Recorder, runner, scope::Scope};
 use crate::{
     RunError, State, Update,
     error::Halt,
     layout::{Layout, Source},
     machine::{Codecs, Datum, Machine},
-    thread::log::Log,
 };
 
 pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
@@ -37,7 +36,7 @@ pub struct Launch<S: State> {
     pub(crate) from: Begin<S>,
     /// All that it has written, if its parent shares its state.
     pub(crate) handed: Option<Update<S>>,
-    pub(crate) log: Option<Box<Log<S>>>,
+    pub(crate) log: Option<Box<dyn Recorder<S>>>,
     /// Finishes when the run is to stop.
     pub(crate) stop: Option<BoxFuture<RunError>>,
 }

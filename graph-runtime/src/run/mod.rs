@@ -9,10 +9,12 @@ mod held;
 pub mod inline;
 pub mod next;
 mod parallel;
+pub(crate) mod recorder;
 mod runner;
 pub(crate) mod scope;
 pub(crate) mod task;
 mod watch;
+mod workers;
 
 use std::{
     fmt,

@@ -12,11 +12,10 @@ use std::{
         Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
-    task::Poll,
     vec,
 };
 
-use tokio::{runtime::Handle, task::JoinSet};
+use tokio::runtime::Handle;
 use tracing::{Instrument, Span};
 
 use super::{
@@ -25,6 +24,7 @@ use super::{
     inline::poll_inline,
     scope::{Alive, LazyScope},
     task::{TaskResult, attempt, begin, supervise},
+    workers::{AbortOnDrop, Workers},
 };
 use crate::{
     Context, ErrorKind, RunError,
@@ -44,12 +44,6 @@ struct Tasks<Left = vec::IntoIter<Task>> {
     left: Left,
 }
 
-/// What a worker did. Each piece has its place in the step.
-struct Finished<M: Machine> {
-    parts: Vec<(usize, Part<M::State>)>,
-    halts: Vec<(usize, Halt)>,
-}
-
 struct Step<M: Machine> {
     number: u64,
     state: Arc<M::State>,
@@ -59,8 +53,11 @@ struct Step<M: Machine> {
     cores: usize,
     folds: bool,
     queues: Vec<Queue>,
-    /// Taken away when the step ends or is dropped, which aborts them.
-    workers: Mutex<Option<JoinSet<Finished<M>>>>,
+    workers: Workers,
+    /// Each part has its place in the step.
+    parts: Mutex<Vec<(usize, Part<M::State>)>>,
+    /// The first failure by place, or else the first pause.
+    halt: Mutex<Option<(usize, Halt)>>,
 }
 
 struct Queue {
@@ -70,7 +67,7 @@ struct Queue {
     failed_at: AtomicUsize,
 }
 
-/// Runs `tasks`, and gives their results in order. If any fails, the others that have started are
+/// Runs `tasks`, and gives their results in order of place. If any fails, the others that have started are
 /// awaited, and the failure that comes first in that order is the step's. With `folds`, results may
 /// be [folded](Part::fold) together.
 pub(crate) async fn run_all<M: Machine>(
@@ -78,7 +75,7 @@ pub(crate) async fn run_all<M: Machine>(
     state: Arc<M::State>,
     ctx: &Context<M::Deps>,
     folds: bool,
-) -> Result<Vec<Part<M::State>>, Halt> {
+) -> Result<Vec<(usize, Part<M::State>)>, Halt> {
     let runtime = Handle::try_current().map_err(|cause| {
         RunError::new(ErrorKind::NeedsRuntime, "parallel steps need tokio").caused_by(cause.into())
     })?;
@@ -91,9 +88,11 @@ pub(crate) async fn run_all<M: Machine>(
         cores: runtime.metrics().num_workers(),
         folds,
         queues: queues::<M>(tasks, ctx.deps()),
-        workers: Mutex::new(Some(JoinSet::new())),
+        workers: Workers::new(),
+        parts: Mutex::default(),
+        halt: Mutex::default(),
     });
-    let _abort = AbortOnDrop(&step);
+    let _abort = AbortOnDrop(&step.workers);
     for (index, queue) in step.queues.iter().enumerate() {
         let waiting = lock(&queue.tasks).left.len();
         for _ in 0..queue.concurrency.unwrap_or(step.cores).min(waiting) {
@@ -101,26 +100,13 @@ pub(crate) async fn run_all<M: Machine>(
         }
     }
 
-    let (mut parts, mut halts) = (Vec::new(), Vec::new());
-    let next_worker = |cx: &mut std::task::Context<'_>| match &mut *lock(&step.workers) {
-        Some(workers) => workers.poll_join_next(cx),
-        None => Poll::Ready(None),
-    };
-    while let Some(joined) = poll_fn(next_worker).await {
-        let finished = joined.map_err(|error| match error.try_into_panic() {
-            Ok(panic) => RunError::from_panic("a task", &*panic),
-            Err(_) => RunError::new(ErrorKind::Cancelled, "tokio is shutting down"),
-        })?;
-        parts.extend(finished.parts);
-        halts.extend(finished.halts);
-    }
-
-    let failures_first = |(place, halt): &(usize, Halt)| (matches!(halt, Halt::Paused), *place);
-    if let Some((_, halt)) = halts.into_iter().min_by_key(failures_first) {
+    poll_fn(|cx| step.workers.poll_done(cx)).await?;
+    if let Some((_, halt)) = lock(&step.halt).take() {
         return Err(halt);
     }
+    let mut parts = mem::take(&mut *lock(&step.parts));
     parts.sort_unstable_by_key(|&(place, _)| place);
-    Ok(parts.into_iter().map(|(_, part)| part).collect())
+    Ok(parts)
 }
 
 fn queues<M: Machine>(mut tasks: Vec<Task>, deps: &M::Deps) -> Vec<Queue> {
@@ -143,34 +129,18 @@ fn queues<M: Machine>(mut tasks: Vec<Task>, deps: &M::Deps) -> Vec<Queue> {
     queues
 }
 
-struct AbortOnDrop<'a, M: Machine>(&'a Step<M>);
-
-impl<M: Machine> Drop for AbortOnDrop<'_, M> {
-    fn drop(&mut self) {
-        let workers = lock(&self.0.workers).take();
-        drop(workers);
-    }
-}
-
 impl<M: Machine> Step<M> {
     fn spawn(self: &Arc<Self>, queue: usize, share: Tasks) {
-        if let Some(workers) = &mut *lock(&self.workers) {
-            let work = self
-                .clone()
-                .work(queue, share, self.scope.run.spawned.add());
-            workers.spawn(work.instrument(self.span.clone()));
-        }
+        let alive = self.scope.run.spawned.add();
+        let work = self.clone().work(queue, share, alive);
+        (self.workers).spawn(Box::pin(work.instrument(self.span.clone())));
     }
 
-    async fn work(self: Arc<Self>, index: usize, mut share: Tasks, _alive: Alive) -> Finished<M> {
+    async fn work(self: Arc<Self>, index: usize, mut share: Tasks, _alive: Alive) {
         let queue = &self.queues[index];
         let mut ctx = Context::within(M::LAYOUT, self.deps.clone(), self.scope.clone());
         ctx.task.step = self.number;
         let is_supervised = self.scope.run.supervises();
-        let mut finished = Finished {
-            parts: Vec::new(),
-            halts: Vec::new(),
-        };
         loop {
             if share.is_empty() {
                 tokio::task::coop::consume_budget().await;
@@ -209,14 +179,22 @@ impl<M: Machine> Step<M> {
                         if let Halt::Failed(_) = halt {
                             queue.failed_at.fetch_min(place, Ordering::Relaxed);
                         }
-                        finished.halts.push((place, halt));
+                        self.halt_at(place, halt);
                     }
                 }
             }
             if !goes_on {
-                return finished;
+                return;
             }
-            finished.parts.push((first, part));
+            lock(&self.parts).push((first, part));
+        }
+    }
+
+    fn halt_at(&self, place: usize, halt: Halt) {
+        let rank = |place: usize, halt: &Halt| (matches!(halt, Halt::Paused), place);
+        let mut first = lock(&self.halt);
+        if (first.as_ref()).is_none_or(|(at, first)| rank(place, &halt) < rank(*at, first)) {
+            *first = Some((place, halt));
         }
     }
 

@@ -140,7 +140,7 @@ impl<M: Machine> Runner<M> {
         let (state, folds) = (self.state.share(), self.watch.is_none());
         let parts = parallel::run_all::<M>(tasks, state, &self.ctx, folds).await?;
         let mut gather = Gather::default();
-        for part in parts {
+        for (_, part) in parts {
             for (task, done) in part.0 {
                 if let Some(watch) = &mut self.watch {
                     watch.note(&self.ctx.scope, task, &done.update);
@@ -212,8 +212,8 @@ impl<M: Machine> Runner<M> {
         let Some(watch) = &mut self.watch else {
             return Ok(());
         };
-        if let Some(log) = watch.record(self.ctx.step, &self.state, &self.frontier)? {
-            Box::pin(log.flush()).await?;
+        if let Some(journal) = watch.record(self.ctx.step, &self.state, &self.frontier)? {
+            Box::pin(journal.flush()).await?;
             self.torn = false;
         }
         let scope = &self.ctx.scope;

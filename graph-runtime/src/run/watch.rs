@@ -1,16 +1,21 @@
 //! Tells of each step to whatever follows a run: its parent graph, its thread and its stream.
 
-use super::{frontier::Frontier, held::Held, scope::Scope};
+use super::{
+    frontier::Frontier,
+    held::Held,
+    recorder::{Handed, Recorder},
+    scope::Scope,
+};
 use crate::{
     Edge, Event, EventKind, Payload, RunError, State, TaskId, Topics, Topology, Update, Written,
-    machine::Machine, sink::Overflow, thread::log::Log,
+    machine::Machine, sink::Overflow, thread::journal::Journal,
 };
 
 /// A run that nothing follows has none, and so stays small.
 pub(super) struct Watch<S: State> {
     /// All that the graph has written, if its parent shares its state.
     pub handed: Option<Update<S>>,
-    pub log: Option<Box<Log<S>>>,
+    pub log: Option<Box<dyn Recorder<S>>>,
     /// What a new turn of a thread begins with. No other run has any.
     pub input: Option<Update<S>>,
     /// This step's updates, if something needs them after the commit.
@@ -23,7 +28,7 @@ impl<S: State> Watch<S> {
     pub fn new(
         scope: &Scope,
         handed: Option<Update<S>>,
-        log: Option<Box<Log<S>>>,
+        log: Option<Box<dyn Recorder<S>>>,
         input: Option<Update<S>>,
     ) -> Option<Box<Self>> {
         (handed.is_some() || log.is_some() || scope.run.sink.is_some()).then(|| {
@@ -44,25 +49,25 @@ impl<S: State> Watch<S> {
         }
     }
 
-    /// Hands on what was committed, and queues its checkpoint. The log that it gives is to be flushed.
+    /// Hands on what was committed, and queues its checkpoint. The journal that it gives is to be flushed.
     #[inline]
     pub fn record(
         &mut self,
         step: u64,
         state: &S,
         frontier: &Frontier,
-    ) -> Result<Option<&Log<S>>, RunError> {
-        let updates = self.copies.iter().map(|(_, update)| update);
+    ) -> Result<Option<&Journal>, RunError> {
+        let this_step = &self.copies[..];
         if let Some(handed) = &mut self.handed {
-            for update in updates.clone() {
+            for (_, update) in this_step {
                 S::__chain(handed, update.clone());
             }
         }
-        if let Some(log) = &mut self.log {
-            let handed = self.handed.as_ref().map(|all| (all, updates));
-            log.checkpoint(step, state, frontier, handed)?;
-        }
-        Ok(self.log.as_deref())
+        let Some(log) = &mut self.log else {
+            return Ok(None);
+        };
+        let handed = self.handed.as_ref().map(|all| Handed { all, this_step });
+        log.checkpoint(step, state, frontier, handed).map(Some)
     }
 
     /// Sends the events of a step that has been recorded. Entering the graph `ends` no step.

@@ -1,3 +1,5 @@
+//! A store in memory. Its functions are `#[inline]`, so that only programs that use it compile it.
+
 use std::{
     collections::{BTreeMap, HashMap},
     ops::{Bound, RangeInclusive},
@@ -28,17 +30,20 @@ struct Holder {
 
 impl MemoryStore {
     /// An empty store.
+    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
 }
 
 impl Threads {
+    #[inline]
     fn live_owner(&self, thread: &ThreadId) -> Option<i64> {
         let holder = self.holders.get(thread)?;
         (holder.expires > Instant::now()).then_some(holder.owner)
     }
 
+    #[inline]
     fn fence(&self, lease: &Lease) -> Result<(), StoreError> {
         match self.holders.get(lease.thread()) {
             Some(holder) if holder.owner == lease.owner() => Ok(()),
@@ -46,6 +51,7 @@ impl Threads {
         }
     }
 
+    #[inline]
     fn hold(&mut self, lease: &Lease) {
         let holder = Holder {
             owner: lease.owner(),
@@ -57,6 +63,7 @@ impl Threads {
 
 #[async_trait]
 impl Store for MemoryStore {
+    #[inline]
     async fn acquire(&self, lease: &Lease, claim: Claim) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         let owner = threads.live_owner(lease.thread());
@@ -67,6 +74,7 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    #[inline]
     async fn renew(&self, lease: &Lease) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         threads.fence(lease)?;
@@ -74,6 +82,7 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    #[inline]
     async fn release(&self, lease: &Lease) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         if threads.fence(lease).is_ok() {
@@ -82,10 +91,12 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    #[inline]
     async fn is_leased(&self, thread: &ThreadId) -> Result<bool, StoreError> {
         Ok(lock(&self.0).live_owner(thread).is_some())
     }
 
+    #[inline]
     async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         threads.fence(lease)?;
@@ -100,6 +111,7 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    #[inline]
     async fn read(
         &self,
         thread: &ThreadId,
@@ -119,6 +131,7 @@ impl Store for MemoryStore {
             .collect())
     }
 
+    #[inline]
     async fn list(
         &self,
         prefix: &str,

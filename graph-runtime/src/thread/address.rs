@@ -30,8 +30,12 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = self.0.iter().filter(|part| !part.is_empty());
-        let parts = parts.map(|part| part.replace('%', "%25").replace('/', "%2F"));
-        f.write_str(&parts.collect::<Vec<_>>().join("/"))
+        let mut separator = "";
+        for part in self.0.iter().filter(|part| !part.is_empty()) {
+            let part = part.replace('%', "%25").replace('/', "%2F");
+            write!(f, "{separator}{part}")?;
+            separator = "/";
+        }
+        Ok(())
     }
 }

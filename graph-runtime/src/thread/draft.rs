@@ -17,7 +17,10 @@ use crate::{
     ErrorKind, NodeId, Path, RunError, State, Stored, Topology, Update, Value, ValueError,
     layout::{Layout, Source, Target},
     machine::Done,
-    run::frontier::{Frontier, Ran, Seen},
+    run::{
+        frontier::{Frontier, Ran, Seen},
+        recorder::Recorder,
+    },
     state::{change::Op, stored::StateCodec},
 };
 

@@ -15,6 +15,7 @@ use crate::{
     run::{
         engine::{Begin, Engine, Launch},
         frontier::{Frontier, Ran},
+        recorder::{Handed, Recorder},
     },
     state::change::Effect,
 };
@@ -99,67 +100,10 @@ impl<S: State> Log<S> {
         Ok(())
     }
 
-    /// Commits `staged`, and notes what `checkpoint` will need from before the edges are followed.
-    pub fn apply(
-        &mut self,
-        state: &mut S,
-        staged: Update<S>,
-        ran: &[Ran],
-        frontier: &Frontier,
-    ) -> Result<(), RunError> {
-        let effects = self.translator.state.record(state, staged);
-        self.effects = effects.map_err(RunError::unstorable)?;
-        self.position.last = self.translator.store_ran(ran)?;
-        self.position.before = self.translator.store_frontier(frontier)?;
-        Ok(())
-    }
-
     /// Where `apply` and then the edges have left the graph.
     pub fn position(&mut self, frontier: &Frontier) -> Result<Position, RunError> {
         self.position.after = self.translator.store_frontier(frontier)?;
         Ok(mem::take(&mut self.position))
-    }
-
-    /// Queues a checkpoint. `handed` is all that the subgraph has written for its parent, and this
-    /// step's part of that.
-    pub fn checkpoint<'a>(
-        &mut self,
-        step: u64,
-        state: &S,
-        frontier: &Frontier,
-        handed: Option<(&'a Update<S>, impl Iterator<Item = &'a Update<S>>)>,
-    ) -> Result<(), RunError> {
-        let position = self.position(frontier)?;
-        let entered = position.last.first().is_some_and(|ran| ran.node == START);
-        let origin = if entered { Origin::Input } else { Origin::Step };
-        let checkpoint = self.draft(step, origin, state, position)?;
-        (self.break_after, self.passed) = (self.breaks_after(&checkpoint), false);
-
-        let Some((address, path, state_depth)) = &self.subgraph else {
-            return self.journal.checkpoint(checkpoint, None).map(drop);
-        };
-        let updates = match handed {
-            Some((all, _)) if checkpoint.snapshot.is_some() => vec![all],
-            Some((_, new)) => new.collect(),
-            None => Vec::new(),
-        };
-        let mut handed = Vec::new();
-        for update in updates {
-            handed.extend(
-                self.translator
-                    .state
-                    .changes(update)
-                    .map_err(RunError::unstorable)?,
-            );
-        }
-        let subgraph = Subgraph {
-            graph: self.translator.layout.name.to_owned(),
-            path: path.clone(),
-            state_depth: *state_depth,
-            checkpoint,
-            handed,
-        };
-        self.journal.subgraph_checkpoint(address, subgraph)
     }
 
     /// A checkpoint of the effects that `apply` found, or of the whole state if that is due.
@@ -195,12 +139,16 @@ impl<S: State> Log<S> {
         Ok(checkpoint)
     }
 
-    pub async fn flush(&self) -> Result<(), RunError> {
-        self.journal.flush().await
+    fn breaks_after(&self, checkpoint: &Checkpoint) -> bool {
+        let layout = self.translator.layout;
+        let last = checkpoint.position.last.iter();
+        let ran = last.filter_map(|ran| layout.find(&ran.node));
+        checkpoint.origin == Origin::Step && self.journal.breakpoints.follow_any(layout, ran)
     }
+}
 
-    /// Whether to pause at a breakpoint now. If so, the pause is queued.
-    pub fn breaks(&self, frontier: &Frontier) -> Result<bool, RunError> {
+impl<S: State> Recorder<S> for Log<S> {
+    fn breaks(&self, frontier: &Frontier) -> Result<bool, RunError> {
         let layout = self.translator.layout;
         let goes_on = self.subgraph.is_some() || !frontier.next.is_empty();
         let breaks = !self.passed
@@ -214,11 +162,60 @@ impl<S: State> Log<S> {
         Ok(breaks)
     }
 
-    fn breaks_after(&self, checkpoint: &Checkpoint) -> bool {
-        let layout = self.translator.layout;
-        let last = checkpoint.position.last.iter();
-        let ran = last.filter_map(|ran| layout.find(&ran.node));
-        checkpoint.origin == Origin::Step && self.journal.breakpoints.follow_any(layout, ran)
+    fn apply(
+        &mut self,
+        state: &mut S,
+        staged: Update<S>,
+        ran: &[Ran],
+        frontier: &Frontier,
+    ) -> Result<(), RunError> {
+        let effects = self.translator.state.record(state, staged);
+        self.effects = effects.map_err(RunError::unstorable)?;
+        self.position.last = self.translator.store_ran(ran)?;
+        self.position.before = self.translator.store_frontier(frontier)?;
+        Ok(())
+    }
+
+    fn checkpoint(
+        &mut self,
+        step: u64,
+        state: &S,
+        frontier: &Frontier,
+        handed: Option<Handed<'_, S>>,
+    ) -> Result<&Journal, RunError> {
+        let position = self.position(frontier)?;
+        let entered = position.last.first().is_some_and(|ran| ran.node == START);
+        let origin = if entered { Origin::Input } else { Origin::Step };
+        let checkpoint = self.draft(step, origin, state, position)?;
+        (self.break_after, self.passed) = (self.breaks_after(&checkpoint), false);
+
+        let Some((address, path, state_depth)) = &self.subgraph else {
+            self.journal.checkpoint(checkpoint, None)?;
+            return Ok(&self.journal);
+        };
+        let updates = match handed {
+            Some(handed) if checkpoint.snapshot.is_some() => vec![handed.all],
+            Some(handed) => handed.this_step.iter().map(|(_, update)| update).collect(),
+            None => Vec::new(),
+        };
+        let mut handed = Vec::new();
+        for update in updates {
+            handed.extend(
+                self.translator
+                    .state
+                    .changes(update)
+                    .map_err(RunError::unstorable)?,
+            );
+        }
+        let subgraph = Subgraph {
+            graph: self.translator.layout.name.to_owned(),
+            path: path.clone(),
+            state_depth: *state_depth,
+            checkpoint,
+            handed,
+        };
+        self.journal.subgraph_checkpoint(address, subgraph)?;
+        Ok(&self.journal)
     }
 }
 

@@ -171,8 +171,8 @@ fn checksum(key: Key, body: &[u8]) -> [u8; 4] {
 }
 
 pub(crate) fn encode(key: Key, content: &impl Serialize) -> Result<Record, RunError> {
-    let mut bytes = vec![FORMAT; HEADER_LEN];
-    Value::write_cbor(content, &mut bytes).map_err(RunError::unstorable)?;
+    let mut bytes =
+        Value::to_cbor(vec![FORMAT; HEADER_LEN], content).map_err(RunError::unstorable)?;
     if bytes.len() > Record::MAX_LEN {
         let (len, most) = (bytes.len(), Record::MAX_LEN);
         let cause = format!("it makes a record of {len} bytes, and the limit is {most}");

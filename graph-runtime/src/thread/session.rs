@@ -218,7 +218,8 @@ impl<S: State> Handle<S> {
                 return Err(self.refuse(ErrorKind::NotFound, "does not exist"));
             }
         }
-        (launch.log, launch.stop) = (Some(log), stop);
+        launch.log = Some(log);
+        launch.stop = stop;
         Ok((journal, launch))
     }
 

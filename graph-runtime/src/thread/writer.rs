@@ -188,7 +188,8 @@ impl Tenure {
         // Any other failure may have come after the store granted the lease.
         tenure.released = matches!(&acquired, Err(error) if error.kind() == ErrorKind::Busy);
         acquired?;
-        tenure.renewal = Some(tokio::spawn(renew(store, lease)).abort_handle());
+        tenure.renewal =
+            Some(tokio::spawn::<BoxFuture<()>>(Box::pin(renew(store, lease))).abort_handle());
         Ok(tenure)
     }
 
@@ -220,12 +221,13 @@ impl Drop for Tenure {
             let (done, waiting) = watch::channel(());
             let writer = self.writer.clone();
             lock(&RELEASING).push((writer.lease.thread().clone(), waiting));
-            runtime.spawn(async move {
+            // Boxed like a step's workers, whose copy of tokio's task code it then shares.
+            runtime.spawn::<BoxFuture<()>>(Box::pin(async move {
                 // Tasks may have finished, and be waiting for their turn to be written.
                 _ = writer.flush().await;
                 writer.release().await;
                 drop(done);
-            });
+            }));
         }
     }
 }

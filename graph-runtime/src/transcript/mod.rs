@@ -1,5 +1,6 @@
 //! A run written down for snapshot tests.
 
+// Their functions are `#[inline]`, so that only programs that record a transcript compile them.
 mod text;
 mod tree;
 

@@ -64,6 +64,7 @@ pub enum Remedy {
 }
 
 impl GraphRun {
+    #[inline]
     pub fn add(&mut self, event: Event) {
         let mut segments = event.path.segments().iter();
         if let Some(run) = segments.try_fold(self, Self::subgraph) {
@@ -71,6 +72,7 @@ impl GraphRun {
         }
     }
 
+    #[inline]
     fn subgraph(&mut self, segment: &Segment) -> Option<&mut Self> {
         let mut name = String::new();
         crate::path::write_task(&mut name, segment.node(), segment.item()).ok()?;
@@ -78,11 +80,13 @@ impl GraphRun {
         Some(self.task(&name)?.subgraphs.entry(key).or_default())
     }
 
+    #[inline]
     fn task(&mut self, name: &str) -> Option<&mut Task> {
         let step = self.steps.last_mut()?;
         step.tasks.get_mut(*step.places.get(name)?)
     }
 
+    #[inline]
     fn add_own(&mut self, event: Event) {
         match (event.kind, event.task) {
             (EventKind::StepStart { tasks }, _) => self.steps.push(Step {
@@ -104,6 +108,7 @@ impl GraphRun {
     }
 
     /// Drops the items after one that failed, since timing decides whether they were started.
+    #[inline]
     pub fn settle(&mut self) {
         for step in &mut self.steps {
             let same_node = |later: &Task, kept: &Task| later.id.node == kept.id.node;
@@ -114,6 +119,7 @@ impl GraphRun {
         }
     }
 
+    #[inline]
     pub fn redact(&mut self, field: &str) {
         for task in self.steps.iter_mut().flat_map(|step| &mut step.tasks) {
             for write in &mut task.writes {
@@ -137,6 +143,7 @@ impl GraphRun {
 
 const REDACTED: &str = "[redacted]";
 
+#[inline]
 fn redact(value: &mut Value, field: &str) {
     match &mut value.0 {
         Repr::List(items) => items.iter_mut().for_each(|item| redact(item, field)),
@@ -153,6 +160,7 @@ fn redact(value: &mut Value, field: &str) {
 }
 
 impl Task {
+    #[inline]
     fn new(id: TaskId) -> Self {
         Self {
             task: id.to_string(),
@@ -168,6 +176,7 @@ impl Task {
         }
     }
 
+    #[inline]
     fn add(&mut self, kind: &EventKind) {
         let shown = |value: &Value| value.clone().into_json_safe();
         match kind {
@@ -191,6 +200,7 @@ impl Task {
         }
     }
 
+    #[inline]
     fn set_back(&mut self, error: &str, then: Remedy) {
         self.setbacks.push(Setback {
             subgraphs: std::mem::take(&mut self.subgraphs),
@@ -199,6 +209,7 @@ impl Task {
         });
     }
 
+    #[inline]
     fn all_subgraphs(&mut self) -> impl Iterator<Item = &mut GraphRun> {
         let earlier = self
             .setbacks

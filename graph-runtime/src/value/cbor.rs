@@ -1,91 +1,118 @@
 //! Values as CBOR (RFC 8949).
 
-use std::convert::Infallible;
+use std::collections::TryReserveError;
 
-use minicbor::{
-    Decoder, Encoder,
-    data::{IanaTag, Int, Tag, Type},
-    decode, encode,
+use cbor4ii::core::{
+    dec::{self, Decode, Read},
+    enc::{self, Encode},
+    error::Never,
+    major, marker,
+    types::{Array, Bytes, Map, Nothing, Null, Tag},
+    utils::{BufWriter, SliceReader},
 };
 use serde::Serialize;
 
 use super::{Repr, Value, ValueError, ser::Capture};
 
 /// Marks `Some` where CBOR alone would lose it. The number spells "Some" in ASCII.
-const SOME: Tag = Tag::new(0x536F_6D65);
+const SOME: u64 = 0x536F_6D65;
+
+/// The one-byte tags of integers that need more than 64 bits.
+const BIG_NATURAL: u8 = 0xC2;
+const BIG_NEGATIVE: u8 = 0xC3;
 
 impl Value {
-    /// Appends `record` to `out` as CBOR.
-    pub(crate) fn write_cbor(record: &impl Serialize, out: &mut Vec<u8>) -> Result<(), ValueError> {
+    /// `record` as CBOR, after the bytes of `header`.
+    pub(crate) fn to_cbor(header: Vec<u8>, record: &impl Serialize) -> Result<Vec<u8>, ValueError> {
         let value = record.serialize(Capture::new(Self::MAX_RECORD_DEPTH))?;
-        write(&value, &mut Encoder::new(out)).map_err(ValueError::new)
+        let mut out = BufWriter::new(header);
+        write(&value, &mut out).map_err(ValueError::new)?;
+        Ok(out.into_inner())
     }
 
     pub(crate) fn from_cbor(bytes: &[u8]) -> Result<Self, ValueError> {
-        read(&mut Decoder::new(bytes), Self::MAX_RECORD_DEPTH).map_err(ValueError::new)
+        read(&mut SliceReader::new(bytes), Self::MAX_RECORD_DEPTH)
     }
 }
 
-fn write(value: &Value, out: &mut Encoder<&mut Vec<u8>>) -> Result<(), encode::Error<Infallible>> {
+fn write(value: &Value, out: &mut BufWriter) -> Result<(), enc::Error<TryReserveError>> {
     match &value.0 {
-        Repr::Null => out.null()?,
-        Repr::Some(inner) => return write(inner, out.tag(SOME)?),
-        Repr::Bool(b) => out.bool(*b)?,
-        Repr::Negative(n) => match Int::try_from(*n) {
-            Ok(n) => out.int(n)?,
-            Err(_) => out.tag(IanaTag::NegBignum)?.bytes(&(!n).to_be_bytes())?,
-        },
-        Repr::Natural(n) => match u64::try_from(*n) {
-            Ok(n) => out.u64(n)?,
-            Err(_) => out.tag(IanaTag::PosBignum)?.bytes(&n.to_be_bytes())?,
-        },
-        Repr::Float(bits) => out.f64(f64::from_bits(*bits))?,
-        Repr::Text(text) => out.str(text)?,
-        Repr::Bytes(bytes) => out.bytes(bytes)?,
+        Repr::Null => Null.encode(out),
+        Repr::Some(inner) => {
+            Tag(SOME, Nothing).encode(out)?;
+            write(inner, out)
+        }
+        Repr::Bool(b) => b.encode(out),
+        Repr::Negative(n) => n.encode(out),
+        Repr::Natural(n) => n.encode(out),
+        Repr::Float(bits) => f64::from_bits(*bits).encode(out),
+        Repr::Text(text) => text.encode(out),
+        Repr::Bytes(bytes) => Bytes(&bytes[..]).encode(out),
         Repr::List(items) => {
-            out.array(items.len() as u64)?;
-            return items.iter().try_for_each(|item| write(item, out));
+            Array::bounded(items.len(), out)?;
+            for item in items {
+                write(item, out)?;
+            }
+            Ok(())
         }
         Repr::Map(entries) => {
-            out.map(entries.len() as u64)?;
-            let mut parts = entries.iter().flat_map(|(key, value)| [key, value]);
-            return parts.try_for_each(|part| write(part, out));
+            Map::bounded(entries.len(), out)?;
+            for (key, value) in entries {
+                write(key, out)?;
+                write(value, out)?;
+            }
+            Ok(())
         }
-    };
-    Ok(())
+    }
 }
 
-fn read(input: &mut Decoder<'_>, levels_left: usize) -> Result<Value, decode::Error> {
-    let inner = |input: &mut Decoder<'_>| match levels_left.checked_sub(1) {
+fn read(input: &mut SliceReader<'_>, levels_left: usize) -> Result<Value, ValueError> {
+    let inner = |input: &mut SliceReader<'_>| match levels_left.checked_sub(1) {
         Some(levels_left) => read(input, levels_left),
-        None => Err(decode::Error::message("nested too deep")),
+        None => Err(ValueError::new("nested too deep")),
     };
-    let counted = |len: Option<u64>| len.ok_or(decode::Error::message("no length"));
-    Ok(match input.datatype()? {
-        Type::Null => input.null().map(|()| Value(Repr::Null))?,
-        Type::Bool => Value(Repr::Bool(input.bool()?)),
-        Type::F64 => Value::float(input.f64()?),
-        Type::String => Value::text(input.str()?),
-        Type::Bytes => Value(Repr::Bytes(input.bytes()?.to_vec())),
-        Type::Array => {
-            let items = (0..counted(input.array()?)?).map(|_| inner(input));
-            Value(Repr::List(items.collect::<Result<_, _>>()?))
+    let bad = |error: dec::Error<Never>| ValueError::new(error);
+    let counted = |len: Result<Option<usize>, _>| {
+        len.map_err(bad)?
+            .ok_or_else(|| ValueError::new("no length"))
+    };
+    let Ok(Some(first)) = input.fill(1).map(|next| next.as_ref().first().copied()) else {
+        return Err(ValueError::new("a value is missing"));
+    };
+    Ok(match (first, dec::if_major(first)) {
+        (marker::NULL, _) => {
+            input.advance(1);
+            Value(Repr::Null)
         }
-        Type::Map => {
-            let entries = (0..counted(input.map()?)?).map(|_| Ok((inner(input)?, inner(input)?)));
-            Value(Repr::Map(entries.collect::<Result<_, decode::Error>>()?))
+        (marker::F64, _) => Value::float(f64::decode(input).map_err(bad)?),
+        (BIG_NATURAL, _) | (_, major::UNSIGNED) => {
+            Value(Repr::Natural(u128::decode(input).map_err(bad)?))
         }
-        Type::Tag => match input.tag()? {
+        (BIG_NEGATIVE, _) | (_, major::NEGATIVE) => {
+            Value::integer(i128::decode(input).map_err(bad)?)
+        }
+        (_, major::STRING) => Value::text(<&str>::decode(input).map_err(bad)?),
+        (_, major::BYTES) => Value(Repr::Bytes(
+            Bytes::<&[u8]>::decode(input).map_err(bad)?.0.to_vec(),
+        )),
+        (_, major::ARRAY) => {
+            let mut items = Vec::new();
+            for _ in 0..counted(Array::len(input))? {
+                items.push(inner(input)?);
+            }
+            Value(Repr::List(items))
+        }
+        (_, major::MAP) => {
+            let mut entries = Vec::new();
+            for _ in 0..counted(Map::len(input))? {
+                entries.push((inner(input)?, inner(input)?));
+            }
+            Value(Repr::Map(entries))
+        }
+        (_, major::TAG) => match Tag::tag(input).map_err(bad)? {
             SOME => Value::some(inner(input)?),
-            tag if tag == IanaTag::PosBignum.tag() => Value(Repr::Natural(bignum(input)?)),
-            tag if tag == IanaTag::NegBignum.tag() => Value::integer(!bignum(input)?.cast_signed()),
-            tag => return Err(decode::Error::tag_mismatch(tag)),
+            tag => return Err(ValueError::new(format!("unknown tag {tag}"))),
         },
-        _ => Value::integer(input.int()?.into()),
+        _ => Value(Repr::Bool(bool::decode(input).map_err(bad)?)),
     })
-}
-
-fn bignum(input: &mut Decoder<'_>) -> Result<u128, decode::Error> {
-    let bytes = input.bytes()?.try_into().map_err(decode::Error::custom)?;
-    Ok(u128::from_be_bytes(bytes))
 }

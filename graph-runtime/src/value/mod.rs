@@ -64,25 +64,29 @@ impl Value {
     /// The nearest value that JSON can hold: keys, huge integers and floats that are not finite
     /// become text.
     #[must_use]
-    pub fn into_json_safe(self) -> Self {
-        Self(match self.0 {
-            Repr::Natural(n) if u64::try_from(n).is_err() => Repr::Text(n.to_string()),
-            Repr::Negative(n) if i64::try_from(n).is_err() => Repr::Text(n.to_string()),
-            Repr::Float(bits) if !f64::from_bits(bits).is_finite() => {
-                Repr::Text(f64::from_bits(bits).to_string())
+    pub fn into_json_safe(mut self) -> Self {
+        self.make_json_safe();
+        self
+    }
+
+    fn make_json_safe(&mut self) {
+        match &mut self.0 {
+            Repr::Natural(n) if u64::try_from(*n).is_err() => *self = Self::text(n.to_string()),
+            Repr::Negative(n) if i64::try_from(*n).is_err() => *self = Self::text(n.to_string()),
+            Repr::Float(bits) if !f64::from_bits(*bits).is_finite() => {
+                *self = Self::text(f64::from_bits(*bits).to_string());
             }
-            Repr::List(items) => Repr::List(items.into_iter().map(Self::into_json_safe).collect()),
-            Repr::Map(entries) => Repr::Map(
-                entries
-                    .into_iter()
-                    .map(|(key, value)| match key.0 {
-                        Repr::Text(_) => (key, value.into_json_safe()),
-                        _ => (Self::text(key.to_string()), value.into_json_safe()),
-                    })
-                    .collect(),
-            ),
-            other => other,
-        })
+            Repr::List(items) => items.iter_mut().for_each(Self::make_json_safe),
+            Repr::Map(entries) => {
+                for (key, value) in entries {
+                    if key.as_text().is_none() {
+                        *key = Self::text(key.to_string());
+                    }
+                    value.make_json_safe();
+                }
+            }
+            _ => {}
+        }
     }
 
     pub(crate) fn text(text: impl Into<String>) -> Self {

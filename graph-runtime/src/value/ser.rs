@@ -2,7 +2,10 @@
 
 use std::any::type_name;
 
-use serde::{Serialize, Serializer, ser};
+use serde::{
+    Serialize, Serializer,
+    ser::{self, SerializeMap, SerializeSeq},
+};
 
 use super::{Repr, Value, ValueError};
 
@@ -174,32 +177,33 @@ impl Serializer for Capture {
     }
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Captured {
-        let inner = self.deeper()?;
-        let items = items.into_iter().map(|item| item.serialize(inner));
-        Ok(Value(Repr::List(stable::<I, _>(items)?)))
+        let mut list = self.serialize_seq(None)?;
+        for item in items {
+            list.serialize_element(&item)?;
+        }
+        Ok(Value(Repr::List(stable(type_name::<I>(), list.parts))))
     }
 
     fn collect_map<K: Serialize, V: Serialize, I: IntoIterator<Item = (K, V)>>(
         self,
         entries: I,
     ) -> Captured {
-        let inner = self.deeper()?;
-        let entries = entries
-            .into_iter()
-            .map(|(key, value)| Ok((key.serialize(inner)?, value.serialize(inner)?)));
-        Ok(Value(Repr::Map(stable::<I, _>(entries)?)))
+        let mut map = self.serialize_map(None)?;
+        for (key, value) in entries {
+            map.serialize_entry(&key, &value)?;
+        }
+        Ok(Value(Repr::Map(stable(type_name::<I>(), map.parts))))
     }
 }
 
-/// Collects the parts of a `Collection`, and sorts them if its own order is random. Serde does not
-/// say which collection it is walking, so the type's name has to.
-fn stable<Collection, T: Ord>(parts: impl Iterator<Item = Captured<T>>) -> Captured<Vec<T>> {
-    let mut parts = parts.collect::<Captured<Vec<T>>>()?;
-    let name = type_name::<Collection>().split('<').next();
+/// Sorts the parts of a collection whose own order is random. Serde does not say which collection it
+/// is walking, so the type's name has to.
+fn stable<T: Ord>(type_name: &str, mut parts: Vec<T>) -> Vec<T> {
+    let name = type_name.split('<').next();
     if name.is_some_and(|name| name.ends_with("::HashMap") || name.ends_with("::HashSet")) {
         parts.sort_unstable();
     }
-    Ok(parts)
+    parts
 }
 
 /// Prefers 0.1 to 0.10000000149011612, where both read back as the same `f32`.

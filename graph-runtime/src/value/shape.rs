@@ -26,33 +26,28 @@ pub(crate) fn schema_of<T: DeserializeOwned>() -> Value {
 fn describe(read: fn(Probe) -> Option<Wanted>, route: &[&'static str]) -> Value {
     let deeper = |name| [route, &[name]].concat();
     let record = |names: &[&'static str]| {
-        let fields = names
-            .iter()
-            .map(|&name| (name, describe(read, &deeper(name))));
-        map([("type", Value::text("object")), ("properties", map(fields))])
+        let field = |&name: &&'static str| (Value::text(name), describe(read, &deeper(name)));
+        let fields = Value(Repr::Map(names.iter().map(field).collect()));
+        map(&[("type", Value::text("object")), ("properties", fields)])
     };
     let variant = |&name: &&'static str| match read(Probe(&deeper(name))) {
-        Some(Wanted::Nothing) => map([("const", Value::text(name))]),
+        Some(Wanted::Nothing) => map(&[("const", Value::text(name))]),
         _ => record(&[name]),
     };
     match read(Probe(route)) {
-        Some(Wanted::Type(name)) => map([("type", Value::text(name))]),
+        Some(Wanted::Type(name)) => map(&[("type", Value::text(name))]),
         Some(Wanted::Fields(names)) if route.len() < MAX_DEPTH => record(names),
-        Some(Wanted::Variants(names)) if route.len() < MAX_DEPTH => map([(
-            "oneOf",
-            Value(Repr::List(names.iter().map(variant).collect())),
-        )]),
-        _ => map([]),
+        Some(Wanted::Variants(names)) if route.len() < MAX_DEPTH => {
+            let variants = names.iter().map(variant).collect();
+            map(&[("oneOf", Value(Repr::List(variants)))])
+        }
+        _ => map(&[]),
     }
 }
 
-fn map(entries: impl IntoIterator<Item = (&'static str, Value)>) -> Value {
-    let entries = entries.into_iter();
-    Value(Repr::Map(
-        entries
-            .map(|(key, value)| (Value::text(key), value))
-            .collect(),
-    ))
+fn map(entries: &[(&str, Value)]) -> Value {
+    let entry = |(key, value): &(&str, Value)| (Value::text(*key), value.clone());
+    Value(Repr::Map(entries.iter().map(entry).collect()))
 }
 
 /// The probe's finding. It travels as an error, since the probe has no data to give.

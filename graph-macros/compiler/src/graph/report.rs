@@ -31,7 +31,14 @@ pub fn faults(model: &Model, analysis: &Analysis, errors: &mut Errors) {
 fn describe(model: &Model, fault: &Fault) -> (Span, String, String) {
     let name = |node: usize| &model.nodes[node].name;
     let at = |node: usize| model.nodes[node].ident.span();
-    let walk = |sources: &[Source]| arrows(sources.iter().map(|&source| model.source_name(source)));
+    let walk = |sources: &[Source]| {
+        arrows(
+            sources
+                .iter()
+                .map(|&source| model.source_name(source))
+                .collect(),
+        )
+    };
     let graph = &model.header.name;
     let exit_span = model
         .header
@@ -182,9 +189,8 @@ fn describe(model: &Model, fault: &Fault) -> (Span, String, String) {
 }
 
 /// `a -> b -> c`, without the middle if it is long.
-fn arrows(parts: impl Iterator<Item = String>) -> String {
+fn arrows(mut parts: Vec<String>) -> String {
     const ENDS: usize = 6;
-    let mut parts: Vec<_> = parts.collect();
     if parts.len() > 2 * ENDS + 1 {
         parts.splice(ENDS..parts.len() - ENDS, ["..".to_owned()]);
     }
@@ -198,7 +204,7 @@ fn run(model: &Model, introduction: &str, steps: &Steps) -> String {
     let steps = steps.iter().map(|step| model.list(step));
     format!(
         "{introduction} {}",
-        arrows(["START".to_owned()].into_iter().chain(steps))
+        arrows(["START".to_owned()].into_iter().chain(steps).collect())
     )
 }
 

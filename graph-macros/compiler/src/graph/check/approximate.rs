@@ -124,7 +124,7 @@ fn certain_unless(net: &Net<'_>, goal: impl Fn(&Edge) -> bool + Copy) -> Bits {
 
     // Starting from everything is sound, since a run that goes round a loop for ever never finishes.
     let mut certain = vec![Bits::full(net.len()); net.len()];
-    let order = postorder(&net.forward, |_| true);
+    let order = postorder(&net.forward, &|_| true);
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &vertex in &order {

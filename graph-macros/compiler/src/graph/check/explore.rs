@@ -195,8 +195,8 @@ impl Explorer<'_> {
             let members = model.joins[join].members.iter().copied();
             members.filter(move |&node| !moment.arrivals.contains(&(join, node)))
         };
-        let behind_open = open.clone().map(|join| self.net.vertex(Source::Join(join)));
-        let behind_open = super::net::reach(&self.net.forward, behind_open, |_| true);
+        let waiting = open.clone().map(|join| self.net.vertex(Source::Join(join)));
+        let behind_open = super::net::reach(&self.net.forward, &Vec::from_iter(waiting), &|_| true);
         let first = open
             .clone()
             .find(|&join| missing_of(join).any(|node| !behind_open.has(node)));

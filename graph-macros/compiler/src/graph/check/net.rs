@@ -119,22 +119,16 @@ impl<'a> Net<'a> {
 }
 
 /// The vertices `from`, and all that can be reached from them through `passable` ones.
-pub fn reach(
-    links: &Links,
-    from: impl IntoIterator<Item = usize>,
-    passable: impl Fn(usize) -> bool,
-) -> Bits {
+pub fn reach(links: &Links, from: &[usize], passable: &dyn Fn(usize) -> bool) -> Bits {
     let mut reached = Bits::new(links.len());
-    let mut pending: Vec<_> = from
-        .into_iter()
-        .filter(|&vertex| reached.add(vertex))
-        .collect();
+    let mut pending = from.to_vec();
+    pending.retain(|&vertex| reached.add(vertex));
     while let Some(vertex) = pending.pop() {
-        pending.extend(
-            links[vertex]
-                .iter()
-                .filter(|&&next| passable(next) && reached.add(next)),
-        );
+        for &next in &links[vertex] {
+            if passable(next) && reached.add(next) {
+                pending.push(next);
+            }
+        }
     }
     reached
 }
@@ -161,7 +155,7 @@ pub fn path(links: &Links, from: usize, to: usize) -> Option<Vec<usize>> {
 }
 
 /// The vertices `within`, each after those that it leads to unless they are on a cycle.
-pub fn postorder(links: &Links, within: impl Fn(usize) -> bool) -> Vec<usize> {
+pub fn postorder(links: &Links, within: &dyn Fn(usize) -> bool) -> Vec<usize> {
     let (mut seen, mut order) = (Bits::new(links.len()), Vec::new());
     let mut open = Vec::new();
     for root in (0..links.len()).filter(|&vertex| within(vertex)) {
@@ -180,12 +174,12 @@ pub fn postorder(links: &Links, within: impl Fn(usize) -> bool) -> Vec<usize> {
 }
 
 /// The fewest vertices `within` from which all the others there can be reached, in order.
-pub fn roots(links: &Links, within: impl Fn(usize) -> bool + Copy) -> Vec<usize> {
+pub fn roots(links: &Links, within: &dyn Fn(usize) -> bool) -> Vec<usize> {
     let mut covered = Bits::new(links.len());
     let mut roots = Vec::new();
     for vertex in postorder(links, within).into_iter().rev() {
         if !covered.has(vertex) {
-            let more = reach(links, [vertex], |next| within(next) && !covered.has(next));
+            let more = reach(links, &[vertex], &|next| within(next) && !covered.has(next));
             covered.add_all(&more);
             roots.push(vertex);
         }

@@ -16,13 +16,10 @@ pub fn check(net: &Net<'_>) -> Vec<Fault> {
     let mut faults = Vec::new();
     let is_node = |vertex: usize| vertex < model.nodes.len();
 
-    let reached = reach(
-        &net.forward,
-        excused.entered.into_iter().chain([net.start()]),
-        |_| true,
-    );
-    for node in roots(&net.forward, |vertex| !reached.has(vertex)) {
-        let behind = reach(&net.forward, [node], |vertex| !reached.has(vertex));
+    let entered: Vec<_> = excused.entered.into_iter().chain([net.start()]).collect();
+    let reached = reach(&net.forward, &entered, &|_| true);
+    for node in roots(&net.forward, &|vertex| !reached.has(vertex)) {
+        let behind = reach(&net.forward, &[node], &|vertex| !reached.has(vertex));
         let behind = behind
             .iter()
             .filter(|&other| other != node && is_node(other))
@@ -31,9 +28,10 @@ pub fn check(net: &Net<'_>) -> Vec<Fault> {
     }
 
     let ending = model.edges.iter().filter(|edge| edge.to == Target::End);
-    let ending = ending.map(|edge| net.vertex(edge.from)).chain(excused.left);
-    let live = reach(&net.backward, ending, |_| true);
-    for sink in roots(&net.backward, |vertex| {
+    let ending = ending.map(|edge| net.vertex(edge.from));
+    let ending: Vec<_> = ending.chain(excused.left).collect();
+    let live = reach(&net.backward, &ending, &|_| true);
+    for sink in roots(&net.backward, &|vertex| {
         reached.has(vertex) && !live.has(vertex)
     }) {
         let way_in = net.sources(path(&net.forward, net.start(), sink).unwrap_or_default());
@@ -137,6 +135,6 @@ fn endless_cycles(net: &Net<'_>, within: impl Fn(usize) -> bool) -> Vec<Fault> {
         let cycle = net.sources(cycle);
         Some(Fault::EndlessCycle { cycle, edge })
     };
-    let roots = roots(&certain, |vertex| !stops.has(vertex));
+    let roots = roots(&certain, &|vertex| !stops.has(vertex));
     roots.into_iter().filter_map(cycle_from).collect()
 }

@@ -43,7 +43,7 @@ pub fn check(net: &Net<'_>, together: &[Bits]) -> Vec<Fault> {
         };
         edges.sort_by_cached_key(|&edge| Reverse(depth(edge).map(|path| path.len())));
         if let Some((early, late)) = find(net, together, node, &edges) {
-            repeats.add_all(&reach(&net.forward, [node], |_| true));
+            repeats.add_all(&reach(&net.forward, &[node], &|_| true));
             let sources = [early, late].map(|edge| net.vertex(model.edges[edge].from));
             let nodes = sources
                 .into_iter()
@@ -60,17 +60,17 @@ pub fn check(net: &Net<'_>, together: &[Bits]) -> Vec<Fault> {
 /// on its way to the second.
 fn find(net: &Net<'_>, together: &[Bits], node: usize, edges: &[usize]) -> Option<(usize, usize)> {
     let source = |edge: usize| net.vertex(net.model.edges[edge].from);
-    let upstream = |edge| reach(&net.backward, [source(edge)], |vertex| vertex != node);
+    let upstream = |edge| reach(&net.backward, &[source(edge)], &|vertex| vertex != node);
     let rivals = &together[node];
     // A task that gets here has met what came from `node`, so from here on it is the next lap.
-    let next_lap = reach(&net.forward, [node], |vertex| !rivals.has(vertex));
+    let next_lap = reach(&net.forward, &[node], &|vertex| !rivals.has(vertex));
 
     let mut upstreams = None;
     for (position, &late) in edges.iter().enumerate() {
         if net.model.edges[late].kind.conditional || next_lap.has(source(late)) {
             continue;
         }
-        let mut stragglers = reach(&net.backward, [source(late)], |vertex| {
+        let mut stragglers = reach(&net.backward, &[source(late)], &|vertex| {
             !next_lap.has(vertex)
         });
         stragglers.keep_only(rivals);

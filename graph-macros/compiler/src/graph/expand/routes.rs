@@ -1,7 +1,5 @@
 //! The function from a finished node to the edges that it takes.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, Ident, spanned::Spanned};
@@ -9,6 +7,7 @@ use syn::{Expr, Ident, spanned::Spanned};
 use super::{Expansion, layout::source, local, scope::expose};
 use crate::graph::{
     ast::Flow,
+    check::Bits,
     model::{Rule, Source, Target},
 };
 
@@ -19,18 +18,16 @@ impl Expansion<'_> {
         let (state, deps) = (&self.state, &self.deps);
         let [from, returned, now, given, next] =
             ["from", "returned", "state", "deps", "next"].map(local);
-        let mut by_source = BTreeMap::<Source, Vec<&Rule>>::new();
-        for rule in &self.model.rules {
-            by_source.entry(rule.from).or_default().push(rule);
-        }
+        let mut rules: Vec<_> = self.model.rules.iter().collect();
+        rules.sort_by_key(|rule| rule.from);
         let parameters = quote! {
             #returned: __rt::Option<__rt::Datum>, #now: &#state, #given: &#deps, #next: &mut __rt::Next<'_>
         };
         // Inlined into the step loop, a route's edges become constants. That is a sixth of a step.
         let inline = (self.model.edges.len() <= MAX_INLINED_EDGES)
             .then(|| quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
-        let arms = by_source.into_iter().map(|(from, rules)| {
-            let from = source(from);
+        let arms = rules.chunk_by(|a, b| a.from == b.from).map(|rules| {
+            let from = source(rules[0].from);
             let body: TokenStream = rules.iter().map(|rule| self.rule(rule)).collect();
             if rules
                 .iter()
@@ -57,7 +54,7 @@ impl Expansion<'_> {
     }
 
     fn rule(&self, rule: &Rule) -> TokenStream {
-        let mut passed_to = BTreeSet::new();
+        let mut passed_to = Bits::new(self.model.nodes.len());
         let code = self.flow(&rule.flow, &mut passed_to);
         let binding = match (&rule.binding, rule.from) {
             (Some(pattern), Source::Node(node)) => {
@@ -73,7 +70,7 @@ impl Expansion<'_> {
             _ => TokenStream::new(),
         };
         // These come first, since the user's bindings may shadow a node's function.
-        let signatures = passed_to.into_iter().map(|node| {
+        let signatures = passed_to.iter().map(|node| {
             let (name, signature) = (
                 local(&format!("node_{node}")),
                 self.signature(&self.model.nodes[node]),
@@ -85,7 +82,7 @@ impl Expansion<'_> {
         quote!({ #(#signatures)* #state #deps #binding #code })
     }
 
-    fn flow(&self, flow: &Flow<usize>, passed_to: &mut BTreeSet<usize>) -> TokenStream {
+    fn flow(&self, flow: &Flow<usize>, passed_to: &mut Bits) -> TokenStream {
         let next = local("next");
         match flow {
             Flow::Go(edge, None) => quote!(#next.go(#edge);),
@@ -141,18 +138,18 @@ impl Expansion<'_> {
     }
 
     /// The variable that holds the signature of the edge's target, if that is a node.
-    fn receiver(&self, edge: usize, passed_to: &mut BTreeSet<usize>) -> Option<Ident> {
+    fn receiver(&self, edge: usize, passed_to: &mut Bits) -> Option<Ident> {
         let Target::Node(node) = self.model.edges[edge].to else {
             return None;
         };
         (!self.model.nodes[node].is_unknown()).then(|| {
-            passed_to.insert(node);
+            passed_to.add(node);
             local(&format!("node_{node}"))
         })
     }
 
     /// Checks the value against what the edge's target takes, and erases its type.
-    fn pack(&self, edge: usize, value: &Expr, passed_to: &mut BTreeSet<usize>) -> TokenStream {
+    fn pack(&self, edge: usize, value: &Expr, passed_to: &mut Bits) -> TokenStream {
         if let Some(node) = self.receiver(edge, passed_to) {
             return quote_spanned!(value.span()=> #node.argument(#value));
         }

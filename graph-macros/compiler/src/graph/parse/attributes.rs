@@ -152,7 +152,7 @@ fn allow(attr: &Attribute, allows: &mut Vec<Lint>, others_too: bool) -> syn::Res
             path.get_ident(),
         ) {
             (Some((_, lint)), _) => allows.push(*lint),
-            (None, Some(word)) if !others_too || nearest(&word.to_string(), names).is_some() => {
+            (None, Some(word)) if !others_too || nearest(&word.to_string(), &names).is_some() => {
                 return Err(unknown("check", word, &names));
             }
             (None, _) => others.push(path),

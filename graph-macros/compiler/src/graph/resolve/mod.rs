@@ -161,7 +161,8 @@ impl Resolver<'_> {
         let declared = self.model.nodes[..self.declared]
             .iter()
             .map(|node| &*node.name);
-        let near = nearest(&name, declared.chain(["START", "END"])).map(str::to_owned);
+        let known: Vec<_> = declared.chain(["START", "END"]).collect();
+        let near = nearest(&name, &known).map(str::to_owned);
         if self.report_unknown && !RESERVED.contains(&&*name) {
             let help = match &near {
                 Some(near) => format!("did you mean `{near}`?"),
