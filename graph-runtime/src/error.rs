@@ -2,9 +2,9 @@
 
 use std::{any::Any, error::Error, fmt};
 
-use serde::{Deserialize, Serialize};
-
-use crate::{BoxError, Path, State, TaskId, ValueError, store::StoreError};
+use crate::{
+    BoxError, Path, State, TaskId, ValueError, serde_impls::serde_enum, store::StoreError,
+};
 
 /// A failure, with where it happened and why.
 ///
@@ -51,8 +51,7 @@ struct Place {
 }
 
 /// What kind of failure a [`RunError`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A node returned an error.
@@ -107,6 +106,37 @@ pub enum ErrorKind {
     WrongAnswer,
     /// An edit does not fit the thread. Nothing was changed.
     InvalidEdit,
+}
+
+serde_enum! {
+    ErrorKind {
+        Node = "node",
+        Panic = "panic",
+        NodeTimeout = "node_timeout",
+        RunTimeout = "run_timeout",
+        Cancelled = "cancelled",
+        StepLimit = "step_limit",
+        DepthLimit = "depth_limit",
+        Reducer = "reducer",
+        WriteConflict = "write_conflict",
+        StalledJoin = "stalled_join",
+        Exit = "exit",
+        DuplicateKey = "duplicate_key",
+        NeedsThread = "needs_thread",
+        NeedsRuntime = "needs_runtime",
+        InvalidThreadId = "invalid_thread_id",
+        Unstorable = "unstorable",
+        Store = "store",
+        Busy = "busy",
+        LeaseLost = "lease_lost",
+        Corrupt = "corrupt",
+        Incompatible = "incompatible",
+        NotFound = "not_found",
+        Unfinished = "unfinished",
+        Closed = "closed",
+        WrongAnswer = "wrong_answer",
+        InvalidEdit = "invalid_edit",
+    }
 }
 
 impl ErrorKind {

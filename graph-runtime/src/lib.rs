@@ -53,6 +53,7 @@ mod macros;
 mod node;
 mod path;
 mod run;
+mod serde_impls;
 mod sink;
 mod state;
 pub mod store;
@@ -104,6 +105,7 @@ pub type Result<T, E = BoxError> = std::result::Result<T, E>;
 
 /// All that is needed to write and run a graph.
 pub mod prelude {
+    // These bring the derives too, once the user turns on serde's `derive`.
     pub use serde::{Deserialize, Serialize};
 
     pub use crate::{

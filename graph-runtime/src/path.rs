@@ -2,9 +2,9 @@
 
 use std::{borrow::Cow, fmt, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::NodeId;
+use crate::{NodeId, serde_impls::serde_struct};
 
 /// One task of a step: a node, and which of its tasks if edges pass it arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -37,17 +37,30 @@ pub(crate) fn write_task(f: &mut impl fmt::Write, node: &str, item: Option<usize
 }
 
 /// The way from the outermost graph to a subgraph. It displays as `team/worker[2]:key`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "Vec<Segment>", into = "Vec<Segment>")]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Path(Option<Arc<[Segment]>>);
 
+impl Serialize for Path {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.segments().serialize(out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Path {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Vec::deserialize(input).map(Self::from)
+    }
+}
+
 /// One level of a [`Path`]: the task that runs the subgraph.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Segment {
     node: Cow<'static, str>,
     item: Option<usize>,
     key: Option<String>,
 }
+
+serde_struct! { Segment { node, item, key } }
 
 impl Path {
     pub(crate) const EMPTY: Self = Self(None);

@@ -1,12 +1,13 @@
 //! The bytes that a scheduler carries. They are in the format of a thread's records, and reading
 //! them needs no deps.
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     ErrorKind, RunError, Stored, Topology, Update, Value,
     machine::{Codecs, Done, Ending},
     node::codec::DatumCodec,
+    serde_impls::serde_struct,
     state::{
         change::{Effect, Fields},
         stored::StateCodec,
@@ -19,13 +20,16 @@ use crate::{
 };
 
 /// What a [`Checkpoint`](super::Checkpoint) holds.
-#[derive(Serialize, Deserialize)]
 pub(super) struct Snapshot {
-    #[serde(deserialize_with = "record::step_number")]
     pub step: u64,
     pub version: u32,
     pub fields: Vec<Effect>,
     pub frontier: StoredFrontier,
+}
+
+serde_struct! {
+    Snapshot { step, version, fields, frontier }
+    where |read| record::check_step(read.step).map(|()| read)
 }
 
 impl Snapshot {

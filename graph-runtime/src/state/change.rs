@@ -2,13 +2,15 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::{Deserialize, Serialize};
-
 use super::upsert::remove_places;
-use crate::{Value, ValueError, value::Repr};
+use crate::{
+    Value, ValueError,
+    serde_impls::{serde_enum, serde_struct},
+    value::Repr,
+};
 
 /// One write of an update, as data.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Change {
     /// The field's serde name, after those of the nested states that hold it.
@@ -19,9 +21,10 @@ pub struct Change {
     pub value: Value,
 }
 
+serde_struct! { Change { field, op, value } }
+
 /// What a [`Change`] does with its value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Op {
     /// Makes it the field's value.
@@ -46,6 +49,21 @@ pub enum Op {
     Reduce,
 }
 
+serde_enum! {
+    Op {
+        Set = "set",
+        Append = "append",
+        Add = "add",
+        Min = "min",
+        Max = "max",
+        Merge = "merge",
+        Concat = "concat",
+        Upsert = "upsert",
+        Remove = "remove",
+        Reduce = "reduce",
+    }
+}
+
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let op = match self.op {
@@ -57,15 +75,16 @@ impl fmt::Display for Change {
 }
 
 /// What became of a field. History is made of these, so reading it runs no reducer.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Effect {
     pub(crate) field: Vec<String>,
     pub(crate) kind: EffectKind,
     pub(crate) value: Value,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+serde_struct! { Effect { field, kind, value } }
+
+#[derive(Clone, Debug)]
 pub enum EffectKind {
     Set,
     /// The list, map or text gained these parts at its end. A later key hides an earlier one.
@@ -74,6 +93,10 @@ pub enum EffectKind {
     Replace(Vec<usize>),
     /// The list lost the items at the given positions.
     Remove,
+}
+
+serde_enum! {
+    EffectKind { Set = "set", Extend = "extend", Replace(places) = "replace", Remove = "remove" }
 }
 
 /// The shortest effect that turns `before` into `after`, if they differ.

@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use crate::serde_impls::serde_newtype;
 
 /// Tasks and keys in turn: a task, then the key of a question, effect or subgraph in it, then a task
 /// of that subgraph, and so on. Each task carries its step, so no two laps of a loop share a name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Address(Vec<String>);
+
+serde_newtype!(Address);
 
 impl Address {
     pub const EMPTY: Self = Self(Vec::new());

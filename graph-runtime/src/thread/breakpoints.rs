@@ -1,23 +1,23 @@
 //! Where a run pauses between steps.
 
-use serde::{Deserialize, Serialize};
-
 use crate::{NodeId, layout::Layout, run::frontier::Frontier};
 
 /// The nodes before and after which a run pauses, in a graph or its subgraphs.
 ///
 /// Once it has been serialized, it knows them only by their own and their graphs' names.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "driver", derive(serde::Serialize, serde::Deserialize))]
 pub struct Breakpoints {
     before: Vec<Mark>,
     after: Vec<Mark>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "driver", derive(serde::Serialize, serde::Deserialize))]
 struct Mark {
     graph: String,
     node: String,
-    #[serde(skip)]
+    #[cfg_attr(feature = "driver", serde(skip))]
     exact: Option<NodeId>,
 }
 

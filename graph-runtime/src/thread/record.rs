@@ -2,13 +2,14 @@
 //! reader for the old one.
 
 use serde::{
-    Deserialize, Deserializer, Serialize,
+    Serialize,
     de::{self, DeserializeOwned},
 };
 
 use super::{Origin, address::Address};
 use crate::{
     Change, ErrorKind, Path, RunError, Value, ValueError,
+    serde_impls::{serde_enum, serde_struct},
     state::change::Effect,
     store::{Key, Record},
 };
@@ -20,10 +21,10 @@ const HEADER_LEN: usize = 5;
 /// No thread counts its steps or records this far, so adding to a count that was read is safe.
 const MAX_COUNT: u64 = 1 << 62;
 
-pub(crate) fn step_number<'de, D: Deserializer<'de>>(input: D) -> Result<u64, D::Error> {
-    match u64::deserialize(input)? {
-        step @ ..=MAX_COUNT => Ok(step),
-        step => Err(de::Error::custom(format!("no run reaches step {step}"))),
+pub(crate) fn check_step<E: de::Error>(step: u64) -> Result<(), E> {
+    match step {
+        ..=MAX_COUNT => Ok(()),
+        step => Err(E::custom(format!("no run reaches step {step}"))),
     }
 }
 
@@ -32,21 +33,24 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 /// A graph between two steps. The outermost graph's are the thread's history.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Checkpoint {
-    #[serde(deserialize_with = "step_number")]
     pub step: u64,
     pub origin: Origin,
     /// If present, `effects` make the whole state, at this version. Otherwise they change the
     /// state of the checkpoint just before.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub snapshot: Option<u32>,
     pub effects: Vec<Effect>,
     pub position: Position,
 }
 
+serde_struct! {
+    Checkpoint { step, origin, snapshot unless is_default, effects, position }
+    where |read| check_step(read.step).map(|()| read)
+}
+
 /// The record at entry 0 of each checkpoint.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Head {
     pub parent: Option<u64>,
     /// No earlier checkpoint is needed to rebuild the state.
@@ -58,57 +62,67 @@ pub(crate) struct Head {
     pub checkpoint: Checkpoint,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+serde_struct! { Head { parent, base, time, nonce, checkpoint } }
+
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Position {
     /// The nodes whose edges were just followed, or `START`, with what each returned.
     pub last: Vec<Named>,
     /// The frontier before those edges were, so that an edit can follow them again.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub before: StoredFrontier,
     pub after: StoredFrontier,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+serde_struct! { Position { last, before unless is_default, after } }
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct StoredFrontier {
-    #[serde(skip_serializing_if = "is_default")]
     pub next: Vec<Named>,
-    #[serde(skip_serializing_if = "is_default")]
     pub deferred: Vec<Named>,
-    #[serde(skip_serializing_if = "is_default")]
     pub joins: Vec<StoredJoin>,
-    #[serde(skip_serializing_if = "is_default")]
     pub ended: bool,
-    #[serde(skip_serializing_if = "is_default")]
     pub exits: Vec<Value>,
 }
 
+serde_struct! {
+    StoredFrontier {
+        next unless is_default,
+        deferred unless is_default,
+        joins unless is_default,
+        ended unless is_default,
+        exits unless is_default,
+    }
+}
+
 /// A node, with its argument or its returned value.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Named {
     pub node: String,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub value: Option<Value>,
     /// A `for` had no items for it.
-    #[serde(default, skip_serializing_if = "is_default")]
     pub idle: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+serde_struct! { Named { node, value unless is_default, idle unless is_default } }
+
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct StoredJoin {
     pub members: Vec<String>,
     pub arrived: Vec<String>,
 }
 
+serde_struct! { StoredJoin { members, arrived } }
+
 /// Any other record: some work towards the next step.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Entry {
     pub address: Address,
     pub work: Work,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+serde_struct! { Entry { address, work } }
+
+#[derive(Clone, Debug)]
 pub(crate) enum Work {
     Subgraph(Box<Subgraph>),
     Hold(Hold),
@@ -120,8 +134,20 @@ pub(crate) enum Work {
     Answer(Value),
 }
 
+serde_enum! {
+    Work {
+        Subgraph(subgraph) = "subgraph",
+        Hold(hold) = "hold",
+        Failure(why) = "failure",
+        Result(result) = "result",
+        Once(value) = "once",
+        Question(asked) = "question",
+        Answer(value) = "answer",
+    }
+}
+
 /// One checkpoint of a subgraph.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub(crate) struct Subgraph {
     pub graph: String,
     pub path: Path,
@@ -132,9 +158,10 @@ pub(crate) struct Subgraph {
     pub handed: Vec<Change>,
 }
 
+serde_struct! { Subgraph { graph, path, state_depth, checkpoint, handed } }
+
 /// Why a graph stands still before its next step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Hold {
     /// A person has been shown this step, so a resume goes past its breakpoints.
     Reached,
@@ -143,7 +170,9 @@ pub(crate) enum Hold {
     Edited,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+serde_enum! { Hold { Reached = "reached", Passed = "passed", Edited = "edited" } }
+
+#[derive(Clone, Debug)]
 pub(crate) struct TaskResult {
     /// Of the state that `changes` are to.
     pub version: u32,
@@ -151,16 +180,19 @@ pub(crate) struct TaskResult {
     pub returned: Option<Value>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+serde_struct! { TaskResult { version, changes, returned } }
+
+#[derive(Clone, Debug)]
 pub(crate) struct Asked {
     pub path: Path,
     pub node: String,
     pub item: Option<usize>,
     pub key: String,
     pub question: Value,
-    #[serde(default)]
     pub answer_schema: Option<Value>,
 }
+
+serde_struct! { Asked { path, node, item, key, question, answer_schema unless is_default } }
 
 fn checksum(key: Key, body: &[u8]) -> [u8; 4] {
     let mut crc = crc32fast::Hasher::new();

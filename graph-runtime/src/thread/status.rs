@@ -5,8 +5,6 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     address::Address,
     entries::{Entries, Slot},
@@ -14,7 +12,12 @@ use super::{
     record::{Checkpoint, Head, Hold, Named, Work},
     translate::{START, Translator},
 };
-use crate::{Path, RunError, State, Value, layout::Layout, state::change::nest};
+use crate::{
+    Path, RunError, State, Value,
+    layout::Layout,
+    serde_impls::{serde_enum, serde_newtype, serde_struct},
+    state::change::nest,
+};
 
 /// How a run on a thread ended, short of an error.
 #[derive(Debug)]
@@ -83,8 +86,10 @@ pub enum Phase {
 }
 
 /// A checkpoint's number in its thread. They count from 1, across all branches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CheckpointId(pub u64);
+
+serde_newtype!(CheckpointId);
 
 impl fmt::Display for CheckpointId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -113,8 +118,7 @@ pub struct CheckpointInfo {
 }
 
 /// What made a checkpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Origin {
     /// New input.
@@ -129,8 +133,12 @@ pub enum Origin {
     Close,
 }
 
+serde_enum! {
+    Origin { Input = "input", Step = "step", Edit = "edit", Fork = "fork", Close = "close" }
+}
+
 /// What a node asked with [`ask`](crate::TaskContext::ask).
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Question {
     /// What to [`answer`](crate::Run::answer) it by. It differs for each task and each lap of a loop.
@@ -148,6 +156,8 @@ pub struct Question {
     /// A JSON Schema of the answer, as far as serde shows it: enough to offer an enum's variants.
     pub answer_schema: Option<Value>,
 }
+
+serde_struct! { Question { id, path, node, item, key, value, answer_schema } }
 
 /// A subgraph that is under way.
 #[derive(Clone, Debug)]

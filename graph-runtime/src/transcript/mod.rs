@@ -6,9 +6,9 @@ mod tree;
 
 use std::collections::HashSet;
 
-use serde::{Serialize, Serializer};
+use serde::{Serialize, Serializer, ser::SerializeStruct};
 
-use crate::{Edge, EventKind, Run, RunError, Topics, Topology};
+use crate::{Edge, EventKind, Run, RunError, Topics, Topology, serde_impls::serde_enum};
 use tree::GraphRun;
 
 /// What a run did, step by step, as text (`Display`) and as data (`Serialize`).
@@ -51,13 +51,14 @@ pub struct Transcript<T> {
     result: Result<T, RunError>,
 }
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug)]
 enum Ending {
     Done,
     Paused,
     Failed(String),
 }
+
+serde_enum! { Ending { Done = "done", Paused = "paused", Failed(error) = "failed" } }
 
 impl<T: Send + 'static> Transcript<T> {
     pub(crate) async fn record(run: Run<T>) -> Self {
@@ -107,13 +108,10 @@ impl<T> Transcript<T> {
 
 impl<T> Serialize for Transcript<T> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Transcript<'a> {
-            run: &'a GraphRun,
-            ending: &'a Ending,
-        }
-        let (run, ending) = (&self.run, &self.ending);
-        Transcript { run, ending }.serialize(out)
+        let mut out = out.serialize_struct("Transcript", 2)?;
+        out.serialize_field("run", &self.run)?;
+        out.serialize_field("ending", &self.ending)?;
+        out.end()
     }
 }
 

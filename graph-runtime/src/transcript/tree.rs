@@ -2,66 +2,79 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::Serialize;
+use crate::{
+    Change, Event, EventKind, Segment, TaskId, Value,
+    serde_impls::{serde_enum, serialize_struct},
+    value::Repr,
+};
 
-use crate::{Change, Event, EventKind, Segment, TaskId, Value, value::Repr};
-
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default)]
 pub struct GraphRun {
     /// The edges taken from `START`.
     pub entry: Vec<String>,
     pub steps: Vec<Step>,
 }
 
-#[derive(Debug, Serialize)]
+serialize_struct! { GraphRun { entry, steps } }
+
+#[derive(Debug)]
 pub struct Step {
     pub step: u64,
     pub tasks: Vec<Task>,
     pub routes: Vec<String>,
-    #[serde(skip)]
     places: HashMap<String, usize>,
 }
 
-#[derive(Debug, Serialize)]
+serialize_struct! { Step { step, tasks, routes } .. }
+
+#[derive(Debug)]
 pub struct Task {
     pub task: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub argument: Option<Value>,
     /// The attempts that failed before the last.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub setbacks: Vec<Setback>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub subgraphs: Subgraphs,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<String, Value>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub questions: BTreeMap<String, Value>,
     pub writes: Vec<Change>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub returned: Option<Value>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    #[serde(skip)]
     id: TaskId,
+}
+
+serialize_struct! {
+    Task {
+        task,
+        argument unless Option::is_none,
+        setbacks unless Vec::is_empty,
+        subgraphs unless BTreeMap::is_empty,
+        answers unless BTreeMap::is_empty,
+        questions unless BTreeMap::is_empty,
+        writes,
+        returned unless Option::is_none,
+        error unless Option::is_none,
+    } ..
 }
 
 /// By the key that each was called under, which is empty for a node that is a graph.
 pub type Subgraphs = BTreeMap<String, GraphRun>;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug)]
 pub struct Setback {
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub subgraphs: Subgraphs,
     pub error: String,
     pub then: Remedy,
 }
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
+serialize_struct! { Setback { subgraphs unless BTreeMap::is_empty, error, then } }
+
+#[derive(Debug)]
 pub enum Remedy {
     Retry,
     Fallback,
 }
+
+serde_enum! { Remedy { Retry = "retry", Fallback = "fallback" } }
 
 impl GraphRun {
     #[inline]

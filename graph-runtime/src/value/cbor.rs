@@ -116,3 +116,54 @@ fn read(input: &mut SliceReader<'_>, levels_left: usize) -> Result<Value, ValueE
         _ => Value(Repr::Bool(bool::decode(input).map_err(bad)?)),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn bytes(hex: &str) -> Vec<u8> {
+        let pairs = (0..hex.len()).step_by(2).map(|at| &hex[at..at + 2]);
+        pairs
+            .map(|pair| u8::from_str_radix(pair, 16).unwrap())
+            .collect()
+    }
+
+    fn check(data: impl Serialize, hex: &str) {
+        assert_eq!(Value::to_cbor(Vec::new(), &data), Ok(bytes(hex)));
+        assert_eq!(Value::from_cbor(&bytes(hex)), Value::of(&data));
+    }
+
+    #[test]
+    fn each_kind_of_value_has_its_standard_bytes() {
+        check(24, "1818");
+        check(u64::MAX, "1bffffffffffffffff");
+        check(1u128 << 64, "c249010000000000000000");
+        check(u128::MAX, "c250ffffffffffffffffffffffffffffffff");
+        check(-(1i128 << 64), "3bffffffffffffffff");
+        check(-(1i128 << 64) - 1, "c349010000000000000000");
+        check(i128::MIN, "c3507fffffffffffffffffffffffffffffff");
+        check(1.5, "fb3ff8000000000000");
+        check((true, false, (), "é"), "84f5f4f662c3a9");
+        check(Value(Repr::Bytes(vec![7])), "4107");
+        check(std::collections::BTreeMap::from([(1, -1)]), "a10120");
+        check(Some(None::<u8>), "da536f6d65f6");
+    }
+
+    #[test]
+    fn a_big_integer_may_have_leading_zeros() {
+        let padded = bytes("c25000000000000000010000000000000000");
+        assert_eq!(Value::from_cbor(&padded), Value::of(&(1u128 << 64)));
+    }
+
+    #[test]
+    fn what_no_value_writes_is_refused() {
+        let too_deep = "81".repeat(Value::MAX_RECORD_DEPTH + 1) + "00";
+        let below_i128 = "c350ffffffffffffffffffffffffffffffff";
+        let endless = "9bffffffffffffffff";
+        for hex in [
+            "", "8200", "6261", "61ff", "9fff", "c100", "f7", endless, below_i128, &too_deep,
+        ] {
+            assert!(Value::from_cbor(&bytes(hex)).is_err(), "{hex}");
+        }
+    }
+}
