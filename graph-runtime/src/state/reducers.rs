@@ -203,7 +203,8 @@ pub fn merge<T: Table>() -> Grow<T> {
 #[diagnostic::on_unimplemented(
     message = "`add` needs a number or a `Duration`, not `{Self}`",
     label = "does not fit the field's type",
-    note = "use `append` for lists, `concat` for text, or `with = your_function`"
+    note = "use `append` for lists, `concat` for text, or `with = your_function`",
+    note = "a number type of your own can implement `Addable`"
 )]
 pub trait Addable: Clone {
     /// The sum, or `None` if it overflows, which fails the step.
