@@ -1,29 +1,28 @@
 //! The tokio tasks of one parallel step.
 
 use std::{
-    pin::Pin,
     sync::Mutex,
     task::{Context, Poll, ready},
 };
 
-use tokio::task::JoinHandle;
+use tokio::task::JoinSet;
 
 use super::engine::BoxFuture;
 use crate::{ErrorKind, RunError, lock};
 
 /// They are boxed and give nothing back, since tokio's task code is large, and would otherwise be
 /// compiled anew for each graph. `None` once they have been aborted.
-pub(super) struct Workers(Mutex<Option<Vec<JoinHandle<()>>>>);
+pub(super) struct Workers(Mutex<Option<JoinSet<()>>>);
 
 impl Workers {
     pub fn new() -> Self {
-        Self(Mutex::new(Some(Vec::new())))
+        Self(Mutex::new(Some(JoinSet::new())))
     }
 
     pub fn spawn(&self, work: BoxFuture<()>) {
         let mut workers = lock(&self.0);
         if let Some(workers) = &mut *workers {
-            workers.push(tokio::spawn(work));
+            workers.spawn(work);
         }
     }
 
@@ -31,10 +30,8 @@ impl Workers {
     pub fn poll_done(&self, cx: &mut Context<'_>) -> Poll<Result<(), RunError>> {
         let mut workers = lock(&self.0);
         while let Some(workers) = &mut *workers
-            && let Some(last) = workers.last_mut()
+            && let Some(joined) = ready!(workers.poll_join_next(cx))
         {
-            let joined = ready!(Pin::new(last).poll(cx));
-            workers.pop();
             joined.map_err(|error| match error.try_into_panic() {
                 Ok(panic) => RunError::from_panic("a task", &*panic),
                 Err(_) => RunError::new(ErrorKind::Cancelled, "tokio is shutting down"),
@@ -50,9 +47,6 @@ pub(super) struct AbortOnDrop<'a>(pub &'a Workers);
 impl Drop for AbortOnDrop<'_> {
     fn drop(&mut self) {
         let workers = lock(&self.0.0).take();
-        workers
-            .unwrap_or_default()
-            .iter()
-            .for_each(JoinHandle::abort);
+        drop(workers);
     }
 }

@@ -262,3 +262,39 @@ async fn a_panic_before_a_node_gives_its_future_is_the_nodes() {
         assert_eq!(error.to_string(), expected);
     }
 }
+
+async fn busy(_: &Job) -> Result<()> {
+    Err(io::Error::from(io::ErrorKind::ResourceBusy).into())
+}
+
+async fn stuck(_: &Job) -> Result<()> {
+    std::future::pending().await
+}
+
+fn undecided(_: &RunError) -> bool {
+    panic!("in the predicate")
+}
+
+graph! {
+    BusyFirst<Job> {
+        nodes { #[retry(2, when = undecided)] busy, stuck }
+        START -> [busy, stuck] -> END;
+    }
+}
+
+graph! {
+    BusyLast<Job> {
+        nodes { stuck, #[retry(2, when = undecided)] busy }
+        START -> [stuck, busy] -> END;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_outside_a_node_does_not_wait_for_the_other_branch() {
+    for graph in [BusyFirst.boxed(), BusyLast.boxed()] {
+        let run = graph.invoke(Job::default());
+        let error = run.timeout(Duration::from_hours(1)).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Panic);
+        assert!(error.to_string().ends_with("panicked: in the predicate"));
+    }
+}
