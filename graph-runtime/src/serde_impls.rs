@@ -2,9 +2,9 @@
 //!
 //! The derives would make every cold build an eighth longer, even where nothing is stored.
 
-use std::{borrow::Cow, fmt};
+use std::{borrow::Cow, fmt, marker::PhantomData};
 
-use serde::de::{DeserializeSeed, Deserializer, Error, Unexpected, Visitor};
+use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, Unexpected, Visitor};
 
 /// Implements `Serialize` for a struct. A field is left out if it passes the test after `unless`.
 /// Every field must be named, unless the braces are followed by `..`.
@@ -25,8 +25,8 @@ macro_rules! serialize_struct {
     };
 }
 
-/// Like [`serialize_struct`], with `Deserialize` too. A field that was left out reads as its default,
-/// and an unknown one is skipped. What is read must pass the check after `where`.
+/// Like [`serialize_struct`], with `Deserialize` too. An `Option`, or a field with `unless`, may be
+/// missing, and an unknown field is skipped. What is read must pass the check after `where`.
 macro_rules! serde_struct {
     ($name:ident { $($field:ident $(unless $is_absent:expr)?),* $(,)? } $(where $check:expr)?) => {
         $crate::serde_impls::serialize_struct!($name { $($field $(unless $is_absent)?),* });
@@ -46,18 +46,21 @@ macro_rules! serde_struct {
                     }
 
                     fn visit_seq<A: de::SeqAccess<'de>>(self, mut seq: A) -> Result<$name, A::Error> {
-                        $(let $field = helpers::need(seq.next_element()?, stringify!($field))?;)*
+                        $(let $field = seq.next_element()?.ok_or_else(|| de::Error::missing_field(stringify!($field)))?;)*
                         Ok($name { $($field),* })
                     }
 
                     fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<$name, A::Error> {
-                        $(let mut $field = None $(.or(helpers::absent($is_absent)))?;)*
+                        $(let mut $field = None;)*
                         while let Some(key) = map.next_key_seed(helpers::OneOf(NAMES))? {
                             match &*key {
-                                $(stringify!($field) => $field = Some(map.next_value()?),)*
+                                $(stringify!($field) => if $field.replace(map.next_value()?).is_some() {
+                                    return Err(de::Error::duplicate_field(stringify!($field)));
+                                },)*
                                 _ => _ = map.next_value::<de::IgnoredAny>()?,
                             }
                         }
+                        $($($field = $field.or(helpers::absent($is_absent));)?)*
                         Ok($name { $($field: helpers::need($field, stringify!($field))?),* })
                     }
                 }
@@ -147,8 +150,34 @@ macro_rules! serde_newtype {
 
 pub(crate) use {serde_enum, serde_newtype, serde_struct, serialize_struct, variant};
 
-pub(crate) fn need<T, E: Error>(read: Option<T>, field: &'static str) -> Result<T, E> {
-    read.ok_or_else(|| E::missing_field(field))
+pub(crate) fn need<'de, T: Deserialize<'de>, E: Error>(
+    read: Option<T>,
+    field: &'static str,
+) -> Result<T, E> {
+    match read {
+        Some(read) => Ok(read),
+        None => T::deserialize(Missing(field, PhantomData)),
+    }
+}
+
+/// A field that is not there, which only an `Option` can be read from.
+struct Missing<E>(&'static str, PhantomData<E>);
+
+impl<'de, E: Error> Deserializer<'de> for Missing<E> {
+    type Error = E;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, E> {
+        Err(E::missing_field(self.0))
+    }
+
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, E> {
+        visitor.visit_none()
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
+        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
 }
 
 /// What a field holds if it was left out for passing this test.
@@ -179,6 +208,10 @@ impl Visitor<'_> for OneOf {
         Ok(known.map_or_else(|| name.to_owned().into(), |&known| known.into()))
     }
 
+    fn visit_bytes<E: Error>(self, name: &[u8]) -> Result<Self::Value, E> {
+        self.visit_str(&String::from_utf8_lossy(name))
+    }
+
     fn visit_u64<E: Error>(self, index: u64) -> Result<Self::Value, E> {
         let known = usize::try_from(index).ok().and_then(|at| self.0.get(at));
         let unknown = || E::invalid_value(Unexpected::Unsigned(index), &self);
@@ -199,8 +232,9 @@ mod tests {
             pub id: Id,
             pub notes: Vec<String>,
             pub stage: Stage,
+            pub gift: Option<bool>,
         }
-        serde_struct!(Order { id, notes unless Vec::is_empty, stage });
+        serde_struct!(Order { id, notes unless Vec::is_empty, stage, gift });
 
         #[derive(Debug)]
         pub struct Id(pub u8);
@@ -220,6 +254,7 @@ mod tests {
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         notes: Vec<String>,
         stage: Stage,
+        gift: Option<bool>,
     }
 
     #[derive(Debug, Serialize, Deserialize)]
@@ -244,7 +279,8 @@ mod tests {
         let good = [
             json!({ "id": 1, "stage": "on_hold" }),
             json!({ "stage": { "sent": 3 }, "notes": ["a"], "id": 1, "later": [{}] }),
-            json!([1, ["a"], "on_hold"]),
+            json!({ "id": 1, "stage": "on_hold", "gift": true }),
+            json!([1, ["a"], "on_hold", null]),
         ];
         let bad = [
             json!({ "stage": "on_hold" }),
@@ -259,6 +295,26 @@ mod tests {
             assert_eq!(derived.is_ok(), good.contains(json), "{json}");
             assert_eq!(reread::<ours::Order>(json), derived, "{json}");
         }
+    }
+
+    #[test]
+    fn a_field_given_twice_is_refused() {
+        let read = serde_json::from_str::<ours::Order>(r#"{ "notes": ["a"], "notes": [] }"#);
+        assert!(
+            read.unwrap_err()
+                .to_string()
+                .starts_with("duplicate field `notes`")
+        );
+    }
+
+    #[test]
+    fn a_name_also_reads_from_bytes() {
+        use serde::de::value::{BytesDeserializer, Error};
+        let name = BytesDeserializer::<Error>::new(b"id");
+        assert_eq!(
+            serde::de::DeserializeSeed::deserialize(super::OneOf(&["id"]), name).unwrap(),
+            "id"
+        );
     }
 
     #[test]
