@@ -23,7 +23,8 @@ type Outcome<T = ()> = Result<T, ValueError>;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be stored or shown",
     label = "this needs serde",
-    note = "add `#[derive(Serialize, Deserialize)]` to `{Self}`"
+    note = "add `#[derive(Serialize, Deserialize)]` to `{Self}`",
+    note = "the derives need `serde = {{ version = \"1\", features = [\"derive\"] }}`"
 )]
 pub trait Serde: Sized {
     // Not as supertraits: rustc cannot choose between two `for<'_>` bounds that imply the same one.

@@ -71,7 +71,13 @@ fn read(input: &mut SliceReader<'_>, levels_left: usize) -> Result<Value, ValueE
         Some(levels_left) => read(input, levels_left),
         None => Err(ValueError::new("nested too deep")),
     };
-    let bad = |error: dec::Error<Never>| ValueError::new(error);
+    let bad = |error: dec::Error<Never>| {
+        ValueError::new(match error {
+            dec::Error::Eof { .. } | dec::Error::RequireLength { .. } => "a value is cut short",
+            dec::Error::RequireUtf8 { .. } => "a text is not UTF-8",
+            _ => "a value is malformed",
+        })
+    };
     let counted = |len: Result<Option<usize>, _>| {
         len.map_err(bad)?
             .ok_or_else(|| ValueError::new("no length"))
@@ -160,10 +166,20 @@ mod tests {
         let too_deep = "81".repeat(Value::MAX_RECORD_DEPTH + 1) + "00";
         let below_i128 = "c350ffffffffffffffffffffffffffffffff";
         let endless = "9bffffffffffffffff";
-        for hex in [
-            "", "8200", "6261", "61ff", "9fff", "c100", "f7", endless, below_i128, &too_deep,
+        for (hex, cause) in [
+            ("", "a value is missing"),
+            ("8200", "a value is missing"),
+            ("6261", "a value is cut short"),
+            ("61ff", "a text is not UTF-8"),
+            ("9fff", "no length"),
+            ("c100", "unknown tag 1"),
+            ("f7", "a value is malformed"),
+            (endless, "a value is missing"),
+            (below_i128, "a value is malformed"),
+            (&too_deep, "nested too deep"),
         ] {
-            assert!(Value::from_cbor(&bytes(hex)).is_err(), "{hex}");
+            let error = Value::from_cbor(&bytes(hex)).unwrap_err();
+            assert_eq!(error.to_string(), cause, "{hex}");
         }
     }
 }
