@@ -62,7 +62,7 @@ def cases():
     for name, source in compiling.GRAPHS.items():
         yield Case(f"check-{name}", OURS, 1, partial(compiling.prepare_check, source))
     for name in [OURS, *RUST_PEERS]:
-        yield Case("cold-build", name, 1, partial(compiling.prepare_cold_build, name), rounds=3)
+        yield Case("cold-build", name, 1, partial(compiling.prepare_cold_build, name), rounds=5)
 
 
 CASES = list(cases())
