@@ -1,6 +1,6 @@
 //! Serde for this crate's own types, in the form that serde's derives would give them.
 //!
-//! The derives would make every cold build an eighth longer, even where nothing is stored.
+//! The derives would lengthen every cold build, even where nothing is stored.
 
 use std::{borrow::Cow, fmt, marker::PhantomData};
 
