@@ -48,7 +48,7 @@ impl Serialize for Path {
 
 impl<'de> Deserialize<'de> for Path {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Vec::deserialize(input).map(Self::from)
+        Vec::deserialize(input).map(Self::new)
     }
 }
 
@@ -64,6 +64,10 @@ serde_struct! { Segment { node, item, key } }
 
 impl Path {
     pub(crate) const EMPTY: Self = Self(None);
+
+    fn new(segments: Vec<Segment>) -> Self {
+        Self((!segments.is_empty()).then(|| segments.into()))
+    }
 
     /// The levels, outermost first.
     pub fn segments(&self) -> &[Segment] {
@@ -83,19 +87,7 @@ impl Path {
         };
         let mut segments = self.segments().to_vec();
         segments.push(segment);
-        segments.into()
-    }
-}
-
-impl From<Vec<Segment>> for Path {
-    fn from(segments: Vec<Segment>) -> Self {
-        Self((!segments.is_empty()).then(|| segments.into()))
-    }
-}
-
-impl From<Path> for Vec<Segment> {
-    fn from(path: Path) -> Self {
-        path.segments().to_vec()
+        Self::new(segments)
     }
 }
 
