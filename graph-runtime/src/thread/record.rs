@@ -192,7 +192,7 @@ pub(crate) struct Asked {
     pub answer_schema: Option<Value>,
 }
 
-serde_struct! { Asked { path, node, item, key, question, answer_schema unless is_default } }
+serde_struct! { Asked { path, node, item, key, question, answer_schema } }
 
 fn checksum(key: Key, body: &[u8]) -> [u8; 4] {
     let mut crc = crc32fast::Hasher::new();
