@@ -26,28 +26,31 @@ pub(crate) fn schema_of<T: DeserializeOwned>() -> Value {
 fn describe(read: fn(Probe) -> Option<Wanted>, route: &[&'static str]) -> Value {
     let deeper = |name| [route, &[name]].concat();
     let record = |names: &[&'static str]| {
-        let field = |&name: &&'static str| (Value::text(name), describe(read, &deeper(name)));
-        let fields = Value(Repr::Map(names.iter().map(field).collect()));
-        map(&[("type", Value::text("object")), ("properties", fields)])
+        let field = |&name: &&'static str| (name, describe(read, &deeper(name)));
+        let fields = map(names.iter().map(field).collect());
+        map(vec![
+            ("type", Value::text("object")),
+            ("properties", fields),
+        ])
     };
     let variant = |&name: &&'static str| match read(Probe(&deeper(name))) {
-        Some(Wanted::Nothing) => map(&[("const", Value::text(name))]),
+        Some(Wanted::Nothing) => map(vec![("const", Value::text(name))]),
         _ => record(&[name]),
     };
     match read(Probe(route)) {
-        Some(Wanted::Type(name)) => map(&[("type", Value::text(name))]),
+        Some(Wanted::Type(name)) => map(vec![("type", Value::text(name))]),
         Some(Wanted::Fields(names)) if route.len() < MAX_DEPTH => record(names),
         Some(Wanted::Variants(names)) if route.len() < MAX_DEPTH => {
             let variants = names.iter().map(variant).collect();
-            map(&[("oneOf", Value(Repr::List(variants)))])
+            map(vec![("oneOf", Value(Repr::List(variants)))])
         }
-        _ => map(&[]),
+        _ => map(Vec::new()),
     }
 }
 
-fn map(entries: &[(&str, Value)]) -> Value {
-    let entry = |(key, value): &(&str, Value)| (Value::text(*key), value.clone());
-    Value(Repr::Map(entries.iter().map(entry).collect()))
+fn map(entries: Vec<(&str, Value)>) -> Value {
+    let entry = |(key, value)| (Value::text(key), value);
+    Value(Repr::Map(entries.into_iter().map(entry).collect()))
 }
 
 /// The probe's finding. It travels as an error, since the probe has no data to give.
