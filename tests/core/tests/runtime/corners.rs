@@ -182,3 +182,19 @@ async fn a_node_that_has_asked_pauses_whether_it_then_returns_fails_or_times_out
     }
     Ok(())
 }
+
+#[expect(non_upper_case_globals, reason = "such a name is what is tested")]
+const goes_on: bool = true;
+
+graph! {
+    OnConstant<Walk> {
+        nodes { visit, item }
+        START -> visit -> match self::goes_on { true => item(0), false => END };
+        item -> END;
+    }
+}
+
+#[tokio::test]
+async fn a_route_reads_a_lower_case_constant_by_its_path() {
+    assert_eq!(trail(OnConstant).await, "visit item[0]");
+}
