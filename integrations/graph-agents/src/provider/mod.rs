@@ -183,3 +183,7 @@ impl fmt::Debug for Provider {
         write!(f, "Provider({self})")
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/providers.md")]
+struct Page;
