@@ -1,6 +1,7 @@
 //! The messages of a conversation.
 
 mod call;
+pub(crate) mod reasoning;
 mod trim;
 mod usage;
 
@@ -9,6 +10,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use call::ToolCall;
+use reasoning::Reasoning;
 pub use trim::{Budget, trim};
 pub use usage::Usage;
 
@@ -61,22 +63,6 @@ pub struct Message {
     usage: Usage,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) reasoning: Option<Box<Reasoning>>,
-}
-
-/// Signed reasoning, which a provider wants back unchanged with the results of its tool calls.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Reasoning {
-    /// No other provider accepts it.
-    pub provider: String,
-    pub parts: Vec<Thought>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Thought {
-    Text(String),
-    Signature(String),
-    Block(serde_json::Value),
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

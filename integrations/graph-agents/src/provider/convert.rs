@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::dialect::{CallIds, Dialect};
 use super::{Provider, strict};
-use crate::message::{Reasoning, Thought};
+use crate::message::reasoning::{Reasoning, Thought};
 use crate::{Message, Request, Role, ToolCall, Usage};
 
 pub(super) fn request(request: &Request, provider: &Provider) -> ChatRequest {
