@@ -1,6 +1,5 @@
 //! A process that dies leaves its store as it was after one of its writes. This tries each of them.
 
-use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -8,55 +7,22 @@ use std::time::Duration;
 use graph_agents::testing::{Scripted, ScriptedModel};
 use graph_agents::*;
 use graph_runtime::prelude::*;
-use graph_runtime::store::{
-    Batch, Claim, Key, Lease, MemoryStore, Record, Store, StoreError, ThreadId,
-};
+use graph_runtime::store::{MemoryStore, Store, StoreError};
+use graph_testing::hook::{Call, Hook, Hooked, Reply};
 
 /// Takes so many writes, and no more.
-struct Mortal(MemoryStore, AtomicUsize);
+struct Mortal(AtomicUsize);
 
 #[async_trait]
-impl Store for Mortal {
-    async fn acquire(&self, lease: &Lease, claim: Claim) -> Result<(), StoreError> {
-        self.0.acquire(lease, claim).await
-    }
-
-    async fn renew(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.0.renew(lease).await
-    }
-
-    async fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.0.release(lease).await
-    }
-
-    async fn is_leased(&self, thread: &ThreadId) -> Result<bool, StoreError> {
-        self.0.is_leased(thread).await
-    }
-
-    async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError> {
-        if self.1.load(SeqCst) == 0 {
-            return Err(StoreError::LeaseLost);
+impl Hook for Mortal {
+    async fn intercept(&self, call: Call<'_>, store: &dyn Store) -> Result<Reply, StoreError> {
+        if let Call::Write(..) = call {
+            if self.0.load(SeqCst) == 0 {
+                return Err(StoreError::LeaseLost);
+            }
+            self.0.fetch_sub(1, SeqCst);
         }
-        self.1.fetch_sub(1, SeqCst);
-        self.0.write(lease, batch).await
-    }
-
-    async fn read(
-        &self,
-        thread: &ThreadId,
-        keys: RangeInclusive<Key>,
-        limit: usize,
-    ) -> Result<Vec<Record>, StoreError> {
-        self.0.read(thread, keys, limit).await
-    }
-
-    async fn list(
-        &self,
-        prefix: &str,
-        after: Option<&ThreadId>,
-        limit: usize,
-    ) -> Result<Vec<ThreadId>, StoreError> {
-        self.0.list(prefix, after, limit).await
+        call.send(store).await
     }
 }
 
@@ -97,7 +63,7 @@ async fn after_a_crash_at_any_write_each_call_has_one_result() {
     let mut attempts = Vec::new();
     for writes in 1..100 {
         let (store, bank) = (MemoryStore::new(), Arc::default());
-        let mortal = Arc::new(Mortal(store.clone(), writes.into()));
+        let mortal = Arc::new(Hooked::new(store.clone(), Mortal(writes.into())));
         let first = swarm(&bank).thread(&mortal, "t").unwrap();
         if first.invoke(Chat::say("Pay.")).await.is_ok() {
             break;

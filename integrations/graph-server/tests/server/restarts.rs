@@ -2,7 +2,6 @@
 
 use std::{
     future::pending,
-    ops::RangeInclusive,
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering::Relaxed},
@@ -12,11 +11,10 @@ use std::{
 
 use async_trait::async_trait;
 use axum::body::to_bytes;
-use graph_runtime::store::{
-    Batch, Claim, Key, Lease, MemoryStore, Record, Store, StoreError, ThreadId,
-};
+use graph_runtime::store::{Claim, Lease, MemoryStore, Store, StoreError, ThreadId};
 use graph_runtime::{Graph, State};
 use graph_server::Server;
+use graph_testing::hook::{Call, Hook, Hooked, Reply};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
 
@@ -29,59 +27,26 @@ const LONG: Duration = Duration::from_secs(600);
 
 /// The store as a process sees it that dies after a number of calls: the rest never happen.
 struct Mortal {
-    store: MemoryStore,
     calls_left: AtomicI64,
 }
 
 impl Mortal {
-    fn new(store: &MemoryStore, calls: i64) -> Arc<Self> {
-        Arc::new(Self {
-            store: store.clone(),
-            calls_left: calls.into(),
-        })
-    }
-
-    async fn alive(&self, cost: i64) -> &MemoryStore {
-        if self.calls_left.fetch_sub(cost, Relaxed) - cost < 0 {
-            pending().await
-        }
-        &self.store
+    fn new(store: &MemoryStore, calls: i64) -> Arc<Hooked<Self>> {
+        let calls_left = calls.into();
+        Arc::new(Hooked::new(store.clone(), Self { calls_left }))
     }
 }
 
-/// Only calls that change something count, since dying at any other leaves the same data.
 #[async_trait]
-impl Store for Mortal {
-    async fn acquire(&self, lease: &Lease, claim: Claim) -> Result<(), StoreError> {
-        self.alive(1).await.acquire(lease, claim).await
-    }
-    async fn renew(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.alive(0).await.renew(lease).await
-    }
-    async fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.alive(1).await.release(lease).await
-    }
-    async fn is_leased(&self, thread: &ThreadId) -> Result<bool, StoreError> {
-        self.alive(0).await.is_leased(thread).await
-    }
-    async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError> {
-        self.alive(1).await.write(lease, batch).await
-    }
-    async fn read(
-        &self,
-        thread: &ThreadId,
-        keys: RangeInclusive<Key>,
-        limit: usize,
-    ) -> Result<Vec<Record>, StoreError> {
-        self.alive(0).await.read(thread, keys, limit).await
-    }
-    async fn list(
-        &self,
-        prefix: &str,
-        after: Option<&ThreadId>,
-        limit: usize,
-    ) -> Result<Vec<ThreadId>, StoreError> {
-        self.alive(0).await.list(prefix, after, limit).await
+impl Hook for Mortal {
+    async fn intercept(&self, call: Call<'_>, store: &dyn Store) -> Result<Reply, StoreError> {
+        // Only calls that change something count, since dying at any other leaves the same data.
+        let counts = matches!(call, Call::Acquire(..) | Call::Release(_) | Call::Write(..));
+        let cost = i64::from(counts);
+        if self.calls_left.fetch_sub(cost, Relaxed) - cost < 0 {
+            pending().await
+        }
+        call.send(store).await
     }
 }
 

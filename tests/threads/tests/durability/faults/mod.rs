@@ -68,7 +68,7 @@ type Live = BTreeMap<(u8, u64), Walk>;
 struct Trial {
     seed: u64,
     world: World,
-    tap: std::sync::Arc<Tap>,
+    tap: std::sync::Arc<graph_testing::hook::Hooked<Tap>>,
     thread: Thread<Walk>,
     /// The same thread, around the tap.
     observer: Thread<Walk>,

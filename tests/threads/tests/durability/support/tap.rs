@@ -1,17 +1,15 @@
 //! A store in front of another, which counts what passes and can fail or stall a call.
 
-use std::{
-    ops::RangeInclusive,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
-    },
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
 };
 
 use graph_runtime::{
     async_trait,
-    store::{Batch, Claim, Key, Lease, Record, Store, StoreError, ThreadId},
+    store::{Record, Store, StoreError},
 };
+use graph_testing::hook::{Call, Hook, Hooked, Reply};
 use tokio::sync::Notify;
 
 use super::AnyStore;
@@ -29,7 +27,6 @@ pub enum Fault {
 }
 
 pub struct Tap {
-    inner: AnyStore,
     fault: Option<(usize, Fault)>,
     crashed: AtomicBool,
     revived: Notify,
@@ -40,16 +37,16 @@ pub struct Tap {
 
 impl Tap {
     /// The fault strikes the call with that number, counting from 0.
-    pub fn new(inner: &AnyStore, fault: Option<(usize, Fault)>) -> Arc<Self> {
-        Arc::new(Self {
-            inner: inner.clone(),
+    pub fn new(inner: &AnyStore, fault: Option<(usize, Fault)>) -> Arc<Hooked<Self>> {
+        let tap = Self {
             fault,
             crashed: false.into(),
             revived: Notify::new(),
             calls: 0.into(),
             writes: 0.into(),
             bytes: 0.into(),
-        })
+        };
+        Arc::new(Hooked::new(inner.clone(), tap))
     }
 
     pub fn revive(&self) {
@@ -96,46 +93,16 @@ impl Tap {
 }
 
 #[async_trait]
-impl Store for Tap {
-    async fn acquire(&self, lease: &Lease, claim: Claim) -> Result<(), StoreError> {
-        self.pass(self.inner.acquire(lease, claim)).await
-    }
-
-    async fn renew(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.pass(self.inner.renew(lease)).await
-    }
-
-    async fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        self.pass(self.inner.release(lease)).await
-    }
-
-    async fn is_leased(&self, thread: &ThreadId) -> Result<bool, StoreError> {
-        self.pass(self.inner.is_leased(thread)).await
-    }
-
-    async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError> {
-        self.writes.fetch_add(1, SeqCst);
-        self.weigh(&batch.put);
-        self.pass(self.inner.write(lease, batch)).await
-    }
-
-    async fn read(
-        &self,
-        thread: &ThreadId,
-        keys: RangeInclusive<Key>,
-        limit: usize,
-    ) -> Result<Vec<Record>, StoreError> {
-        let records = self.pass(self.inner.read(thread, keys, limit)).await?;
-        self.weigh(&records);
-        Ok(records)
-    }
-
-    async fn list(
-        &self,
-        prefix: &str,
-        after: Option<&ThreadId>,
-        limit: usize,
-    ) -> Result<Vec<ThreadId>, StoreError> {
-        self.pass(self.inner.list(prefix, after, limit)).await
+impl Hook for Tap {
+    async fn intercept(&self, call: Call<'_>, store: &dyn Store) -> Result<Reply, StoreError> {
+        if let Call::Write(_, batch) = &call {
+            self.writes.fetch_add(1, SeqCst);
+            self.weigh(&batch.put);
+        }
+        let reply = self.pass(call.send(store)).await?;
+        if let Reply::Records(records) = &reply {
+            self.weigh(records);
+        }
+        Ok(reply)
     }
 }

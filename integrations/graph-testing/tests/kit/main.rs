@@ -1,0 +1,3 @@
+//! The tests of the kit, one module for each feature.
+
+mod contract;
