@@ -2,9 +2,13 @@
 //!
 //! This is a part of `graph-runtime`, and has no stable API of its own.
 
+mod marks;
 mod text;
 
 use std::fmt::{self, Display, Formatter};
+
+use marks::Styles;
+pub use marks::{Mark, Marks};
 
 /// Where an edge starts. Nodes and joins go by position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -88,13 +92,30 @@ pub struct Edge {
 impl Display for Diagram {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         writeln!(f, "flowchart TD")?;
-        self.draw(f, "", 1)
+        self.draw(f, "", 1, &Marks::default(), &mut Styles::default())
     }
 }
 
 impl Diagram {
+    /// The diagram with what some runs did marked on it.
+    pub fn marked(&self, marks: &Marks) -> impl Display {
+        fmt::from_fn(|f| {
+            let mut styles = Styles::default();
+            writeln!(f, "flowchart TD")?;
+            self.draw(f, "", 1, marks, &mut styles)?;
+            styles.fmt(f)
+        })
+    }
+
     /// `scope` keeps the ids of an opened subgraph apart from all others.
-    fn draw(&self, f: &mut Formatter<'_>, scope: &str, level: usize) -> fmt::Result {
+    fn draw(
+        &self,
+        f: &mut Formatter<'_>,
+        scope: &str,
+        level: usize,
+        marks: &Marks,
+        styles: &mut Styles,
+    ) -> fmt::Result {
         let indent = "    ".repeat(level);
         let id = |node: usize| format!("{scope}{}", text::id(&self.nodes[node].name, node));
 
@@ -104,10 +125,16 @@ impl Diagram {
             if node.deferred {
                 label.push_str(" (deferred)");
             }
+            if let Some(&mark) = marks.nodes.get(&index) {
+                label.push_str(mark.suffix());
+                styles.node(&id, mark);
+            }
             match &node.body {
                 Body::Opened(inner) => {
                     writeln!(f, "{indent}subgraph {id}[\"{label}\"]")?;
-                    inner.draw(f, &format!("{scope}g{index}_"), level + 1)?;
+                    let unmarked = Marks::default();
+                    let marks = marks.subgraphs.get(&index).unwrap_or(&unmarked);
+                    inner.draw(f, &format!("{scope}g{index}_"), level + 1, marks, styles)?;
                     writeln!(f, "{indent}end")?;
                 }
                 Body::Folded => writeln!(f, "{indent}{id}[[\"{label}\"]]")?,
@@ -121,11 +148,14 @@ impl Diagram {
 
         for (join, members) in self.joins.iter().enumerate() {
             writeln!(f, "{indent}{scope}join{join}{{{{join}}}}")?;
+            let leaves_it = |&edge: &usize| self.edges[edge].from == Source::Join(join);
+            let is_passed = marks.edges.keys().any(leaves_it);
             for &member in members {
                 writeln!(f, "{indent}{} === {scope}join{join}", id(member))?;
+                styles.link(is_passed);
             }
         }
-        for edge in &self.edges {
+        for (index, edge) in self.edges.iter().enumerate() {
             let from = match edge.from {
                 Source::Start => format!("{scope}START"),
                 Source::Node(node) => id(node),
@@ -143,9 +173,14 @@ impl Diagram {
                 } => "-.->",
                 _ => "-->",
             };
-            match edge.label.as_str() {
+            let mut label = text::label(&edge.label);
+            if let Some(times) = marks.edges.get(&index) {
+                label = format!("{label} ×{times}").trim_start().to_owned();
+            }
+            styles.link(marks.edges.contains_key(&index));
+            match label.as_str() {
                 "" => writeln!(f, "{indent}{from} {arrow} {to}")?,
-                label => writeln!(f, "{indent}{from} {arrow}|\"{}\"| {to}", text::label(label))?,
+                label => writeln!(f, "{indent}{from} {arrow}|\"{label}\"| {to}")?,
             }
         }
         Ok(())
