@@ -86,6 +86,16 @@
 /// | `#[defer]` | it waits until nothing else is left to run |
 /// | `#[alias(old_name)]` | a name that stored threads may know it by |
 /// | `#[allow(..)]` | `write_conflict`, `stalled_join` or `uneven_merge`; also on the graph |
+///
+/// A promise is an attribute that the compiler proves for every run. If some run breaks it, the error
+/// shows the shortest one.
+///
+/// | Promise | Whenever the node starts |
+/// | --- | --- |
+/// | `#[after(a, b)]` | a and b have finished in earlier steps |
+/// | `#[after(a, unchanged(f))]` | a has finished, and no other node that may write f has run in or since that step |
+/// | `#[at_most_once]` | it is the node's only task in the whole run |
+/// | `#[needs(f, g)]` | for each field, a node whose `Update![..]` names it has finished in an earlier step |
 #[macro_export]
 macro_rules! graph {
     ($($graph:tt)*) => {

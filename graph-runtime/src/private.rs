@@ -42,6 +42,7 @@ pub use crate::{
         column::*,
         conflict::Writers,
         debug_update,
+        promise::{Claim, Lists, Promises},
         reducers::*,
         stored::{HasDefault, load, unknown_field},
         upsert::{ListEdit, upsert},

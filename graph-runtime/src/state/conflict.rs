@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use super::{Field, write_set::WriteSet};
+use super::{Field, message::Message, write_set::WriteSet};
 
 /// The nodes of one graph that can share a step with some task.
 pub struct Writers {
@@ -46,8 +46,7 @@ impl Writers {
 
     const fn explain(&self, node: usize, rival: usize, field: &str) -> Message {
         let (name, writes) = self.nodes[node];
-        let mut message = Message::EMPTY;
-        message.push(&["write conflict: `", name, "`"]);
+        let mut message = Message::of(&["write conflict: `", name, "`"]);
         if node == rival {
             message.push(&[" can run several times in one step"]);
         } else {
@@ -74,36 +73,5 @@ impl Writers {
             message.push(&["so this was found by a cautious approximation"]);
         }
         message
-    }
-}
-
-/// Text built in a const, where there is no `format!`.
-pub struct Message {
-    bytes: [u8; 2048],
-    len: usize,
-}
-
-impl Message {
-    const EMPTY: Self = Self {
-        bytes: [0; 2048],
-        len: 0,
-    };
-
-    const fn push(&mut self, mut parts: &[&str]) {
-        while let [part, rest @ ..] = parts {
-            let free = self.bytes.split_at_mut(self.len).1;
-            if let Some((room, _)) = free.split_at_mut_checked(part.len()) {
-                room.copy_from_slice(part.as_bytes());
-                self.len += part.len();
-            }
-            parts = rest;
-        }
-    }
-
-    pub const fn as_str(&self) -> &str {
-        match str::from_utf8(self.bytes.split_at(self.len).0) {
-            Ok(text) => text,
-            Err(_) => "write conflict",
-        }
     }
 }

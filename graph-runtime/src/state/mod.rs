@@ -3,6 +3,8 @@
 pub mod change;
 pub mod column;
 pub mod conflict;
+mod message;
+pub mod promise;
 pub mod reducers;
 pub mod stored;
 pub mod upsert;

@@ -11,16 +11,20 @@ use super::Field;
 pub struct WriteSet {
     written: u128,
     overwritten: u128,
+    /// The fields that a narrow update names, which is what `#[needs]` counts.
+    provided: u128,
 }
 
 impl WriteSet {
     pub const NONE: Self = Self {
         written: 0,
         overwritten: 0,
+        provided: 0,
     };
     pub const ANY: Self = Self {
         written: u128::MAX,
         overwritten: u128::MAX,
+        provided: 0,
     };
 
     #[inline]
@@ -28,6 +32,14 @@ impl WriteSet {
         Self {
             written: 1 << index,
             overwritten: (overwrites as u128) << index,
+            provided: 0,
+        }
+    }
+
+    const fn named(index: usize, overwrites: bool) -> Self {
+        Self {
+            provided: 1 << index,
+            ..Self::field(index, overwrites)
         }
     }
 
@@ -37,16 +49,27 @@ impl WriteSet {
         Self {
             written: self.written | other.written,
             overwritten: self.overwritten | other.overwritten,
+            provided: self.provided | other.provided,
         }
     }
 
+    /// The writes of a node and of its fallback, of which either may be the one that counts.
+    #[must_use]
+    pub const fn or_else(self, fallback: Self) -> Self {
+        Self {
+            provided: self.provided & fallback.provided,
+            ..self.or(fallback)
+        }
+    }
+
+    /// The writes of a graph with these nodes. It provides nothing, since it may skip any of them.
     pub const fn union(sets: &[Self]) -> Self {
         let (mut all, mut index) = (Self::NONE, 0);
         while index < sets.len() {
             all = all.or(sets[index]);
             index += 1;
         }
-        all
+        Self { provided: 0, ..all }
     }
 
     /// Counts each write to a plain field as overwriting.
@@ -79,6 +102,10 @@ impl WriteSet {
 
     pub(crate) const fn writes(self, index: usize) -> bool {
         self.written >> index & 1 == 1
+    }
+
+    pub(crate) const fn provides(self, index: usize) -> bool {
+        self.provided >> index & 1 == 1
     }
 
     pub(crate) const fn overwrites_any(self) -> bool {
@@ -132,7 +159,7 @@ impl FieldList for NoField {
 impl<const INDEX: usize, const REPLACE: bool, Rest: FieldList> FieldList
     for And<INDEX, REPLACE, Rest>
 {
-    const __SET: WriteSet = Rest::__SET.or(WriteSet::field(INDEX, REPLACE));
+    const __SET: WriteSet = Rest::__SET.or(WriteSet::named(INDEX, REPLACE));
 }
 
 /// A field by the hash of its name, which is all that `Update!` knows of it.

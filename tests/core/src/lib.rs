@@ -1,12 +1,15 @@
 //! The conformance cases: reading them, writing them as `graph!` source, and comparing runs with them.
+//! Other tests that generate source build it in the same way, with [`Scratch`].
 
 mod case;
 mod compare;
+mod scratch;
 mod source;
 mod trail;
 
 pub use case::{Case, Edge, Ending, Fault, Node, Pause, Run, cases};
 pub use compare::compare;
+pub use scratch::{CompileError, Scratch};
 pub use trail::{Choices, Trail};
 
 /// The pages of the manual whose code needs nothing but the core.

@@ -49,6 +49,24 @@ pub struct Options {
     pub timeout: Option<TokenStream>,
     pub on_error: Option<Expr>,
     pub concurrency: Option<Expr>,
+    pub promises: Vec<Promise<Ident>>,
+}
+
+/// One attribute that makes a promise. `Node` is how it names nodes: as written, or by position.
+pub struct Promise<Node> {
+    /// The attribute's first token.
+    pub first: Span,
+    pub last: Span,
+    pub terms: Terms<Node>,
+}
+
+pub enum Terms<Node> {
+    After {
+        nodes: Vec<Node>,
+        unchanged: Vec<Ident>,
+    },
+    AtMostOnce,
+    Needs(Vec<Ident>),
 }
 
 pub struct Retry {

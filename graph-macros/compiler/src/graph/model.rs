@@ -5,7 +5,7 @@ pub use graph_diagram::{EdgeKind, Source, Target};
 use proc_macro2::Span;
 use syn::{Expr, Ident, Pat};
 
-use super::ast::{Flow, Header, Lint, Options};
+use super::ast::{Flow, Header, Lint, Options, Promise};
 
 pub struct Model {
     pub header: Header,
@@ -13,6 +13,8 @@ pub struct Model {
     pub joins: Vec<Join>,
     pub edges: Vec<Edge>,
     pub rules: Vec<Rule>,
+    /// Each with the node that it is about.
+    pub promises: Vec<(usize, Promise<usize>)>,
     /// An edge was refused or never read, so any check would judge another graph than was meant.
     pub edges_missing: bool,
 }

@@ -15,6 +15,7 @@ mod failures;
 mod hygiene;
 mod language;
 mod parallel;
+mod promises;
 mod safe_twins;
 mod state;
 mod subgraphs;

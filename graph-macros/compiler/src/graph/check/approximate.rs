@@ -8,6 +8,7 @@
 use super::{
     Behaviour, Bits, Fault,
     net::{Choice, Net, postorder},
+    promises::Order,
 };
 use crate::graph::{
     ast::Lint,
@@ -67,6 +68,37 @@ pub fn approximate(net: &Net<'_>) -> Behaviour {
         ran,
         fired: pairs.fired,
         faults,
+        order: Order::Approximate(Company {
+            with: pairs.with,
+            nodes: model.nodes.len(),
+            arrivals: pairs.arrivals,
+        }),
+    }
+}
+
+/// What can hold in the same step as each fact. In each set, the numbers of nodes say which can be running.
+pub struct Company {
+    with: Vec<Bits>,
+    nodes: usize,
+    arrivals: Vec<usize>,
+}
+
+impl Company {
+    pub fn none(&self) -> Bits {
+        Bits::new(self.with.len())
+    }
+
+    pub fn of_running(&self, node: usize) -> &Bits {
+        &self.with[node]
+    }
+
+    pub fn of_deferred(&self, node: usize) -> &Bits {
+        &self.with[self.nodes + node]
+    }
+
+    /// `place` counts among the join's members.
+    pub fn of_arrival(&self, join: usize, place: usize) -> &Bits {
+        &self.with[self.arrivals[join] + place]
     }
 }
 

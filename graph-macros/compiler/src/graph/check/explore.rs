@@ -1,11 +1,12 @@
 //! Follows every run of a graph, over every choice of arms. This is exact if routes are independent
 //! of each other.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, btree_map::Entry};
 
 use super::{
     Behaviour, Bits, Fault, Steps,
     net::{Choice, Net},
+    promises::{Order, Part, Point},
 };
 use crate::graph::{
     ast::Lint,
@@ -21,6 +22,8 @@ struct Moment {
     running: Vec<usize>,
     deferred: Vec<usize>,
     arrivals: Vec<(usize, usize)>,
+    /// The edges that gave the waiting tasks of nodes in `mixed`: whether each was a `for`.
+    given: Vec<(usize, bool)>,
     ended: bool,
     /// Counted up to two.
     exits: u8,
@@ -31,22 +34,42 @@ struct Explorer<'a> {
     budget: usize,
     /// Each moment found, with the one that it came from.
     found: Vec<(Moment, Option<usize>)>,
-    seen: BTreeSet<Moment>,
+    /// The place of each moment in `found`.
+    seen: BTreeMap<Moment, usize>,
+    /// `START`, and then each moment found. Only promises need these.
+    points: Vec<Point>,
+    /// The targets of a `for` that other edges pass a single argument, and so can be sure to run. Only
+    /// promises tell those cases apart.
+    mixed: Bits,
     behaviour: Behaviour,
 }
 
 /// Gives nothing if that would take more than `budget`.
 pub fn explore(net: &Net<'_>, budget: usize) -> Option<Behaviour> {
+    let (model, mut points, mut mixed) = (net.model, Vec::new(), Bits::new(net.len()));
+    if !model.promises.is_empty() {
+        points.push(Point::new(1));
+        for edge in model.edges.iter().filter(|edge| !edge.kind.fan_out) {
+            if let Target::Node(node) = edge.to
+                && model.nodes[node].fanned_out
+            {
+                mixed.add(node);
+            }
+        }
+    }
     let mut explorer = Explorer {
         net,
         budget,
         found: Vec::new(),
-        seen: BTreeSet::new(),
+        seen: BTreeMap::new(),
+        points,
+        mixed,
         behaviour: Behaviour {
             together: vec![Bits::new(net.len()); net.model.nodes.len()],
             ran: Bits::new(net.len()),
             fired: Bits::new(net.len()),
             faults: Vec::new(),
+            order: Order::Exact(Vec::new()),
         },
     };
     explorer.branch(Moment::default(), &[net.start()], None)?;
@@ -55,6 +78,7 @@ pub fn explore(net: &Net<'_>, budget: usize) -> Option<Behaviour> {
         explorer.visit(index)?;
         index += 1;
     }
+    explorer.behaviour.order = Order::Exact(explorer.points);
     Some(explorer.behaviour)
 }
 
@@ -83,6 +107,10 @@ impl Explorer<'_> {
             if !with_itself {
                 together.remove(node);
             }
+            if !self.points.is_empty() {
+                let part = self.part(tasks, &mut moment.given);
+                self.points[index + 1].tasks.push((node, part));
+            }
             moment
                 .arrivals
                 .extend(net.joins_of[node].iter().map(|&join| (join, node)));
@@ -103,6 +131,18 @@ impl Explorer<'_> {
         self.branch(moment, &ran, Some(index))
     }
 
+    /// How one node's `tasks` take part in a step. Their edges are taken out of `given`.
+    fn part(&self, tasks: &[usize], given: &mut Vec<(usize, bool)>) -> Part {
+        let node = tasks[0];
+        let edges = Vec::from_iter(given.extract_if(.., |edge| edge.0 == node));
+        match edges[..] {
+            [] if self.net.model.nodes[node].fanned_out => Part::AnyTasks,
+            [(_, true)] => Part::AnyTasks,
+            [] | [_] if tasks.len() == 1 => Part::OneTask,
+            _ => Part::SeveralTasks,
+        }
+    }
+
     /// Finds every moment that can follow once the vertices have `ran`.
     fn branch(&mut self, moment: Moment, ran: &[usize], parent: Option<usize>) -> Option<()> {
         let mut moments = vec![moment];
@@ -114,8 +154,18 @@ impl Explorer<'_> {
                 moment.running = std::mem::take(&mut moment.deferred);
             }
             self.spend(&moment)?;
-            if self.seen.insert(moment.clone()) {
-                self.found.push((moment, parent));
+            let index = match self.seen.entry(moment) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => {
+                    self.found.push((new.key().clone(), parent));
+                    *new.insert(self.found.len() - 1)
+                }
+            };
+            if !self.points.is_empty() {
+                self.points
+                    .resize_with(self.found.len() + 1, || Point::new(1));
+                let from = parent.map_or(0, |parent| parent + 1);
+                self.points[from].next.push(index + 1);
             }
         }
         Some(())
@@ -153,6 +203,15 @@ impl Explorer<'_> {
             return Some(());
         };
         let node = &self.net.model.nodes[to];
+        if self.mixed.has(to) {
+            let given = (to, edge.kind.fan_out);
+            let before = moment.given.iter().filter(|&&other| other == given).count();
+            // Two lists are as good as one, and three single tasks as two.
+            if before < if edge.kind.fan_out { 1 } else { 2 } {
+                moment.given.push(given);
+                moment.given.sort_unstable();
+            }
+        }
         let tasks = if node.options.defer {
             &mut moment.deferred
         } else {

@@ -4,12 +4,15 @@ mod approximate;
 mod bits;
 mod explore;
 mod net;
+mod promises;
 mod structure;
 mod uneven;
 
 use super::model::{Model, Source};
 pub use bits::Bits;
 use net::Net;
+use promises::Order;
+pub use promises::{Claim, Doubts};
 
 /// Roughly how many tasks exploration may look at, over all its states, before it gives up. Macros
 /// are built without optimisation, and this is a fraction of a second there.
@@ -22,6 +25,8 @@ pub struct Analysis {
     pub together: Vec<Bits>,
     /// The graph was too large to explore, so faults may be found that no run has.
     pub approximate: bool,
+    /// What is left to prove of the promises. Empty if there are faults, which would cause false doubts.
+    pub doubts: Doubts,
 }
 
 /// The tasks of each step of one run. Empty where only an approximation is known.
@@ -78,6 +83,7 @@ struct Behaviour {
     fired: Bits,
     /// Stalls, and runs with the wrong number of exits.
     faults: Vec<Fault>,
+    order: Order,
 }
 
 pub fn check(model: &Model, budget: usize) -> Analysis {
@@ -127,9 +133,15 @@ pub fn check(model: &Model, budget: usize) -> Analysis {
             together.clear();
         }
     }
+    let doubts = if faults.is_empty() && !model.promises.is_empty() {
+        promises::check(&net, behaviour.order, &together)
+    } else {
+        Doubts::default()
+    };
     Analysis {
         faults,
         together,
         approximate,
+        doubts,
     }
 }

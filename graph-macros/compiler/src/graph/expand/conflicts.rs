@@ -2,10 +2,10 @@
 //! what they write, so the two meet in consts.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote;
 use syn::Expr;
 
-use super::{Expansion, calls::maker, local};
+use super::{Expansion, calls::maker, promises::refuse_if};
 use crate::{
     graph::{
         ast::Lint,
@@ -17,7 +17,7 @@ use crate::{
 
 impl Expansion<'_> {
     /// All that the node numbered `index` may write, if `own`, and all that its fallback may.
-    fn writes_of(&self, index: usize, own: bool) -> TokenStream {
+    pub fn writes_of(&self, index: usize, own: bool) -> TokenStream {
         let node = &self.model.nodes[index];
         let own = (own && !node.is_unknown()).then_some(index);
         let fallback = node
@@ -28,7 +28,7 @@ impl Expansion<'_> {
         let (state, deps) = (&self.state, &self.deps);
         let sets = own.into_iter().chain(fallback).map(maker);
         sets.map(|maker| quote!(__rt::writes::<#state, #deps, _>(&#maker)))
-            .reduce(|own, fallback| quote!(#own.or(#fallback)))
+            .reduce(|own, fallback| quote!(#own.or_else(#fallback)))
             .unwrap_or(quote!(__rt::WriteSet::NONE))
     }
 
@@ -48,7 +48,7 @@ impl Expansion<'_> {
     }
 
     pub fn conflicts(&self, analysis: &Analysis) -> TokenStream {
-        let (model, state, message) = (self.model, &self.state, local("message"));
+        let (model, state) = (self.model, &self.state);
         let mut checked = Bits::new(analysis.together.len());
         for node in
             (0..analysis.together.len()).filter(|&node| !model.allows(Lint::WriteConflict, [node]))
@@ -90,12 +90,8 @@ impl Expansion<'_> {
             .filter(|(_, (_, rivals))| !rivals.is_empty());
         let checks = checks.map(|(index, (node, rivals))| {
             let rivals = rivals.iter().map(|(first, last)| quote!((#first, #last)));
-            quote_spanned! {node.ident.span()=>
-                #[allow(long_running_const_eval)]
-                const _: () = if let __rt::Some(#message) = __WRITERS.clash(#index, &[#(#rivals),*]) {
-                    ::core::panic!("{}", #message.as_str())
-                };
-            }
+            let clash = quote!(__WRITERS.clash(#index, &[#(#rivals),*]));
+            refuse_if(&clash, node.ident.span(), node.ident.span())
         });
         let (state_name, approximate) = (pretty(&model.header.state), analysis.approximate);
         quote! {

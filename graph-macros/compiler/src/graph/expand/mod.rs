@@ -4,6 +4,7 @@ mod calls;
 mod conflicts;
 mod layout;
 mod nodes;
+mod promises;
 mod routes;
 mod scope;
 mod storage;
@@ -73,6 +74,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
         (expansion.layout(), expansion.calls(), expansion.policy());
     let (route, codecs, durable) = (expansion.route(), expansion.codecs(), expansion.durable());
     let (writes, conflicts) = (expansion.writes(), expansion.conflicts(analysis));
+    let promises = expansion.promises(analysis);
 
     let (engine, given) = (quote!(__rt::Arc<dyn __rt::Engine<__State>>), local("deps"));
     let is_unit = |deps: &Type| matches!(deps, Type::Tuple(tuple) if tuple.elems.is_empty());
@@ -162,6 +164,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
             #readiness
             #durable
             #conflicts
+            #promises
         };
     }
 }

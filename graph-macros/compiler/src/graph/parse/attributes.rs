@@ -7,9 +7,10 @@ use syn::{
     punctuated::Punctuated, spanned::Spanned,
 };
 
+use super::promises;
 use crate::{
     errors::{Errors, error, nearest, unknown},
-    graph::ast::{Lint, Options, Retry},
+    graph::ast::{Lint, Options, Retry, Terms},
 };
 
 const LINTS: [(&str, Lint); 3] = [
@@ -19,13 +20,16 @@ const LINTS: [(&str, Lint); 3] = [
 ];
 
 /// Each attribute of a node, with an example.
-const ON_NODES: [(&str, &str); 7] = [
+const ON_NODES: [(&str, &str); 10] = [
     ("retry", "retry(3)"),
     ("timeout", "timeout(30s)"),
     ("on_error", "on_error(fallback)"),
     ("concurrency", "concurrency(8)"),
     ("defer", "defer"),
     ("alias", "alias(old_name)"),
+    ("after", "after(review)"),
+    ("at_most_once", "at_most_once"),
+    ("needs", "needs(field)"),
     ("allow", "allow(write_conflict)"),
 ];
 
@@ -89,6 +93,14 @@ fn add(attr: Attribute, options: &mut Options) -> syn::Result<()> {
                 "put the `#[cfg]` on two versions of the node's function, or before `graph!`";
             return Err(error(word.span(), problem, help));
         }
+        "unchanged" => {
+            let help = "say since which node, as in `#[after(review, unchanged(amount))]`";
+            return Err(error(
+                word.span(),
+                "`unchanged` is a part of `#[after]`",
+                help,
+            ));
+        }
         _ => {}
     }
     let Some((_, example)) = ON_NODES.iter().find(|(known, _)| *known == name) else {
@@ -99,7 +111,10 @@ fn add(attr: Attribute, options: &mut Options) -> syn::Result<()> {
         ));
     };
     let has_arguments = matches!(&attr.meta, Meta::List(list) if !list.tokens.is_empty());
-    if has_arguments == (name == "defer") {
+    let is_flag = name == "defer" || name == "at_most_once";
+    if has_arguments == is_flag
+        || (name == "at_most_once" && attr.meta.require_name_value().is_ok())
+    {
         return Err(error(
             word.span(),
             format!("malformed `#[{name}]`"),
@@ -122,6 +137,14 @@ fn add(attr: Attribute, options: &mut Options) -> syn::Result<()> {
             .replace(attr.parse_args_with(count)?)
             .is_some(),
         "defer" => std::mem::replace(&mut options.defer, true),
+        "after" | "at_most_once" | "needs" => {
+            options.promises.push(match name.as_str() {
+                "after" => promises::after(&attr)?,
+                "needs" => promises::needs(&attr)?,
+                _ => promises::promise(&attr, Terms::AtMostOnce),
+            });
+            false
+        }
         "alias" => {
             let aliases = attr.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated)?;
             options.aliases.extend(aliases);
@@ -221,13 +244,14 @@ fn duration(input: ParseStream) -> syn::Result<TokenStream> {
         "s" => 1e9,
         "m" => 60e9,
         "h" => 3600e9,
+        "d" => 86_400e9,
         _ => f64::NAN,
     };
     let nanos = digits
         .parse::<f64>()
         .map_or(f64::NAN, |number| number * nanos_per_unit);
     if nanos.is_nan() {
-        let help = "write a number with a unit, such as `250ms`, `30s`, `5m` or `1h`";
+        let help = "write a number with a unit, such as `250ms`, `30s`, `5m`, `1h` or `3d`";
         return Err(error(lit.span(), "expected a duration", help));
     }
     let nanos = nanos.round() as u64;

@@ -2,6 +2,7 @@
 
 mod attributes;
 mod edges;
+mod promises;
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::{

@@ -2,6 +2,7 @@
 
 mod chains;
 mod edges;
+mod promises;
 
 use std::collections::{HashMap, HashSet};
 
@@ -42,6 +43,7 @@ pub fn resolve(graph: ast::Graph, errors: &mut Errors) -> Model {
         joins: Vec::new(),
         edges: Vec::new(),
         rules: Vec::new(),
+        promises: Vec::new(),
         edges_missing: graph.edges_missing || graph.nodes_missing,
     };
     let mut resolver = Resolver {
@@ -63,6 +65,7 @@ pub fn resolve(graph: ast::Graph, errors: &mut Errors) -> Model {
     for statement in graph.statements {
         resolver.statement(statement);
     }
+    resolver.promises();
     resolver.mark_forks();
     resolver.check_arguments();
     resolver.model
