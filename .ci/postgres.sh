@@ -26,7 +26,7 @@ postgres_start() {
         cat >>data/postgresql.conf <<CONF
 listen_addresses = '127.0.0.1'
 port = $port
-unix_socket_directories = ''
+unix_socket_directories = '$dir'
 ssl = on
 ssl_cert_file = '$dir/server.crt'
 ssl_key_file = '$dir/server.key'
@@ -34,18 +34,22 @@ CONF
         # SCRAM is slow in a debug build, and the tests connect hundreds of times.
         cat >data/pg_hba.conf <<CONF
 hostssl all tls_only 127.0.0.1/32 scram-sha-256
+hostnossl all plain_only 127.0.0.1/32 password
 host all postgres,graph 127.0.0.1/32 password
+local all graph password
 CONF
     )
     export GRAPH_POSTGRES_CTL="env -C $dir $AS_POSTGRES $bin/pg_ctl -D data -l log -s -w"
     export GRAPH_POSTGRES_ADMIN_URL=postgres://postgres:secret@127.0.0.1:$port/postgres
     export GRAPH_POSTGRES_URL=postgres://graph:secret@127.0.0.1:$port/graph
     export GRAPH_POSTGRES_TLS_URL=postgres://tls_only:secret@127.0.0.1:$port/tls_only
-    export GRAPH_POSTGRES_CA=$dir/ca.crt
+    export GRAPH_POSTGRES_CA=$dir/ca.crt GRAPH_POSTGRES_SOCKETS=$dir
+    export GRAPH_POSTGRES_PROGRAMS=$bin
     $GRAPH_POSTGRES_CTL start
     "$bin/psql" -q -v ON_ERROR_STOP=1 "$GRAPH_POSTGRES_ADMIN_URL" <<SQL
 CREATE USER graph PASSWORD 'secret';
 CREATE USER tls_only PASSWORD 'secret';
+CREATE USER plain_only PASSWORD 'secret' IN ROLE graph;
 CREATE DATABASE graph OWNER graph;
 CREATE DATABASE tls_only OWNER tls_only;
 CREATE DATABASE graph_latin1 OWNER graph TEMPLATE template0 ENCODING LATIN1;

@@ -1,8 +1,10 @@
 #!/usr/bin/env bash
-# The PostgreSQL store and threads on a real server, and both databases on a disk that fills.
+# The PostgreSQL store and threads on a real server, behind PgBouncer and across a failover, and both
+# databases on a disk that fills.
 source "$(dirname "$0")/../lib.sh"
 source .ci/postgres.sh
 
+apt_install pgbouncer
 scratch=$(mktemp -d)
 chmod 755 "$scratch"
 export GRAPH_SMALL_DISK=$scratch/small
@@ -18,5 +20,5 @@ CREATE DATABASE graph_small OWNER graph TABLESPACE small;
 SQL
 export GRAPH_POSTGRES_SMALL_URL=${GRAPH_POSTGRES_URL}_small
 
-cargo test --test postgres --test durability -- --ignored --skip outages:: --test-threads 4
+PGPASSWORD=secret cargo test --test postgres --test durability -- --ignored --skip outages:: --test-threads 4
 cargo test --test durability -- --ignored outages:: --test-threads 1

@@ -1,21 +1,47 @@
-use std::{fmt, time::Duration};
+//! The settings of a store, and connecting with them.
 
-use deadpool_postgres::{Hook, HookError, Manager, Pool, Runtime};
+use std::{env, fmt, sync::Arc};
+
 use graph_runtime::store::{Durability, StoreError};
-use tokio_postgres::{Config, config::SslMode};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{
-    PostgresStore,
     error::{self, OrStoreError},
+    pool::{Pool, Servers},
     schema,
-    sql::{self, Statements},
+    settings::Settings,
+    sql::Statements,
+    store::PostgresStore,
     tls,
     writer::Writer,
 };
 
-/// How long to wait for a server that does not answer, unless the URL says otherwise.
-const PATIENCE: Duration = Duration::from_secs(30);
+impl PostgresStore {
+    /// Connects with the default settings. See [`PostgresStore::builder`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`PostgresBuilder::connect`].
+    pub async fn connect(url: impl AsRef<str>) -> Result<Self, StoreError> {
+        Self::builder(url).connect().await
+    }
+
+    /// The default settings, to change before connecting.
+    ///
+    /// `url` is a connection string of libpq's: `postgres://user:password@host:port/database?option=value`,
+    /// or `option=value` pairs. If it has no password, `PGPASSWORD` is used.
+    ///
+    /// With `sslmode=require` or `verify-full`, the server must prove its name with a certificate.
+    /// The default, `prefer`, encrypts if the server offers to, and checks nothing.
+    pub fn builder(url: impl AsRef<str>) -> PostgresBuilder {
+        PostgresBuilder {
+            url: url.as_ref().to_owned(),
+            schema: None,
+            durability: Durability::default(),
+            pool_size: 8,
+            root_certificates: None,
+        }
+    }
+}
 
 /// The settings of a [`PostgresStore`] that is yet to be connected.
 #[derive(Clone)]
@@ -29,19 +55,9 @@ pub struct PostgresBuilder {
 }
 
 impl PostgresBuilder {
-    pub(crate) fn new(url: &str) -> Self {
-        Self {
-            // The driver lacks this name for what its `require` does here.
-            url: url.replace("sslmode=verify-full", "sslmode=require"),
-            schema: None,
-            durability: Durability::default(),
-            pool_size: 8,
-            root_certificates: None,
-        }
-    }
-
     /// The schema that holds the tables, created if need be. The default is the first on the
-    /// connection's search path, which is usually `public`.
+    /// connection's search path that has the tables already, or else the first on that path, which
+    /// is usually `public`.
     pub fn schema(mut self, name: impl Into<String>) -> Self {
         self.schema = Some(name.into());
         self
@@ -74,63 +90,24 @@ impl PostgresBuilder {
     /// version of this crate. Nothing is then changed. [`StoreError::Unavailable`] if the server
     /// cannot be reached or trusted, and [`StoreError::Other`] for a wrong setting or password.
     pub async fn connect(self) -> Result<PostgresStore, StoreError> {
-        let config = self.config()?;
-        let (mode, roots) = (config.get_ssl_mode(), self.root_certificates.clone());
-        let tls = tokio::task::spawn_blocking(move || tls::connector(mode, roots.as_deref()));
+        let settings = Settings::new(&self.url, self.root_certificates, |name| {
+            env::var(name).ok()
+        });
+        let settings = settings.map_err(|cause| {
+            StoreError::Other(format!("invalid connection string: {cause}").into())
+        })?;
+        let tls = tokio::task::spawn_blocking(move || tls::connector(settings.verification));
         let tls = tls.await.map_err(|_| error::shut_down())?;
         let tls = tls.map_err(StoreError::Other)?;
 
-        let pool = self.pool(&config, &tls, self.pool_size)?;
-        let mut client = pool.get().await.or_store_error()?;
-        let schema = schema::prepare(&mut client, self.schema.as_deref()).await?;
-        let sql = Statements::new(&schema);
-        let writer = Writer::start(self.pool(&config, &tls, 1)?, sql.clone());
+        let servers = Servers::new(settings.hosts, tls, self.durability);
+        let new_pool = |size| Pool::new(&servers, size).map_err(|e| StoreError::Other(e.into()));
+        let pool = new_pool(self.pool_size)?;
+        let mut pooled = pool.get().await.or_store_error()?;
+        let schema = schema::prepare(&mut pooled.connection.client, self.schema.as_deref()).await?;
+        let sql = Arc::new(Statements::new(&schema));
+        let writer = Writer::start(new_pool(1)?, sql.clone());
         Ok(PostgresStore { pool, sql, writer })
-    }
-
-    fn config(&self) -> Result<Config, StoreError> {
-        let parsed = self.url.parse::<Config>();
-        let mut config = parsed.map_err(|error| StoreError::Other(error::cause(error.into())))?;
-        if self.root_certificates.is_some() {
-            config.ssl_mode(SslMode::Require);
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("graph-postgres");
-        }
-        if config.get_tcp_user_timeout().is_none() {
-            config.tcp_user_timeout(PATIENCE);
-        }
-        if config.get_keepalives_idle() == Config::new().get_keepalives_idle() {
-            config.keepalives_idle(PATIENCE);
-        }
-        Ok(config)
-    }
-
-    fn pool(
-        &self,
-        config: &Config,
-        tls: &MakeRustlsConnect,
-        size: usize,
-    ) -> Result<Pool, StoreError> {
-        let durability = self.durability;
-        let set_up = Hook::async_fn(move |client, _| {
-            Box::pin(async move {
-                let done = client.batch_execute(&sql::session(durability)).await;
-                done.map_err(HookError::Backend)
-            })
-        });
-        // The driver's own timeout is for each host, and does not cover the handshake.
-        let hosts = u32::try_from(config.get_hosts().len()).unwrap_or(1).max(1);
-        let each = config.get_connect_timeout().copied().unwrap_or(PATIENCE);
-        let mut config = config.clone();
-        config.connect_timeout(each);
-        Pool::builder(Manager::new(config, tls.clone()))
-            .max_size(size)
-            .runtime(Runtime::Tokio1)
-            .create_timeout(Some(each.saturating_mul(hosts)))
-            .post_create(set_up)
-            .build()
-            .map_err(|error| StoreError::Other(error.into()))
     }
 }
 

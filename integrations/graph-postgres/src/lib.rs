@@ -9,153 +9,17 @@
 //! ```
 
 mod builder;
+mod connection;
+mod conninfo;
 mod error;
+mod pool;
+mod process_id;
 mod schema;
+mod settings;
 mod sql;
+mod store;
 mod tls;
 mod writer;
 
-use std::{fmt, ops::RangeInclusive, sync::Arc};
-
-use deadpool_postgres::Pool;
-use graph_runtime::{
-    async_trait,
-    store::{Batch, Claim, Key, Lease, Record, Store, StoreError, ThreadId},
-};
-use tokio_postgres::{Row, types::ToSql};
-
 pub use builder::PostgresBuilder;
-
-use crate::{error::OrStoreError, sql::Statements, writer::Writer};
-
-/// A [`Store`] in a PostgreSQL database.
-///
-/// Clones share a pool of connections, and writes that arrive together share a commit, so connect
-/// once and clone it. It works for as long as the tokio runtime on which it was connected.
-#[derive(Clone)]
-pub struct PostgresStore {
-    pool: Pool,
-    sql: Statements,
-    writer: Writer,
-}
-
-type Param = Box<dyn ToSql + Send + Sync>;
-
-/// Owned parameters for [`PostgresStore::query`].
-macro_rules! params {
-    ($($value:expr),*) => { vec![$(Box::new($value) as Param),*] };
-}
-
-impl PostgresStore {
-    /// Connects with the default settings. See [`PostgresStore::builder`].
-    ///
-    /// # Errors
-    ///
-    /// As for [`PostgresBuilder::connect`].
-    pub async fn connect(url: impl AsRef<str>) -> Result<Self, StoreError> {
-        Self::builder(url).connect().await
-    }
-
-    /// The default settings, to change before connecting.
-    ///
-    /// `url` is `postgres://user:password@host:port/database?option=value`, or `key=value` pairs.
-    /// With `sslmode=require` or `verify-full`, the server must prove its name with a certificate.
-    /// The default, `prefer`, encrypts if the server offers to, and checks nothing.
-    pub fn builder(url: impl AsRef<str>) -> PostgresBuilder {
-        PostgresBuilder::new(url.as_ref())
-    }
-
-    /// Runs in a task of its own, so that a caller who stops polling keeps no connection.
-    async fn query(&self, sql: &Arc<str>, params: Vec<Param>) -> Result<Vec<Row>, StoreError> {
-        let (pool, sql) = (self.pool.clone(), sql.clone());
-        let task = tokio::spawn(async move {
-            let client = pool.get().await.or_store_error()?;
-            let statement = client.prepare_cached(&sql).await.or_store_error()?;
-            let params: Vec<_> = params.iter().map(|param| &**param as _).collect();
-            client.query(&statement, &params).await.or_store_error()
-        });
-        task.await.unwrap_or_else(|_| Err(error::shut_down()))
-    }
-}
-
-impl fmt::Debug for PostgresStore {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("PostgresStore").finish_non_exhaustive()
-    }
-}
-
-#[async_trait]
-impl Store for PostgresStore {
-    async fn acquire(&self, lease: &Lease, claim: Claim) -> Result<(), StoreError> {
-        let (thread, ttl) = (lease.thread().to_string(), lease.ttl().as_secs_f64());
-        let params = params![thread, lease.owner(), ttl, claim == Claim::TakeOver];
-        let rows = self.query(&self.sql.acquire, params).await?;
-        rows.first().map(drop).ok_or(StoreError::Busy)
-    }
-
-    async fn renew(&self, lease: &Lease) -> Result<(), StoreError> {
-        let (thread, ttl) = (lease.thread().to_string(), lease.ttl().as_secs_f64());
-        let params = params![thread, lease.owner(), ttl];
-        let rows = self.query(&self.sql.renew, params).await?;
-        rows.first().map(drop).ok_or(StoreError::LeaseLost)
-    }
-
-    async fn release(&self, lease: &Lease) -> Result<(), StoreError> {
-        let params = params![lease.thread().to_string(), lease.owner()];
-        self.query(&self.sql.release, params).await.map(drop)
-    }
-
-    async fn is_leased(&self, thread: &ThreadId) -> Result<bool, StoreError> {
-        let rows = self.query(&self.sql.is_leased, params![thread.to_string()]);
-        Ok(!rows.await?.is_empty())
-    }
-
-    async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError> {
-        self.writer.write(lease.clone(), batch).await
-    }
-
-    async fn read(
-        &self,
-        thread: &ThreadId,
-        keys: RangeInclusive<Key>,
-        limit: usize,
-    ) -> Result<Vec<Record>, StoreError> {
-        let [a, b, c, d] = bounds(&keys);
-        let params = params![thread.to_string(), a, b, c, d, bigint(limit)];
-        let rows = self.query(&self.sql.read, params).await?;
-        let record = |row: Row| {
-            let part = |column| row.try_get(column).map(i64::cast_unsigned);
-            let (key, bytes) = (Key::new(part(0)?, part(1)?), row.try_get(2)?);
-            Ok::<_, tokio_postgres::Error>(Record { key, bytes })
-        };
-        let records: Result<_, _> = rows.into_iter().map(record).collect();
-        records.or_store_error()
-    }
-
-    async fn list(
-        &self,
-        prefix: &str,
-        after: Option<&ThreadId>,
-        limit: usize,
-    ) -> Result<Vec<ThreadId>, StoreError> {
-        // PostgreSQL refuses a NUL in text, and no id has one.
-        if prefix.contains('\0') {
-            return Ok(Vec::new());
-        }
-        let after = after.map_or("", ThreadId::as_str);
-        let params = params![prefix.to_owned(), after.to_owned(), bigint(limit)];
-        let rows = self.query(&self.sql.list, params).await?;
-        let id = |row: &Row| ThreadId::new(row.try_get::<_, &str>(0).or_store_error()?);
-        rows.iter().map(id).collect()
-    }
-}
-
-/// A number as PostgreSQL holds it. Only limits and the ends of ranges can be too large.
-fn bigint(number: impl TryInto<i64>) -> i64 {
-    number.try_into().unwrap_or(i64::MAX)
-}
-
-fn bounds(keys: &RangeInclusive<Key>) -> [i64; 4] {
-    let (low, high) = (keys.start(), keys.end());
-    [low.checkpoint, low.entry, high.checkpoint, high.entry].map(bigint)
-}
+pub use store::PostgresStore;

@@ -1,7 +1,7 @@
 //! The tables: whose they are, and bringing them up to date.
 
 use graph_runtime::store::StoreError;
-use tokio_postgres::{Client, Transaction, error::SqlState};
+use tokio_postgres::{Client, IsolationLevel, Transaction, error::SqlState, types::Type};
 
 use crate::error::OrStoreError;
 
@@ -29,8 +29,14 @@ const MIGRATIONS: &[&str] = &[r#"
 const LOCK: i64 = 0x4772_5274_5363_686d;
 
 /// Leaves the tables at the current version, and returns the schema's name, quoted for SQL.
+///
+/// All of this is one transaction with no prepared statement, so it works behind a pooler too.
 pub(crate) async fn prepare(client: &mut Client, name: Option<&str>) -> Result<String, StoreError> {
-    let db = client.transaction().await.or_store_error()?;
+    // A stricter level would hide the tables that another process made while we waited for the lock.
+    let db = client
+        .build_transaction()
+        .isolation_level(IsolationLevel::ReadCommitted);
+    let db = db.start().await.or_store_error()?;
     // The timeout frees the lock if this process stalls while it has it.
     let lock = format!(
         "SET LOCAL idle_in_transaction_session_timeout = '60s'; SELECT pg_advisory_xact_lock({LOCK})"
@@ -62,11 +68,22 @@ async fn enter(db: &Transaction<'_>, name: Option<&str>) -> Result<String, Store
         let text = "a schema's name must have 1 to 63 bytes, and no NUL";
         return Err(StoreError::Other(text.into()));
     }
-    let look_up =
-        "SELECT quote_ident(name), EXISTS (SELECT FROM pg_namespace WHERE nspname = name),
-                          current_setting('server_encoding')
-                   FROM coalesce($1::text, current_schema(), 'public') AS name";
-    let row = db.query_one(look_up, &[&name]).await.or_store_error()?;
+    // Existing tables come before `current_schema()`, which changes whenever someone creates a
+    // schema that is earlier on the search path.
+    let look_up = "
+        WITH existing AS (
+            SELECT schemaname
+            FROM unnest(current_schemas(false)) WITH ORDINALITY AS path (schemaname, position)
+            JOIN pg_tables USING (schemaname)
+            WHERE tablename = 'graph_runtime_version' ORDER BY position LIMIT 1
+        )
+        SELECT quote_ident(name), EXISTS (SELECT FROM pg_namespace WHERE nspname = name),
+               current_setting('server_encoding')
+        FROM coalesce($1, (TABLE existing), current_schema(), 'public') AS name";
+    let row = db
+        .query_typed_one(look_up, &[(&name, Type::TEXT)])
+        .await
+        .or_store_error()?;
     let (schema, exists, encoding): (String, bool, &str) = (row.get(0), row.get(1), row.get(2));
     if !["UTF8", "SQL_ASCII"].contains(&encoding) {
         return Err(incompatible(format!(
@@ -86,12 +103,15 @@ async fn enter(db: &Transaction<'_>, name: Option<&str>) -> Result<String, Store
 async fn version(db: &Transaction<'_>, schema: &str) -> Result<usize, StoreError> {
     let look_up = "SELECT FROM pg_tables
                    WHERE quote_ident(schemaname) = $1 AND tablename = 'graph_runtime_version'";
-    let table = db.query_opt(look_up, &[&schema]).await.or_store_error()?;
+    let table = db
+        .query_typed_opt(look_up, &[(&schema, Type::TEXT)])
+        .await
+        .or_store_error()?;
     if table.is_none() {
         return Ok(0);
     }
     let latest = "SELECT max(schema_version) FROM graph_runtime_version";
-    let row = db.query_one(latest, &[]).await;
+    let row = db.query_typed_one(latest, &[]).await;
     let row = row.map_err(|error| blame_foreign_tables(error, schema))?;
     let version = row.try_get(0).ok().and_then(|n: i32| n.try_into().ok());
     version.ok_or_else(|| foreign(schema))

@@ -1,43 +1,72 @@
 //! The statements. Each call is a single one, so no lock is ever held while waiting for a client.
 
-use std::sync::Arc;
+use std::ops::RangeInclusive;
 
-use graph_runtime::store::Durability;
+use graph_runtime::store::{Durability, Key};
+use tokio_postgres::types::Type;
 
-/// Sets up a new connection, whatever the database's defaults are.
-///
-/// Every statement here is meant to walk a primary key. The planner's settings hold it to that,
+/// Every statement here is meant to walk a primary key. These settings hold the planner to that,
 /// with one plan for each statement, even when that plan is made while the tables are empty.
-pub(crate) fn session(durability: Durability) -> String {
-    let commit = match durability {
-        Durability::Relaxed => "SET synchronous_commit = off",
+const PLANNER: [&str; 6] = [
+    "plan_cache_mode = force_generic_plan",
+    "enable_seqscan = off",
+    "enable_bitmapscan = off",
+    "enable_hashjoin = off",
+    "enable_mergejoin = off",
+    "jit = off",
+];
+
+/// Overrides the database's defaults, for the session or, if `is_local`, for one transaction.
+fn settings(durability: Durability, is_local: bool) -> String {
+    let set = if is_local { "SET LOCAL" } else { "SET" };
+    let planner = PLANNER.map(|setting| format!("{set} {setting};")).concat();
+    match durability {
+        Durability::Relaxed => format!("{planner} {set} synchronous_commit = off;"),
         // The other levels all wait for the disk, and differ in what they ask of standbys.
-        _ => {
-            "SELECT set_config('synchronous_commit', 'on', false)
-             WHERE current_setting('synchronous_commit') = 'off'"
-        }
-    };
-    format!(
-        "SET default_transaction_isolation = 'read committed';
-         SET plan_cache_mode = force_generic_plan;
-         SET enable_seqscan = off; SET enable_bitmapscan = off;
-         SET enable_hashjoin = off; SET enable_mergejoin = off; SET jit = off;
-         {commit}"
-    )
+        _ => format!(
+            "{planner} SELECT set_config('synchronous_commit', 'on', {is_local})
+             WHERE current_setting('synchronous_commit') = 'off';"
+        ),
+    }
 }
 
-#[derive(Clone)]
+/// Sets up a session that no other client will use.
+pub(crate) fn set_up_session(durability: Durability) -> String {
+    "SET default_transaction_isolation = 'read committed';".to_owned()
+        + &settings(durability, false)
+}
+
+/// Begins a transaction behind a pooler, with settings that end when it does.
+pub(crate) fn begin_pooled(durability: Durability, needs_primary: bool) -> String {
+    // The timeout frees the locks of a client that stalls between a statement and its `COMMIT`.
+    let mut begin = "BEGIN ISOLATION LEVEL READ COMMITTED;
+                     SET LOCAL idle_in_transaction_session_timeout = '10s';"
+        .to_owned();
+    if needs_primary {
+        // The server behind a pooler can become a standby while our connection stays open. Asking
+        // for a transaction id fails there, so that not even a read goes through.
+        begin += "SELECT txid_current() WHERE pg_is_in_recovery();";
+    }
+    begin + &settings(durability, true)
+}
+
+/// A statement, with the types of its parameters so that it can be sent without being prepared.
+pub(crate) struct Statement {
+    pub text: String,
+    pub types: Vec<Type>,
+}
+
 pub(crate) struct Statements {
-    pub(crate) acquire: Arc<str>,
-    pub(crate) renew: Arc<str>,
-    pub(crate) release: Arc<str>,
-    pub(crate) is_leased: Arc<str>,
-    pub(crate) read: Arc<str>,
-    pub(crate) list: Arc<str>,
-    /// Puts for many threads. Returns the positions of the writers whose leases held.
-    pub(crate) put: Arc<str>,
-    /// The same, with deletions.
-    pub(crate) delete_and_put: Arc<str>,
+    pub acquire: Statement,
+    pub renew: Statement,
+    pub release: Statement,
+    pub is_leased: Statement,
+    pub read: Statement,
+    pub list: Statement,
+    /// Puts records for many threads, and returns the positions of the writers whose leases held.
+    pub put: Statement,
+    /// Does the same as `put`, and deletes ranges of records too.
+    pub delete_and_put: Statement,
 }
 
 impl Statements {
@@ -74,45 +103,84 @@ impl Statements {
                             AND (checkpoint, entry) BETWEEN (a, b) AND (c, d) OFFSET 0) AS doomed
                  WHERE (writer, checkpoint, entry) NOT IN (SELECT * FROM unnest($3, $4, $5))))"
         );
+        let statement = |types: &[Type], text| Statement {
+            text,
+            types: types.to_vec(),
+        };
+        let mut put_types = vec![Type::TEXT_ARRAY];
+        put_types.extend([Type::INT8_ARRAY; 4]);
+        put_types.push(Type::BYTEA_ARRAY);
+        let delete_types = [&put_types[..], &[Type::INT8_ARRAY; 5]].concat();
         Self {
-            acquire: format!(
-                "INSERT INTO {leases} AS lease VALUES ($1, $2, {expiry})
+            acquire: statement(
+                &[Type::TEXT, Type::INT8, Type::FLOAT8, Type::BOOL],
+                format!(
+                    "INSERT INTO {leases} AS lease VALUES ($1, $2, {expiry})
                  ON CONFLICT (thread) DO UPDATE SET owner = $2, expires = {expiry}
                  WHERE $4 OR lease.owner = $2 OR lease.expires <= clock_timestamp()
                  RETURNING true"
-            )
-            .into(),
-            renew: format!(
-                "UPDATE {leases} SET expires = {expiry} WHERE thread = $1 AND owner = $2
+                ),
+            ),
+            renew: statement(
+                &[Type::TEXT, Type::INT8, Type::FLOAT8],
+                format!(
+                    "UPDATE {leases} SET expires = {expiry} WHERE thread = $1 AND owner = $2
                  RETURNING true"
-            )
-            .into(),
-            release: format!("DELETE FROM {leases} WHERE thread = $1 AND owner = $2").into(),
-            is_leased: format!(
-                "SELECT FROM {leases} WHERE thread = $1 AND expires > clock_timestamp()"
-            )
-            .into(),
+                ),
+            ),
+            release: statement(
+                &[Type::TEXT, Type::INT8],
+                format!("DELETE FROM {leases} WHERE thread = $1 AND owner = $2"),
+            ),
+            is_leased: statement(
+                &[Type::TEXT],
+                format!("SELECT FROM {leases} WHERE thread = $1 AND expires > clock_timestamp()"),
+            ),
             // A comparison of rows does not end an index scan; the plain one on `checkpoint` does.
-            read: format!(
-                "SELECT checkpoint, entry, bytes FROM {records}
+            read: statement(
+                &[
+                    Type::TEXT,
+                    Type::INT8,
+                    Type::INT8,
+                    Type::INT8,
+                    Type::INT8,
+                    Type::INT8,
+                ],
+                format!(
+                    "SELECT checkpoint, entry, bytes FROM {records}
                  WHERE thread = $1 AND checkpoint BETWEEN $2 AND $4
                    AND (checkpoint, entry) BETWEEN ($2, $3) AND ($4, $5)
                  ORDER BY checkpoint DESC, entry DESC LIMIT $6"
-            )
-            .into(),
+                ),
+            ),
             // Hops from each thread to the next, so the cost does not grow with their histories.
-            list: format!(
-                "WITH RECURSIVE found (name) AS (
+            list: statement(
+                &[Type::TEXT, Type::TEXT, Type::INT8],
+                format!(
+                    "WITH RECURSIVE found (name) AS (
                      SELECT min(thread) FROM {records} WHERE thread >= $1 AND thread > $2
                      UNION ALL
                      SELECT (SELECT min(thread) FROM {records} WHERE thread > name)
                      FROM found WHERE starts_with(name, $1)
                  )
                  SELECT name FROM found WHERE starts_with(name, $1) LIMIT $3"
-            )
-            .into(),
-            put: format!("{put} SELECT writer FROM held").into(),
-            delete_and_put: format!("{put}, gone AS ({delete}) SELECT writer FROM held").into(),
+                ),
+            ),
+            put: statement(&put_types, format!("{put} SELECT writer FROM held")),
+            delete_and_put: statement(
+                &delete_types,
+                format!("{put}, gone AS ({delete}) SELECT writer FROM held"),
+            ),
         }
     }
+}
+
+/// A number as PostgreSQL holds it. Only limits and the ends of ranges can be too large.
+pub(crate) fn bigint(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+pub(crate) fn bounds(keys: &RangeInclusive<Key>) -> [i64; 4] {
+    let (low, high) = (keys.start(), keys.end());
+    [low.checkpoint, low.entry, high.checkpoint, high.entry].map(bigint)
 }

@@ -1,16 +1,15 @@
 //! Commits. The writes that arrive during one commit share the next: one statement and one sync.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
-use deadpool_postgres::Pool;
 use graph_runtime::store::{Batch, Lease, StoreError};
 use tokio::sync::{mpsc, oneshot};
 use tokio_postgres::types::ToSql;
 
 use crate::{
-    bigint, bounds,
     error::{self, Failure},
-    sql::Statements,
+    pool::Pool,
+    sql::{Statements, bigint, bounds},
 };
 
 /// A group stops growing at this many writes, or this many bytes.
@@ -28,7 +27,7 @@ struct Write {
 }
 
 impl Writer {
-    pub(crate) fn start(pool: Pool, sql: Statements) -> Self {
+    pub(crate) fn start(pool: Pool, sql: Arc<Statements>) -> Self {
         let (sender, inbox) = mpsc::unbounded_channel();
         tokio::spawn(Committer { pool, sql }.run(inbox));
         Self(sender)
@@ -48,7 +47,7 @@ impl Writer {
 
 struct Committer {
     pool: Pool,
-    sql: Statements,
+    sql: Arc<Statements>,
 }
 
 impl Committer {
@@ -94,10 +93,9 @@ impl Committer {
             params.extend(deletes.iter().map(|column| column as &(dyn ToSql + Sync)));
             sql = &self.sql.delete_and_put;
         }
-        let client = self.pool.get().await?;
-        let statement = client.prepare_cached(sql).await?;
         // This returns only after the commit, which follows the rows.
-        Ok(client.query_scalar(&statement, &params).await?)
+        let rows = self.pool.query(sql, &params).await?;
+        rows.iter().map(|row| Ok(row.try_get(0)?)).collect()
     }
 }
 

@@ -1,5 +1,9 @@
 //! The PostgreSQL store on the real server that .ci/checks/postgres.sh starts.
 
+mod cluster;
+mod connecting;
+mod deployments;
+
 use std::{env, fs, time::Duration};
 
 use graph_postgres::{PostgresBuilder, PostgresStore};
@@ -118,7 +122,7 @@ async fn foreign_or_newer_tables_are_refused_untouched() {
 #[ignore = "needs PostgreSQL"]
 async fn tables_of_version_1_are_taken_up() {
     let scratch = Scratch::new("version_1").await;
-    let (schema, tables) = (&scratch.schema, include_str!("fixtures/version-1.sql"));
+    let (schema, tables) = (&scratch.schema, include_str!("../fixtures/version-1.sql"));
     let create = format!("CREATE SCHEMA {schema};\n{tables}");
     scratch.run(&create).await;
 

@@ -1,0 +1,75 @@
+//! One connection, which leads either straight to a server or to a pooler such as PgBouncer.
+
+use deadpool_postgres::ClientWrapper;
+use graph_runtime::store::Durability;
+use tokio_postgres::{Config, Error, Row, types::ToSql};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::{
+    process_id,
+    sql::{self, Statement},
+};
+
+pub(crate) type Params<'a> = [&'a (dyn ToSql + Sync)];
+
+pub(crate) struct Connection {
+    pub client: ClientWrapper,
+    /// Whether the server took writes when the connection was made.
+    pub is_writable: bool,
+    route: Route,
+}
+
+enum Route {
+    /// The server's session is ours alone, so it keeps our settings and prepared statements.
+    Direct,
+    /// Other clients may use the session between our transactions, so we leave nothing in it.
+    Pooled { begin: String },
+}
+
+impl Connection {
+    pub async fn open(
+        config: &Config,
+        tls: MakeRustlsConnect,
+        durability: Durability,
+    ) -> Result<Self, Error> {
+        let (client, driver) = config.connect(tls).await?;
+        let client = ClientWrapper::new(client, tokio::spawn(async { _ = driver.await }));
+        let about = "SELECT pg_backend_pid(), current_setting('transaction_read_only') = 'off'";
+        let about = client.query_typed_one(about, &[]).await?;
+        let (backend, is_writable) = (about.try_get(0)?, about.try_get(1)?);
+        // A pooler announces a made-up id, since it has not yet chosen a server process for us.
+        let route = if process_id::announced(&client).await == Some(backend) {
+            client
+                .batch_execute(&sql::set_up_session(durability))
+                .await?;
+            Route::Direct
+        } else {
+            let begin = sql::begin_pooled(durability, is_writable);
+            Route::Pooled { begin }
+        };
+        Ok(Self {
+            client,
+            is_writable,
+            route,
+        })
+    }
+
+    /// Runs the statement and commits it, in one round trip on either route.
+    pub async fn query(&self, sql: &Statement, params: &Params<'_>) -> Result<Vec<Row>, Error> {
+        let client = &self.client;
+        let Route::Pooled { begin } = &self.route else {
+            let prepared = client.prepare_typed_cached(&sql.text, &sql.types).await?;
+            return client.query(&prepared, params).await;
+        };
+        let params = Vec::from_iter(params.iter().copied().zip(sql.types.iter().cloned()));
+        // The driver sends each request when it is first polled, and does not wait for the one before.
+        // After a failure, the server takes the `COMMIT` as a rollback.
+        let (begun, rows, committed) = tokio::join!(
+            biased;
+            client.batch_execute(begin),
+            client.query_typed(&sql.text, &params),
+            client.batch_execute("COMMIT"),
+        );
+        begun.and(rows).and_then(|rows| committed.map(|()| rows))
+    }
+}
