@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A build can hold only one libsqlite3-sys. A program that has sqlx too must still build and run,
-# on the newest rusqlite that sqlx allows and on the oldest that graph-sqlite accepts.
+# on the newest rusqlite that sqlx allows and on the oldest that graph-sqlite accepts. The oldest has
+# the WAL-reset bug, so this also runs the contract with the guard against it.
 source "$(dirname "$0")/../lib.sh"
 
 root=$PWD
@@ -29,7 +30,11 @@ use sqlx::Connection;
 async fn main() -> Result<(), graph_runtime::BoxError> {
     let mut theirs = sqlx::SqliteConnection::connect("sqlite::memory:").await?;
     let version: String = sqlx::query_scalar("SELECT sqlite_version()").fetch_one(&mut theirs).await?;
-    graph_runtime::store::contract::check(graph_sqlite::SqliteStore::open("threads.db").await?).await;
+    let store = graph_sqlite::SqliteStore::open("threads.db").await?;
+    graph_runtime::store::contract::check(store.clone()).await;
+    let copy = format!("copy-{}.db", std::process::id());
+    store.backup(&copy).await?;
+    graph_runtime::store::contract::check(graph_sqlite::SqliteStore::open(copy).await?).await;
     println!("the contract holds beside sqlx, on SQLite {version}");
     Ok(())
 }

@@ -10,10 +10,12 @@
 //! # Ok(()) }
 //! ```
 
+mod backup;
 mod change;
 mod error;
 mod reader;
 mod schema;
+mod wal;
 mod worker;
 mod writer;
 
@@ -35,6 +37,7 @@ use crate::{change::Change, reader::Reader, writer::Writer};
 /// share them, and writes that arrive together share a commit, so open a file once and clone it.
 #[derive(Clone, Debug)]
 pub struct SqliteStore {
+    path: PathBuf,
     reader: Reader,
     writer: Writer,
 }
@@ -65,6 +68,31 @@ impl SqliteStore {
         }
     }
 
+    /// Copies the database to a new file, while this and other processes go on using it.
+    ///
+    /// The copy is one file that shows one moment, and has every write that was acknowledged before
+    /// the call. It has no leases, so its threads can be resumed as soon as it is opened. On Unix,
+    /// only its owner may read it. Dropping the future does not stop the copying.
+    ///
+    /// ```
+    /// # use graph_sqlite::SqliteStore;
+    /// # #[tokio::main] async fn main() -> Result<(), graph_runtime::BoxError> {
+    /// # let folder = tempfile::tempdir()?;
+    /// # let folder = folder.path();
+    /// let store = SqliteStore::open(folder.join("threads.db")).await?;
+    /// store.backup(folder.join("monday.db")).await?;
+    /// let restored = SqliteStore::open(folder.join("monday.db")).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`StoreError::Full`] if there is no room, and [`StoreError::Other`] if the file exists already
+    /// or cannot be made. No partial copy is left, and an existing file is never changed.
+    pub async fn backup(&self, path: impl AsRef<Path>) -> Result<(), StoreError> {
+        backup::run(self.path.clone(), schema::file_path(path.as_ref())?).await
+    }
+
     /// Finishes the work already asked for, and closes the file for every clone.
     ///
     /// Nothing is lost without this call, but recent steps may stay in the `-wal` file beside the
@@ -91,8 +119,12 @@ impl SqliteBuilder {
     pub async fn open(self) -> Result<SqliteStore, StoreError> {
         let path = schema::file_path(&self.path)?;
         let writer = Writer::start(path.clone(), self.durability).await?;
-        let reader = Reader::start(path).await?;
-        Ok(SqliteStore { reader, writer })
+        let reader = Reader::start(path.clone()).await?;
+        Ok(SqliteStore {
+            path,
+            reader,
+            writer,
+        })
     }
 }
 

@@ -9,6 +9,7 @@ use crate::{
     change::{Change, Verdict},
     error::{OrStoreError, classify},
     schema,
+    wal::Checkpoints,
     worker::{Reply, Worker},
 };
 
@@ -45,10 +46,11 @@ impl Writer {
 
 struct Committer {
     db: Connection,
+    checkpoints: Checkpoints,
     durability: Durability,
     /// Whether the connection is set to sync each commit.
     syncing: bool,
-    /// Counts down to the next [`Committer::size_log`].
+    /// Counts down to the next [`Checkpoints::resize`].
     jobs_until_sizing: usize,
 }
 
@@ -61,6 +63,7 @@ impl Committer {
         )
         .or_store_error()?;
         Ok(Self {
+            checkpoints: Checkpoints::new(&db, path, rusqlite::version_number())?,
             db,
             durability,
             syncing: true,
@@ -84,11 +87,13 @@ impl Committer {
         for (job, verdict) in jobs.into_iter().zip(verdicts) {
             _ = job.reply.send(verdict);
         }
+        // As with SQLite's own checkpoints, one that fails loses nothing and is tried again later.
+        _ = self.checkpoints.make_if_due(&self.db);
     }
 
     fn begin(&mut self, jobs: &[Job]) -> rusqlite::Result<()> {
         if self.jobs_until_sizing == 0 {
-            self.size_log()?;
+            self.checkpoints.resize(&self.db)?;
             self.jobs_until_sizing = 256;
         }
         self.jobs_until_sizing = self.jobs_until_sizing.saturating_sub(jobs.len());
@@ -115,14 +120,6 @@ impl Committer {
             _ = self.execute("ROLLBACK");
         }
         committed
-    }
-
-    /// Keeps the write-ahead log to a fraction of the database. A longer log is folded in less
-    /// often, but SQLite's fixed 4 MB would dwarf a small file.
-    fn size_log(&self) -> rusqlite::Result<()> {
-        let pages: u32 = (self.db).pragma_query_value(None, "page_count", |row| row.get(0))?;
-        let limit = (pages / 8).next_power_of_two().clamp(128, 4096);
-        self.db.pragma_update(None, "wal_autocheckpoint", limit)
     }
 
     fn execute(&self, sql: &str) -> rusqlite::Result<()> {

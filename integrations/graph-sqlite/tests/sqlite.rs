@@ -166,3 +166,55 @@ async fn closing_leaves_one_file_with_everything() {
     let store = SqliteStore::open(&path).await.unwrap();
     assert_eq!(count(&store, &lease).await.unwrap(), 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_of_a_busy_database_has_every_acknowledged_write() {
+    let (folder, path) = scratch();
+    let store = SqliteStore::builder(&path).durability(Durability::Relaxed);
+    let store = store.open().await.unwrap();
+    let lease = hold(&store, "t").await;
+    let (progress, mut acknowledged) = tokio::sync::watch::channel(0);
+    let (other, held) = (SqliteStore::open(&path).await.unwrap(), lease.clone());
+    let writing = tokio::spawn(async move {
+        for n in (1..).take_while(|_| !progress.is_closed()) {
+            other.write(&held, step(n, &[7; 9000])).await.unwrap();
+            progress.send_replace(n);
+        }
+    });
+
+    for round in 1..=4 {
+        let before = *acknowledged.wait_for(|&n| n >= 50 * round).await.unwrap();
+        let shelf = folder.path().join(round.to_string());
+        fs::create_dir(&shelf).unwrap();
+        store.backup(shelf.join("copy.db")).await.unwrap();
+        assert_eq!(fs::read_dir(&shelf).unwrap().count(), 1);
+
+        let copy = SqliteStore::open(shelf.join("copy.db")).await.unwrap();
+        let records = copy.read(lease.thread(), Key::MIN..=Key::MAX, usize::MAX);
+        let records = records.await.unwrap();
+        assert!(records.len() as u64 >= before);
+        assert_eq!(records[0].key.checkpoint, records.len() as u64);
+        assert!(!copy.is_leased(lease.thread()).await.unwrap());
+    }
+    assert!(store.is_leased(lease.thread()).await.unwrap());
+    drop(acknowledged);
+    writing.await.unwrap();
+}
+
+#[tokio::test]
+async fn a_backup_overwrites_nothing() {
+    let (folder, path) = scratch();
+    let store = SqliteStore::open(&path).await.unwrap();
+    let file = |name: &str| folder.path().join(name);
+    fs::write(file("notes"), "mine").unwrap();
+    fs::write(file("crashed.db-wal"), "log").unwrap();
+    let files = fs::read_dir(&folder).unwrap().count();
+
+    for name in ["threads.db", "notes", "crashed.db", "missing/copy.db"] {
+        let error = store.backup(file(name)).await.unwrap_err();
+        assert!(error.to_string().contains(name), "{error}");
+    }
+    assert_eq!(fs::read(file("notes")).unwrap(), b"mine");
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), files);
+    contract::check(store).await;
+}
