@@ -9,13 +9,13 @@ use crate::{
     catalog::{Catalog, ThreadEntry, Timestamp},
     hosted::{Hosted, Snapshot},
     problem::{Problem, Result},
-    runs::Runs,
+    registry::Registry,
 };
 
 pub(crate) struct App {
     pub graphs: BTreeMap<String, Arc<dyn Hosted>>,
     pub catalog: Catalog,
-    pub runs: Runs,
+    pub runs: Registry,
     pub limits: Limits,
     pub started_at: Timestamp,
 }
@@ -29,7 +29,7 @@ impl App {
         Self {
             graphs,
             catalog: Catalog::new(store),
-            runs: Runs::new(&limits),
+            runs: Registry::new(&limits),
             limits,
             started_at: Timestamp::now(),
         }
@@ -61,7 +61,7 @@ impl App {
         }
     }
 
-    /// Deletes a thread that the caller holds. Its entry goes last, so a failure can be retried.
+    /// Deletes a thread that the caller has locked. Its entry goes last, so a failure can be retried.
     pub async fn delete_thread(&self, thread: &ThreadEntry) -> Result<()> {
         if let Some(graph) = self.graph_of(thread)? {
             graph.delete(&thread.id).await?;

@@ -1,7 +1,7 @@
 //! Who may talk to the server.
 //!
-//! A page on another site can make a browser send requests to loopback. `Origin` gives those away,
-//! unless the site has pointed its own name at loopback, and then `Host` does.
+//! A page on another site can make a browser send requests to loopback. The `Origin` header reveals
+//! those. If the site has pointed its own name at loopback, the `Host` header reveals them instead.
 
 use std::{
     net::{IpAddr, SocketAddr},
@@ -21,22 +21,22 @@ use crate::{
     problem::{Problem, Result},
 };
 
-/// The places from which requests are taken.
+/// The hosts and origins whose requests are accepted.
 #[derive(Clone, Debug)]
-pub(crate) struct Reach {
+pub(crate) struct AllowedHosts {
     /// Lower-case names and addresses besides loopback.
     hosts: Vec<String>,
     authenticated: bool,
 }
 
-impl Reach {
+impl AllowedHosts {
     pub fn new(hosts: &[String], authenticated: bool) -> Result<Self, ServeError> {
-        let mut reach = Self {
+        let mut allowed = Self {
             hosts: Vec::new(),
             authenticated,
         };
-        hosts.iter().try_for_each(|host| reach.allow(host))?;
-        Ok(reach)
+        hosts.iter().try_for_each(|host| allowed.allow(host))?;
+        Ok(allowed)
     }
 
     pub fn allow(&mut self, host: &str) -> Result<(), ServeError> {
@@ -110,12 +110,12 @@ fn is_loopback(host: &str) -> bool {
 }
 
 pub(crate) async fn refuse_foreign(
-    State(reach): State<Arc<Reach>>,
+    State(allowed): State<Arc<AllowedHosts>>,
     request: Request,
     next: Next,
 ) -> Result<Response> {
     let forbidden = |why| Problem::new(StatusCode::FORBIDDEN, why);
-    reach.check(&request).map_err(forbidden)?;
+    allowed.check(&request).map_err(forbidden)?;
     Ok(next.run(request).await)
 }
 

@@ -33,14 +33,19 @@ mod api;
 mod app;
 mod catalog;
 mod error;
+mod event_log;
 mod guard;
 mod hosted;
+mod json;
 mod limits;
 mod listening;
+mod plan;
 mod problem;
+mod registry;
 mod runs;
 mod server;
 mod studio;
+mod translator;
 
 /// The version of axum that [`Server::router`] and [`ServerBuilder::auth_layer`] are made for.
 pub use axum;

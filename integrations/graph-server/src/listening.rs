@@ -2,7 +2,7 @@
 
 use std::{
     io,
-    net::{IpAddr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
     time::Duration,
 };
 
@@ -12,21 +12,44 @@ use hyper_util::{
     rt::{TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
-use tokio::{
-    net::{TcpListener, TcpSocket, TcpStream},
-    task::JoinSet,
-};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::Layer;
 
-use crate::Server;
+use crate::{ServeError, Server, ServerBuilder, runs};
 
 /// How long a connection may take to send its next request's headers. Proxies keep an idle one for a
 /// minute, and must be the first to close it.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(75);
-/// How long clients get to read the rest of their answers once the runs have ended.
-const FAREWELL: Duration = Duration::from_secs(5);
+/// How long clients get to read the rest of their responses once the runs have ended.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// A server with an open port, from [`ServerBuilder::listen`](crate::ServerBuilder::listen).
+impl ServerBuilder {
+    /// Starts the server on a port of 127.0.0.1. Port 0 picks a free one.
+    ///
+    /// # Errors
+    ///
+    /// As for [`listen_on`](Self::listen_on).
+    pub async fn listen(self, port: u16) -> Result<Listening, ServeError> {
+        self.listen_on((Ipv4Addr::LOCALHOST, port)).await
+    }
+
+    /// Starts the server on any address. One that is not loopback needs authentication.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start`](Self::start), and if the address lacks authentication or cannot be bound.
+    pub async fn listen_on(self, address: impl Into<SocketAddr>) -> Result<Listening, ServeError> {
+        let address = address.into();
+        let server = self.allow_host(address.ip().to_string()).prepare()?;
+        let listening = Listening::bind(server.clone(), address);
+        let listening = listening.map_err(|cause| ServeError::Bind(address, cause))?;
+        runs::start_recovery(&server.app);
+        Ok(listening)
+    }
+}
+
+/// A server with an open port, from [`ServerBuilder::listen`].
 #[derive(Debug)]
 #[must_use = "nothing is answered until `serve` is awaited"]
 pub struct Listening {
@@ -36,7 +59,7 @@ pub struct Listening {
 }
 
 impl Listening {
-    pub(crate) fn bind(server: Server, address: SocketAddr) -> io::Result<Self> {
+    fn bind(server: Server, address: SocketAddr) -> io::Result<Self> {
         let socket = match address.ip() {
             IpAddr::V4(_) => TcpSocket::new_v4()?,
             IpAddr::V6(_) => TcpSocket::new_v6()?,
@@ -83,12 +106,14 @@ impl Listening {
     /// None at present: a connection that cannot be accepted is tried again.
     pub async fn serve_until(self, stop: impl Future) -> io::Result<()> {
         let (server, mut listener) = (self.server, self.listener);
-        let mut connections = JoinSet::new();
+        let (connections, abort) = (TaskTracker::new(), CancellationToken::new());
+        // No connection outlives this call, even if its future is dropped.
+        let _abort_on_return = abort.drop_guard_ref();
         let accepting = async {
             loop {
                 let (stream, peer) = Listener::accept(&mut listener).await;
-                while connections.try_join_next().is_some() {}
-                connections.spawn(converse(server.clone(), stream, peer));
+                let serving = serve_connection(server.clone(), stream, peer);
+                connections.spawn(abort.clone().run_until_cancelled_owned(serving));
             }
         };
         // Clients can still read and cancel while the runs drain.
@@ -101,14 +126,14 @@ impl Listening {
             () = stopping => {}
         }
         drop(listener);
-        let closing = async { while connections.join_next().await.is_some() {} };
-        _ = tokio::time::timeout(FAREWELL, closing).await;
+        connections.close();
+        _ = tokio::time::timeout(CLOSE_TIMEOUT, connections.wait()).await;
         Ok(())
     }
 }
 
 /// Serves one connection. `axum::serve` would wait for its headers for ever.
-async fn converse(server: Server, stream: TcpStream, peer: SocketAddr) {
+async fn serve_connection(server: Server, stream: TcpStream, peer: SocketAddr) {
     // Tokens are small writes that must not wait for each other.
     _ = stream.set_nodelay(true);
     let service = Extension(ConnectInfo(peer)).layer(server.router());

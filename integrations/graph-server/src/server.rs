@@ -1,12 +1,6 @@
 //! Putting a server together, and shutting it down.
 
-use std::{
-    collections::BTreeMap,
-    convert::Infallible,
-    fmt,
-    net::{Ipv4Addr, SocketAddr},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, convert::Infallible, fmt, sync::Arc};
 
 use axum::{
     Router, extract::Request, middleware::from_fn_with_state, response::IntoResponse,
@@ -16,9 +10,9 @@ use graph_runtime::{Durable, Graph, store::Store};
 use tower::{Layer, Service};
 
 use crate::{
-    Limits, Listening, ServeError, api,
+    Limits, ServeError, api,
     app::App,
-    guard::{self, Reach},
+    guard::{self, AllowedHosts},
     hosted::{self, Hosted},
     runs, studio,
 };
@@ -79,40 +73,13 @@ impl ServerBuilder {
     /// If a graph's name, a host or the token is not valid, or a host lacks authentication.
     pub async fn start(self) -> Result<Server, ServeError> {
         let server = self.prepare()?;
-        runs::start_sweeping(&server.app);
+        runs::start_recovery(&server.app);
         Ok(server)
     }
 
-    /// Starts the server on a port of 127.0.0.1. Port 0 picks a free one.
-    ///
-    /// # Errors
-    ///
-    /// As for [`listen_on`](Self::listen_on).
-    pub async fn listen(self, port: u16) -> Result<Listening, ServeError> {
-        self.listen_on((Ipv4Addr::LOCALHOST, port)).await
-    }
-
-    /// Starts the server on any address. One that is not loopback needs authentication.
-    ///
-    /// # Errors
-    ///
-    /// As for [`start`](Self::start), and if the address lacks authentication or cannot be bound.
-    pub async fn listen_on(
-        mut self,
-        address: impl Into<SocketAddr>,
-    ) -> Result<Listening, ServeError> {
-        let address = address.into();
-        self.hosts.push(address.ip().to_string());
-        let server = self.prepare()?;
-        let listening = Listening::bind(server.clone(), address);
-        let listening = listening.map_err(|cause| ServeError::Bind(address, cause))?;
-        runs::start_sweeping(&server.app);
-        Ok(listening)
-    }
-
-    fn prepare(self) -> Result<Server, ServeError> {
+    pub(crate) fn prepare(self) -> Result<Server, ServeError> {
         let authenticated = self.token.is_some() || !self.auth_layers.is_empty();
-        let reach = Reach::new(&self.hosts, authenticated)?;
+        let allowed = AllowedHosts::new(&self.hosts, authenticated)?;
         let mut graphs = BTreeMap::new();
         for (name, hosted) in self.graphs {
             if name.is_empty() || graphs.insert(name.clone(), hosted).is_some() {
@@ -133,7 +100,7 @@ impl ServerBuilder {
                 guard::require_token,
             ));
         }
-        let guard = from_fn_with_state(Arc::new(reach), guard::refuse_foreign);
+        let guard = from_fn_with_state(Arc::new(allowed), guard::refuse_foreign);
         let router = api.merge(studio::router()).route_layer(guard);
         Ok(Server { app, router })
     }

@@ -18,7 +18,8 @@ use crate::{
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Request types list what is supported, so what serde does not know is what the server does not.
+/// The request types list all that the server supports, so a field or variant that serde does not
+/// know is reported as not supported.
 fn refuse<E: Display>(error: serde_path_to_error::Error<E>) -> Problem {
     let (path, cause) = (error.path().to_string(), error.inner().to_string());
     if cause.starts_with("unknown field") {

@@ -1,4 +1,4 @@
-//! Long answers: a run's events as they happen, or its output when it ends.
+//! Responses that stay open: a run's events as they happen, or its output when it ends.
 
 use std::{io, pin::pin, sync::Arc, time::Duration};
 
@@ -19,8 +19,10 @@ use tokio_util::sync::DropGuard;
 use crate::{
     app::App,
     catalog::{RunEntry, RunStatus},
+    event_log::{self, Cursor, EventFilter, Mode},
     problem::{Problem, Result},
-    runs::{self, Cursor, Handle, Mode, View},
+    registry::RunHandle,
+    runs,
 };
 
 /// Keeps proxies from closing a quiet connection, and finds out if its client has gone.
@@ -51,19 +53,19 @@ impl Follower {
         })
     }
 
-    pub fn cancel_on_disconnect(&mut self, handle: &Handle) {
+    pub fn cancel_on_disconnect(&mut self, handle: &RunHandle) {
         self.cancel = Some(handle.cancel.clone().drop_guard());
     }
 
-    pub fn stream(self, run: &RunEntry, view: &View, cursor: Cursor) -> Response {
+    pub fn stream(self, run: &RunEntry, view: &EventFilter, cursor: Cursor) -> Response {
         let frames = stream::unfold(cursor, async |mut cursor| {
             Some((Ok(cursor.read().await?), cursor))
         });
         self.events(run, view, frames)
     }
 
-    /// For a run whose events are not here: says so, and ends when the run does.
-    pub fn stream_elsewhere(self, app: Arc<App>, run: RunEntry, view: &View) -> Response {
+    /// Streams a run whose events this process does not have: a `gap` at once, and `end` when the run ends.
+    pub fn stream_elsewhere(self, app: Arc<App>, run: RunEntry, view: &EventFilter) -> Response {
         let waited = run.clone();
         let closing = async move {
             let failure = ended(&app, waited).await?.failure;
@@ -71,14 +73,14 @@ impl Follower {
                 failure.map(|failure| format!("event: error\ndata: {}\n\n", json!(failure)));
             Ok((error.unwrap_or_default() + "event: end\ndata: null\n\n").into())
         };
-        let gap = stream::iter([Ok(runs::gap("expired").into())]);
+        let gap = stream::iter([Ok(event_log::gap("expired").into())]);
         self.events(&run, view, gap.chain(stream::once(closing)))
     }
 
     fn events(
         self,
         run: &RunEntry,
-        view: &View,
+        view: &EventFilter,
         frames: impl Stream<Item = Result<Bytes>> + Send + 'static,
     ) -> Response {
         let modes = view.modes.iter().map(|&mode: &Mode| {
@@ -100,7 +102,7 @@ impl Follower {
         self.respond(run, "join", "application/json", "\n", stream::once(output))
     }
 
-    /// A problem breaks the connection, and the client then comes back to `rejoin`.
+    /// An error among the chunks breaks the connection, and the client then reconnects to `rejoin`.
     fn respond(
         self,
         run: &RunEntry,
@@ -147,7 +149,7 @@ async fn ended(app: &App, mut run: RunEntry) -> Result<RunEntry> {
     Ok(run)
 }
 
-pub(super) async fn output_here(handle: Handle) -> Result<Bytes> {
+pub(super) async fn output_here(handle: RunHandle) -> Result<Bytes> {
     handle.output().await.ok_or_else(Problem::shutting_down)
 }
 
@@ -155,8 +157,8 @@ pub(super) async fn output_here(handle: Handle) -> Result<Bytes> {
 pub(super) async fn output_elsewhere(app: Arc<App>, run: RunEntry) -> Result<Bytes> {
     let run = ended(&app, run).await?;
     let output = match &run.failure {
-        Some(failure) => runs::failed(failure),
-        None => runs::output(app.head(&app.catalog.thread(&run.thread).await?).await?),
+        Some(failure) => runs::failure_output(failure),
+        None => runs::state_output(app.head(&app.catalog.thread(&run.thread).await?).await?),
     };
     Ok(output.to_string().into())
 }

@@ -4,7 +4,7 @@ mod assistants;
 mod extract;
 mod follow;
 mod listing;
-mod order;
+mod run_request;
 mod runs;
 mod state;
 mod threads;
@@ -55,7 +55,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .method_not_allowed_fallback(async |method, uri| {
             unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
         })
-        .route_layer(from_fn(see_through))
+        .route_layer(from_fn(finish_despite_disconnect))
         .with_state(app)
 }
 
@@ -71,7 +71,7 @@ async fn fixed_assistants() -> Problem {
 }
 
 /// Finishes a request even if its client vanishes, so that no change stops halfway or keeps a lease.
-async fn see_through(request: Request, next: Next) -> Result<Response> {
+async fn finish_despite_disconnect(request: Request, next: Next) -> Result<Response> {
     tokio::spawn(next.run(request))
         .await
         .map_err(Problem::internal)

@@ -17,13 +17,15 @@ use super::{
     extract::{Body, NoQuery, Path, Query},
     follow::{self, Follower},
     listing::{Limit, Select},
-    order::RunRequest,
+    run_request::RunRequest,
 };
 use crate::{
     app::App,
     catalog::{RunEntry, RunStatus, ThreadName},
+    event_log::{EventFilter, Mode},
     problem::{Problem, Result},
-    runs::{self, Handle, Mode, Order, View},
+    registry::RunHandle,
+    runs::{self, NewRun},
 };
 
 pub(super) fn routes() -> Router<Arc<App>> {
@@ -86,7 +88,7 @@ async fn create(
             "`on_disconnect` = `cancel` for a run in the background",
         ));
     }
-    let run = runs::admit(&app, request.into_order(at.thread_id)?)
+    let run = runs::admit(&app, request.into_new_run(at.thread_id)?)
         .await?
         .run;
     Ok((
@@ -96,9 +98,13 @@ async fn create(
 }
 
 /// Starts a run only if there is room for its client to follow it.
-async fn admit_followed(app: &Arc<App>, order: Order, cancels: bool) -> Result<(Follower, Handle)> {
+async fn admit_followed(
+    app: &Arc<App>,
+    new_run: NewRun,
+    cancels: bool,
+) -> Result<(Follower, RunHandle)> {
     let mut follower = Follower::new(app)?;
-    let handle = runs::admit(app, order).await?;
+    let handle = runs::admit(app, new_run).await?;
     if cancels {
         follower.cancel_on_disconnect(&handle);
     }
@@ -113,7 +119,7 @@ async fn stream(
 ) -> Result<Response> {
     let cancels = request.cancels_on_disconnect();
     let (follower, handle) =
-        admit_followed(&app, request.into_order(at.thread_id)?, cancels).await?;
+        admit_followed(&app, request.into_new_run(at.thread_id)?, cancels).await?;
     let view = &handle.events.view;
     Ok(follower.stream(
         &handle.run,
@@ -129,12 +135,12 @@ async fn wait(
     Body(request): Body<RunRequest>,
 ) -> Result<Response> {
     let (cancels, has_stream_mode) = (request.cancels_on_disconnect(), request.has_stream_mode());
-    let mut order = request.into_order(at.thread_id)?;
+    let mut new_run = request.into_new_run(at.thread_id)?;
     if !has_stream_mode {
         // Nobody is there to read the whole state after each step.
-        order.view.modes = vec![Mode::Updates];
+        new_run.view.modes = vec![Mode::Updates];
     }
-    let (follower, handle) = admit_followed(&app, order, cancels).await?;
+    let (follower, handle) = admit_followed(&app, new_run, cancels).await?;
     Ok(follower.wait(&handle.run, follow::output_here(handle.clone())))
 }
 
@@ -168,7 +174,7 @@ async fn join_stream(
         .as_ref()
         .map(|events| events.view.clone())
         .unwrap_or_default();
-    let view = View {
+    let view = EventFilter {
         modes: if query.stream_mode.is_empty() {
             asked.modes.clone()
         } else {

@@ -17,7 +17,9 @@ use super::{
 use crate::{
     app::App,
     catalog::ThreadName,
-    hosted::{Edit, Fields, Snapshot, Task},
+    hosted::{Snapshot, Task},
+    json::Fields,
+    plan::Edit,
     problem::{Problem, Result},
 };
 

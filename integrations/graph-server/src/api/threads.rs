@@ -204,7 +204,7 @@ struct Search {
 }
 
 impl Search {
-    /// The matches in order, as far as the first `enough`. States are only read to filter by them.
+    /// The first `enough` matches, in order. A thread's state is read only if a filter needs it.
     async fn matches(&self, app: &App, enough: usize) -> Result<Vec<ThreadEntry>> {
         let mut threads = app.catalog.threads(self.ids.clone()).await?;
         // Other servers may keep threads of other graphs in the same store.
@@ -244,7 +244,7 @@ impl Search {
     }
 }
 
-/// One thread that cannot be read must not hide the others.
+/// Describes a thread that cannot be read by its error, so that it does not fail the whole list.
 async fn describe_in_list(app: &App, thread: &ThreadEntry) -> Value {
     describe(app, thread).await.unwrap_or_else(|problem| {
         let mut unreadable = listed(thread, Status::Error, None, Map::new());

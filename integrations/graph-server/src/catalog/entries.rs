@@ -12,7 +12,8 @@ use uuid::Uuid;
 
 use crate::{
     Limits,
-    hosted::{Failure, Plan},
+    event_log::EventFilter,
+    plan::{Failure, Plan},
     problem::{Problem, Result},
 };
 
@@ -156,7 +157,7 @@ impl ThreadEntry {
         }
     }
 
-    /// A thread's history only makes sense to the graph that wrote it.
+    /// Ties the thread to `graph`, unless it has another: only the graph that wrote a history can read it.
     pub fn bind(&mut self, graph: &str) -> Result<()> {
         match self.graph.get_or_insert_with(|| graph.into()) {
             bound if bound == graph => Ok(()),
@@ -196,11 +197,11 @@ pub(crate) struct RunEntry {
 pub(crate) struct Job {
     pub run: RunEntry,
     pub plan: Plan,
-    pub view: crate::runs::View,
-    /// The thread's head when the run was accepted.
+    pub view: EventFilter,
+    /// The thread's newest checkpoint when the run was accepted.
     pub base: Option<u64>,
     /// Whether the thread is deleted when the run ends.
     pub temporary: bool,
-    /// How often in a row its process has died under it.
+    /// How many times in a row a process has died while it executed this run.
     pub crashes: u32,
 }

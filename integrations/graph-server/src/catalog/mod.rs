@@ -5,7 +5,7 @@
 //!   so a job whose lease has lapsed is one to pick up.
 
 mod entries;
-mod hold;
+mod lock;
 
 use std::{ops::RangeInclusive, sync::Arc, time::Duration};
 
@@ -18,8 +18,8 @@ use uuid::Uuid;
 use crate::problem::{Problem, Result};
 pub(crate) use entries::{Job, Metadata, RunEntry, RunStatus, ThreadEntry, ThreadName, Timestamp};
 use entries::{decode, encode};
-pub(crate) use hold::Hold;
-use hold::release;
+pub(crate) use lock::ThreadLock;
+use lock::release;
 
 const RESERVED: &str = "graph-server/";
 const THREADS: &str = "graph-server/threads/";
@@ -30,11 +30,12 @@ const RUNS: RangeInclusive<Key> = Key::new(0, 1)..=Key::MAX;
 const TTL: Duration = Duration::from_secs(10);
 const PAGE: usize = 1000;
 
-fn place(prefix: &str, thread: &ThreadName) -> Result<ThreadId> {
+fn store_id(prefix: &str, thread: &ThreadName) -> Result<ThreadId> {
     Ok(ThreadId::new(format!("{prefix}{thread}"))?)
 }
 
-/// A version 7 id begins with its time, and the two bits that are dropped never vary.
+/// The key of an ended run. Keys sort by age, since a version 7 id begins with its time. A key has
+/// two bits fewer than an id, but those two never vary.
 fn run_key(id: Uuid) -> Key {
     let (high, low) = id.as_u64_pair();
     Key::new(high & Key::MAX.checkpoint, low & Key::MAX.entry).max(*RUNS.start())
@@ -53,27 +54,21 @@ impl Catalog {
         Self { store }
     }
 
-    async fn read<T: DeserializeOwned>(&self, place: &ThreadId, key: Key) -> Result<Option<T>> {
-        let records = self.store.read(place, key..=key, 1).await?;
+    async fn read<T: DeserializeOwned>(&self, id: &ThreadId, key: Key) -> Result<Option<T>> {
+        let records = self.store.read(id, key..=key, 1).await?;
         records.first().map(decode).transpose()
     }
 
     async fn names(&self, prefix: &str) -> Result<Vec<ThreadName>> {
-        let mut places = Vec::new();
+        let mut ids = Vec::new();
         loop {
-            let page = self.store.list(prefix, places.last(), PAGE).await?;
+            let page = self.store.list(prefix, ids.last(), PAGE).await?;
             let is_last = page.len() < PAGE;
-            places.extend(page);
+            ids.extend(page);
             if is_last {
-                let name = |place: &ThreadId| {
-                    place
-                        .as_str()
-                        .strip_prefix(prefix)?
-                        .to_owned()
-                        .try_into()
-                        .ok()
-                };
-                return Ok(places.iter().filter_map(name).collect());
+                let name =
+                    |id: &ThreadId| id.as_str().strip_prefix(prefix)?.to_owned().try_into().ok();
+                return Ok(ids.iter().filter_map(name).collect());
             }
         }
     }
@@ -84,7 +79,7 @@ impl Catalog {
         thread: &ThreadName,
         change: impl FnOnce(Option<ThreadEntry>) -> Result<(Batch, T)>,
     ) -> Result<T> {
-        let lease = Lease::new(place(THREADS, thread)?, TTL);
+        let lease = Lease::new(store_id(THREADS, thread)?, TTL);
         let (deadline, mut pause) = (Instant::now() + 2 * TTL, Duration::from_millis(1));
         while let Err(error) = self.store.acquire(&lease, Claim::IfFree).await {
             if !matches!(error, StoreError::Busy) || Instant::now() > deadline {
@@ -104,7 +99,7 @@ impl Catalog {
     }
 
     pub async fn find_thread(&self, thread: &ThreadName) -> Result<Option<ThreadEntry>> {
-        self.read(&place(THREADS, thread)?, ENTRY).await
+        self.read(&store_id(THREADS, thread)?, ENTRY).await
     }
 
     pub async fn thread(&self, thread: &ThreadName) -> Result<ThreadEntry> {
@@ -192,7 +187,7 @@ impl Catalog {
     }
 
     pub async fn job(&self, thread: &ThreadName) -> Result<Option<Job>> {
-        self.read(&place(JOBS, thread)?, ENTRY).await
+        self.read(&store_id(JOBS, thread)?, ENTRY).await
     }
 
     pub async fn threads_with_jobs(&self) -> Result<Vec<ThreadName>> {
@@ -200,11 +195,11 @@ impl Catalog {
     }
 
     pub async fn ended_run(&self, thread: &ThreadName, id: Uuid) -> Result<Option<RunEntry>> {
-        self.read(&place(THREADS, thread)?, run_key(id)).await
+        self.read(&store_id(THREADS, thread)?, run_key(id)).await
     }
 
     pub async fn run(&self, thread: &ThreadName, id: Uuid) -> Result<RunEntry> {
-        // A run is filed before its job is cleared, so this order cannot miss it.
+        // An ended run is recorded before its job is cleared, so reads in this order cannot miss it.
         let current = self.job(thread).await?.map(|job| job.run);
         let ended = self.ended_run(thread, id).await?;
         (current.into_iter().chain(ended).find(|run| run.id == id)).ok_or_else(|| {
@@ -217,7 +212,7 @@ impl Catalog {
         let current = self.job(thread).await?.map(|job| Ok(job.run));
         let ended = self
             .store
-            .read(&place(THREADS, thread)?, RUNS, limit)
+            .read(&store_id(THREADS, thread)?, RUNS, limit)
             .await?;
         let mut runs: Vec<RunEntry> = current
             .into_iter()
@@ -227,11 +222,11 @@ impl Catalog {
         Ok(runs)
     }
 
-    /// Takes the thread if no live process has it, whether or not it has a job.
-    pub async fn seize(&self, thread: &ThreadName) -> Result<Hold> {
-        let lease = Lease::new(place(JOBS, thread)?, TTL);
+    /// Locks the thread if no live process has it, whether or not it has a job.
+    pub async fn lock(&self, thread: &ThreadName) -> Result<ThreadLock> {
+        let lease = Lease::new(store_id(JOBS, thread)?, TTL);
         self.store.acquire(&lease, Claim::IfFree).await?;
-        Ok(Hold {
+        Ok(ThreadLock {
             store: self.store.clone(),
             lease,
         })
@@ -243,13 +238,13 @@ impl Catalog {
         thread: &ThreadName,
         work: impl Future<Output = Result<T>>,
     ) -> Result<T> {
-        let hold = self.seize(thread).await?;
-        let result = hold.keep_during(async {
+        let lock = self.lock(thread).await?;
+        let result = lock.keep_during(async {
             self.ensure_idle(thread).await?;
             work.await
         });
         let result = result.await;
-        hold.release().await;
+        lock.release().await;
         result
     }
 

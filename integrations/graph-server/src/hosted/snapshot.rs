@@ -6,9 +6,9 @@ use graph_runtime::{CheckpointInfo, Origin, Path, Status, Stored, SubgraphStatus
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Fields, json, task_id};
 use crate::{
     catalog::Timestamp,
+    json::{Fields, task_id, to_json},
     problem::{Problem, Result},
 };
 
@@ -56,7 +56,7 @@ pub(crate) struct Task {
     pub id: String,
     pub name: String,
     pub error: Option<String>,
-    /// Its own, and those of its subgraphs.
+    /// The task's own questions, and those of its subgraphs.
     pub questions: Vec<Question>,
     pub child: Option<Box<Snapshot>>,
 }
@@ -64,14 +64,16 @@ pub(crate) struct Task {
 #[derive(Serialize)]
 pub(crate) struct Question {
     pub id: String,
+    #[serde(skip)]
+    pub key: String,
     value: Value,
     node: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    response_schema: Option<Value>,
+    pub response_schema: Option<Value>,
 }
 
 fn fields(state: graph_runtime::Value) -> Fields {
-    match json(state) {
+    match to_json(state) {
         Value::Object(fields) => fields,
         _ => Fields::new(),
     }
@@ -79,21 +81,21 @@ fn fields(state: graph_runtime::Value) -> Fields {
 
 impl Snapshot {
     pub(super) fn new<S: Stored>(status: &Status<S>) -> Result<Self> {
-        let within = Within {
+        let open = OpenWork {
             questions: status.questions.iter().collect(),
             subgraphs: status.subgraphs.iter().collect(),
         };
         Ok(Self {
             values: fields(status.state.to_value().map_err(Problem::internal)?),
-            tasks: within.tasks(status, &status.next, 0),
+            tasks: open.tasks(status, &status.next, 0),
             phase: status.phase.into(),
             error: status.error.clone(),
-            ..Self::bare(&status.checkpoint)
+            ..Self::outline(&status.checkpoint)
         })
     }
 
-    /// What a checkpoint tells without its state being read.
-    pub(super) fn bare(checkpoint: &CheckpointInfo) -> Self {
+    /// The part of a snapshot that is known without reading the checkpoint's state.
+    pub(super) fn outline(checkpoint: &CheckpointInfo) -> Self {
         let task = |name: &String| Task {
             id: name.clone(),
             name: name.clone(),
@@ -129,14 +131,14 @@ impl Snapshot {
     }
 }
 
-/// The open work within one graph or one task.
+/// The open questions and unfinished subgraphs within one graph or one task.
 #[derive(Default)]
-struct Within<'a> {
+struct OpenWork<'a> {
     questions: Vec<&'a graph_runtime::Question>,
     subgraphs: Vec<&'a SubgraphStatus>,
 }
 
-impl<'a> Within<'a> {
+impl<'a> OpenWork<'a> {
     /// Shares the work of a graph at `depth` out among its tasks, whose nodes are `next`.
     fn tasks<S>(self, status: &Status<S>, next: &[String], depth: usize) -> Vec<Task> {
         let mut shares: HashMap<&str, BTreeMap<Option<usize>, Self>> = HashMap::new();
@@ -171,7 +173,7 @@ impl<'a> Within<'a> {
         for of_one_node in next.chunk_by(|a, b| a == b) {
             let (name, count) = (&of_one_node[0], of_one_node.len());
             let mut items = shares.remove(name.as_str()).unwrap_or_default();
-            // Tasks with no open work are only counted, so they take the numbers that are free.
+            // The status gives no item number for a task with no open work, so it takes a free one.
             for item in 0..count {
                 if items.len() < count {
                     items.entry((count > 1).then_some(item)).or_default();
@@ -196,9 +198,10 @@ impl<'a> Within<'a> {
         let questions: Vec<_> = (self.questions.iter())
             .map(|question| Question {
                 id: question.id.clone(),
-                value: json(question.value.clone()),
+                key: question.key.clone(),
+                value: to_json(question.value.clone()),
                 node: question.node.clone(),
-                response_schema: question.answer_schema.clone().map(json),
+                response_schema: question.answer_schema.clone().map(to_json),
             })
             .collect();
         // A task may call several graphs, and LangGraph has room for one.
@@ -212,7 +215,7 @@ impl<'a> Within<'a> {
                 values: fields(child.state.clone()),
                 tasks: self.tasks(status, &child.next, depth + 1),
                 phase: status.phase.into(),
-                ..Snapshot::bare(&status.checkpoint)
+                ..Snapshot::outline(&status.checkpoint)
             })
         });
         let error = status.error.clone().filter(|_| questions.is_empty());

@@ -1,4 +1,4 @@
-//! Where requests meet a graph's own types.
+//! Converts between the JSON of requests and a graph's own types.
 
 use std::sync::Arc;
 
@@ -11,23 +11,25 @@ use graph_runtime::{
     store::{Store, StoreError},
 };
 
-use super::{Edit, Ending, Fields, Hosted, Plan, Snapshot, Start, plan::find_node, schema};
+use super::{Hosted, Snapshot, schema};
 use crate::{
     catalog::ThreadName,
+    json::Fields,
+    plan::{Edit, Ending, Failure, Plan, Start, find_node},
     problem::{Problem, Result},
-    runs::Narrator,
+    translator::Translator,
 };
 
 /// LangGraph's mark on a value that replaces its field, whatever the reducer.
 const OVERWRITE: &str = "__overwrite__";
 
-struct Typed<S: Stored, Output> {
+struct TypedGraph<S: Stored, Output> {
     graph: BoxedGraph<S, Output>,
     store: Arc<dyn Store>,
 }
 
 pub(crate) fn host(graph: impl Graph + Durable, store: Arc<dyn Store>) -> Arc<dyn Hosted> {
-    Arc::new(Typed {
+    Arc::new(TypedGraph {
         graph: graph.boxed(),
         store,
     })
@@ -78,7 +80,7 @@ fn found<T>(result: Result<T, RunError>) -> Result<Option<T>> {
     }
 }
 
-impl<S: Stored, Output: graph_runtime::Ending<S>> Typed<S, Output> {
+impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
     fn thread(&self, name: &ThreadName) -> Result<Thread<S, Output>> {
         Ok(self.graph.thread(&self.store, name.as_str())?)
     }
@@ -97,9 +99,9 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Typed<S, Output> {
             .fold(thread, Thread::pause_after);
         let run = match &plan.start {
             Start::Input(fields) => thread.restart(update::<S>(fields)?),
-            Start::Resume(answers) => answers
-                .iter()
-                .fold(thread.resume(), |run, (id, answer)| run.answer(id, answer)),
+            Start::Resume(answers) => answers.iter().fold(thread.resume(), |run, (id, answer)| {
+                run.answer(plan.answer_key.as_ref().unwrap_or(id), answer)
+            }),
         };
         Ok(match plan.step_limit {
             Some(steps) => run.step_limit(steps.get().into()),
@@ -109,7 +111,7 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Typed<S, Output> {
 }
 
 #[async_trait]
-impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for Typed<S, Output> {
+impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Output> {
     fn topology(&self) -> Topology {
         self.graph.topology()
     }
@@ -146,7 +148,7 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for Typed<S, Output> {
         for checkpoint in found(page)?.unwrap_or_default() {
             snapshots.extend(match whole {
                 true => self.snapshot(name, Some(checkpoint.id.0)).await?,
-                false => Some(Snapshot::bare(&checkpoint)),
+                false => Some(Snapshot::outline(&checkpoint)),
             });
         }
         Ok(snapshots)
@@ -172,26 +174,26 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for Typed<S, Output> {
         &self,
         thread: &ThreadName,
         plan: &Plan,
-        narrator: &mut Narrator,
+        translator: &mut Translator,
         stop: BoxFuture<'static, ()>,
     ) -> Ending {
         let mut events = match self.prepare(thread, plan) {
-            Ok(run) => run.cancel_on(stop).topics(narrator.topics()).stream(),
-            Err(problem) => return Ending::Failed(super::Failure::of_server(problem.detail)),
+            Ok(run) => run.cancel_on(stop).topics(translator.topics()).stream(),
+            Err(problem) => return Ending::Failed(Failure::of_server(problem.detail)),
         };
-        let mut heard = 0_u64;
+        let mut count = 0_u64;
         while let Some(event) = events.next().await {
-            narrator.hear(event);
-            heard += 1;
+            translator.translate(event);
+            count += 1;
             // A burst must not fill the log before clients that keep up have had a turn to read.
-            if heard.is_multiple_of(64) {
+            if count.is_multiple_of(64) {
                 tokio::task::yield_now().await;
             }
         }
         events
             .finish()
             .await
-            .map_or_else(Ending::from, |_| Ending::Settled)
+            .map_or_else(Ending::from, |_| Ending::Success)
     }
 
     async fn delete(&self, thread: &ThreadName) -> Result<()> {

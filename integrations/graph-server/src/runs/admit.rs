@@ -1,20 +1,24 @@
 //! Accepts a run, or refuses it before anything has changed.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Handle, View, drive};
+use super::{answers, execute};
 use crate::{
     app::App,
-    catalog::{Hold, Job, Metadata, RunEntry, RunStatus, ThreadEntry, ThreadName, Timestamp},
-    hosted::{Edit, Fields, Phase, Plan, Snapshot, Start},
+    catalog::{Job, Metadata, RunEntry, RunStatus, ThreadEntry, ThreadLock, ThreadName, Timestamp},
+    event_log::EventFilter,
+    hosted::Phase,
+    json::Fields,
+    plan::{Edit, Plan, Start},
     problem::{Problem, Result},
+    registry::RunHandle,
 };
 
 /// A client's request for a run.
-pub(crate) struct Order {
+pub(crate) struct NewRun {
     pub thread: ThreadName,
     pub graph: String,
     pub plan: Plan,
@@ -22,67 +26,70 @@ pub(crate) struct Order {
     pub resume: Option<Value>,
     /// An edit to make first.
     pub update: Option<Fields>,
-    /// Where to start, if not at the head.
+    /// The checkpoint to start from, if it is not the newest.
     pub checkpoint: Option<u64>,
-    pub view: View,
+    pub view: EventFilter,
     pub metadata: Metadata,
+    /// Whether the thread is created if it does not exist.
     pub may_create: bool,
+    /// Whether the thread is deleted when the run ends.
     pub temporary: bool,
 }
 
-pub(crate) async fn admit(app: &Arc<App>, order: Order) -> Result<Handle> {
-    app.graph(&order.graph)?.check(&order.thread, &order.plan)?;
+pub(crate) async fn admit(app: &Arc<App>, new_run: NewRun) -> Result<RunHandle> {
+    app.graph(&new_run.graph)?
+        .check(&new_run.thread, &new_run.plan)?;
     let slot = app.runs.slot()?;
-    let hold = app.catalog.seize(&order.thread).await?;
-    match hold.keep_during(accept(app, &hold, order)).await {
-        Ok(job) => Ok(drive::spawn(app, slot, hold, job)),
+    let lock = app.catalog.lock(&new_run.thread).await?;
+    match lock.keep_during(accept(app, &lock, new_run)).await {
+        Ok(job) => Ok(execute::spawn(app, slot, lock, job)),
         Err(problem) => {
-            hold.release().await;
+            lock.release().await;
             Err(problem)
         }
     }
 }
 
-async fn accept(app: &App, hold: &Hold, mut order: Order) -> Result<Job> {
-    let (catalog, thread, graph) = (&app.catalog, &order.thread, app.graph(&order.graph)?);
+async fn accept(app: &App, lock: &ThreadLock, mut new_run: NewRun) -> Result<Job> {
+    let (catalog, thread, graph) = (&app.catalog, &new_run.thread, app.graph(&new_run.graph)?);
     catalog.ensure_idle(thread).await?;
-    let known = match order.may_create {
+    let known = match new_run.may_create {
         true => catalog.find_thread(thread).await?,
         false => Some(catalog.thread(thread).await?),
     };
     let is_bound = known.as_ref().is_some_and(|entry| entry.graph.is_some());
     let bind = |entry: Option<ThreadEntry>| {
         let mut entry = entry.unwrap_or_else(|| ThreadEntry::new(thread.clone()));
-        entry.bind(&order.graph).map(|()| entry)
+        entry.bind(&new_run.graph).map(|()| entry)
     };
     bind(known)?;
 
     let head = graph.snapshot(thread, None).await?;
     let mut base = head.as_ref().map(|head| head.id);
-    let fork = order
+    let fork = new_run
         .checkpoint
         .filter(|&checkpoint| Some(checkpoint) != base);
     match head.as_ref().map(|head| head.phase) {
         Some(Phase::Running) => return Err(Problem::busy()),
         Some(Phase::Closed) => return Err(Problem::conflict("the thread is closed")),
-        None if !matches!(order.plan.start, Start::Input(_)) => {
+        None if !matches!(new_run.plan.start, Start::Input(_)) => {
             return Err(Problem::invalid(
                 "the thread has never run, so this run needs `input`",
             ));
         }
         _ => {}
     }
-    if let (Some(resume), Some(head)) = (order.resume, &head) {
+    if let (Some(resume), Some(head)) = (new_run.resume, &head) {
         if fork.is_some() {
             return Err(Problem::unsupported(
                 "`command.resume` at an older checkpoint; run from there first, and it asks again",
             ));
         }
-        order.plan.start = Start::Resume(match_answers(head, resume)?);
+        answers::add_to_plan(&mut new_run.plan, resume, head, graph.topology())?;
     }
-    if fork.is_some() || order.update.is_some() {
+    if fork.is_some() || new_run.update.is_some() {
         let edit = Edit {
-            values: order.update.unwrap_or_default(),
+            values: new_run.update.unwrap_or_default(),
             at: fork,
             as_node: None,
         };
@@ -95,46 +102,22 @@ async fn accept(app: &App, hold: &Hold, mut order: Order) -> Result<Job> {
     let now = Timestamp::now();
     let run = RunEntry {
         id: Uuid::now_v7(),
-        thread: order.thread,
-        graph: order.graph,
+        thread: new_run.thread,
+        graph: new_run.graph,
         status: RunStatus::Running,
         failure: None,
-        metadata: order.metadata,
+        metadata: new_run.metadata,
         created_at: now,
         updated_at: now,
     };
     let job = Job {
         run,
-        plan: order.plan,
-        view: order.view,
+        plan: new_run.plan,
+        view: new_run.view,
         base,
-        temporary: order.temporary,
+        temporary: new_run.temporary,
         crashes: 0,
     };
-    hold.put_job(&job).await?;
+    lock.put_job(&job).await?;
     Ok(job)
-}
-
-fn match_answers(head: &Snapshot, resume: Value) -> Result<BTreeMap<String, Value>> {
-    let open: Vec<_> = head
-        .questions()
-        .map(|question| question.id.as_str())
-        .collect();
-    match (resume, &open[..]) {
-        (_, []) => Err(Problem::invalid(
-            "the thread has no open question; to go on from a breakpoint, start a run with no input",
-        )),
-        (Value::Object(answers), _) if answers.keys().any(|id| open.contains(&id.as_str())) => {
-            match answers.keys().find(|id| !open.contains(&id.as_str())) {
-                Some(id) => Err(Problem::invalid(format_args!(
-                    "{id:?} is not one of the open questions {open:?}"
-                ))),
-                None => Ok(answers.into_iter().collect()),
-            }
-        }
-        (answer, &[only]) => Ok([(only.to_owned(), answer)].into()),
-        _ => Err(Problem::invalid(format_args!(
-            "several questions are open, so `command.resume` must map their ids to answers: {open:?}"
-        ))),
-    }
 }

@@ -1,5 +1,6 @@
 //! The server, through its router and through real clients.
 
+mod answers;
 mod client;
 mod graphs;
 mod guards;

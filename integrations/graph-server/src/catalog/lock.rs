@@ -1,3 +1,5 @@
+//! The lock on a thread, which is the lease on its job.
+
 use std::sync::Arc;
 
 use graph_runtime::store::{Batch, Lease, Store, StoreError};
@@ -7,13 +9,13 @@ use super::{ENTRY, Job, TTL, entries::encode};
 use crate::problem::Result;
 
 /// The right to run, edit or delete one thread.
-pub(crate) struct Hold {
+pub(crate) struct ThreadLock {
     pub(super) store: Arc<dyn Store>,
     pub(super) lease: Lease,
 }
 
-impl Hold {
-    /// Renews the hold until `work` is done, and drops the work if another process takes over.
+impl ThreadLock {
+    /// Renews the lock until `work` is done, and drops the work if another process takes over.
     pub async fn keep_during<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let renewing = async {
             loop {
@@ -31,7 +33,8 @@ impl Hold {
         }
     }
 
-    /// Fails if another process may have taken over. If not, none can for a while.
+    /// Fails if another process may have taken the lock over. If it succeeds, none can until the
+    /// lease runs out again.
     pub async fn confirm(&self) -> Result<()> {
         Ok(self.store.renew(&self.lease).await?)
     }

@@ -8,9 +8,11 @@ use serde_json::Value;
 use super::{extract::Nothing, state::Checkpoint};
 use crate::{
     catalog::{Metadata, ThreadName},
-    hosted::{Breakpoints, Fields, Plan, Start},
+    event_log::{EventFilter, Mode},
+    json::Fields,
+    plan::{Breakpoints, Plan, Start},
     problem::{Problem, Result},
-    runs::{Mode, Order, View},
+    runs::NewRun,
 };
 
 #[derive(Default, Deserialize)]
@@ -93,7 +95,7 @@ impl RunRequest {
     }
 
     /// With no thread, the run gets one of its own.
-    pub fn into_order(self, thread: Option<ThreadName>) -> Result<Order> {
+    pub fn into_new_run(self, thread: Option<ThreadName>) -> Result<NewRun> {
         let deletes = self.on_completion == Some(OnCompletion::Delete);
         let refusals = [
             (self.strict_resume == Some(false), "`strict_resume` = false"),
@@ -115,7 +117,7 @@ impl RunRequest {
             return Err(Problem::unsupported(what));
         }
         let Command { resume, update } = self.command.unwrap_or_default();
-        Ok(Order {
+        Ok(NewRun {
             graph: self
                 .assistant_id
                 .ok_or_else(|| Problem::invalid("`assistant_id` is missing"))?,
@@ -123,6 +125,7 @@ impl RunRequest {
                 start: self
                     .input
                     .map_or(Start::Resume(Default::default()), Start::Input),
+                answer_key: None,
                 pause_before: self.interrupt_before.unwrap_or_default(),
                 pause_after: self.interrupt_after.unwrap_or_default(),
                 step_limit: self.config.and_then(|config| config.recursion_limit),
@@ -130,7 +133,7 @@ impl RunRequest {
             resume,
             update,
             checkpoint: self.checkpoint.or(self.checkpoint_id)?,
-            view: View {
+            view: EventFilter {
                 modes: self.stream_mode.map_or(vec![Mode::Values], |modes| modes.0),
                 subgraphs: self.stream_subgraphs,
             },

@@ -6,12 +6,18 @@ use graph_runtime::{ErrorKind, NodeId, RunError, Topology};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Fields;
-use crate::problem::{Problem, Result};
+use crate::{
+    json::Fields,
+    problem::{Problem, Result},
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Plan {
     pub start: Start,
+    /// The key of the only open question, if the client answered without naming an id. The runtime
+    /// is then given the key, so that the answer goes to whatever an edited state asks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer_key: Option<String>,
     pub pause_before: Breakpoints,
     pub pause_after: Breakpoints,
     pub step_limit: Option<NonZeroU32>,
@@ -22,11 +28,11 @@ pub(crate) struct Plan {
 pub(crate) enum Start {
     /// A new turn. As in LangGraph, it abandons an unfinished one.
     Input(Fields),
-    /// With answers by their questions' ids.
+    /// The unfinished turn goes on, with these answers by their questions' ids.
     Resume(BTreeMap<String, Value>),
 }
 
-/// Nodes by name, with `team:writer` for one in a subgraph, and `*` for all that are not.
+/// Nodes by name. `team:writer` names a node in a subgraph, and `*` all those of the outermost graph.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(untagged, expecting = "expected \"*\" or a list of nodes' names")]
 pub(crate) enum Breakpoints {
@@ -41,7 +47,7 @@ impl Default for Breakpoints {
 }
 
 impl Breakpoints {
-    pub(super) fn nodes(&self, graph: Topology) -> Result<Vec<NodeId>> {
+    pub(crate) fn nodes(&self, graph: Topology) -> Result<Vec<NodeId>> {
         let paths = match self {
             Self::One(path) => std::slice::from_ref(path),
             Self::Many(paths) => paths,
@@ -57,7 +63,7 @@ impl Breakpoints {
     }
 }
 
-pub(super) fn find_node(mut graph: Topology, path: &str) -> Result<NodeId> {
+pub(crate) fn find_node(mut graph: Topology, path: &str) -> Result<NodeId> {
     let named = |graph: Topology, name: &str| {
         graph.node(name).ok_or_else(|| {
             let names: Vec<_> = graph.nodes().map(NodeId::name).collect();
@@ -84,9 +90,10 @@ pub(crate) struct Edit {
     pub as_node: Option<String>,
 }
 
+/// How a run ended.
 pub(crate) enum Ending {
-    /// It finished or paused.
-    Settled,
+    /// The graph finished or paused.
+    Success,
     Cancelled,
     Failed(Failure),
 }

@@ -5,31 +5,33 @@ use std::{sync::Arc, time::Duration};
 use axum::http::StatusCode;
 use futures_util::TryFutureExt;
 
-use super::drive;
+use super::execute;
 use crate::{
     app::App,
-    catalog::{Hold, Job, ThreadName},
-    hosted::{Ending, Failure, Phase, Start},
+    catalog::{Job, ThreadLock, ThreadName},
+    hosted::Phase,
+    plan::{Ending, Failure, Start},
     problem::Result,
 };
 
-/// A dead process's leases take a while to lapse, and other servers may share the store.
+/// One look at the start would not do: a dead process's leases take a while to lapse, and other
+/// servers that share the store may die later.
 const INTERVAL: Duration = Duration::from_secs(2);
 /// A run that kills every process that takes it must not keep the server down.
 const MAX_CRASHES: u32 = 5;
 
-/// Sweeps until the server shuts down or is dropped.
-pub(crate) fn start_sweeping(app: &Arc<App>) {
+/// Looks for abandoned jobs at intervals, until the server shuts down or is dropped.
+pub(crate) fn start_recovery(app: &Arc<App>) {
     let app = Arc::downgrade(app);
     tokio::spawn(async move {
-        while let Some(app) = app.upgrade().filter(|app| !app.runs.tasks.is_closed()) {
-            sweep(app).await;
+        while let Some(app) = app.upgrade().filter(|app| !app.runs.is_shutting_down()) {
+            pick_up_all(app).await;
             tokio::time::sleep(INTERVAL).await;
         }
     });
 }
 
-async fn sweep(app: Arc<App>) {
+async fn pick_up_all(app: Arc<App>) {
     let threads = app
         .catalog
         .threads_with_jobs()
@@ -39,7 +41,7 @@ async fn sweep(app: Arc<App>) {
             Vec::new()
         });
     for thread in threads {
-        if !app.runs.table().live.contains_key(&thread)
+        if !app.runs.has_run_on(&thread)
             && let Err(problem) = pick_up(&app, &thread).await
             && problem.status != StatusCode::CONFLICT
         {
@@ -49,37 +51,39 @@ async fn sweep(app: Arc<App>) {
 }
 
 async fn pick_up(app: &Arc<App>, thread: &ThreadName) -> Result<()> {
-    // Looking first keeps the sweep from making a thread busy whose run has just ended.
+    // The job is read before the lock is taken, so that a thread whose run has just ended is not
+    // made busy for nothing.
     let job = app.catalog.job(thread).await?;
     if !job.is_some_and(|job| app.graphs.contains_key(&job.run.graph)) {
         return Ok(());
     }
     let slot = app.runs.slot()?;
-    let hold = app.catalog.seize(thread).await?;
-    match hold.keep_during(what_is_left(app, &hold, thread)).await {
-        Ok(Some(job)) => drop(drive::spawn(app, slot, hold, job)),
+    let lock = app.catalog.lock(thread).await?;
+    match lock.keep_during(remaining_work(app, &lock, thread)).await {
+        Ok(Some(job)) => drop(execute::spawn(app, slot, lock, job)),
         other => {
-            hold.release().await;
+            lock.release().await;
             other?;
         }
     }
     Ok(())
 }
 
-/// The job less what it has done already: an input must not be applied twice, nor a pause passed.
-async fn what_is_left(app: &App, hold: &Hold, thread: &ThreadName) -> Result<Option<Job>> {
+/// Returns what the job has still to do, or none if it cannot or need not run now. An input must not
+/// be applied twice, and a pause must not be passed.
+async fn remaining_work(app: &App, lock: &ThreadLock, thread: &ThreadName) -> Result<Option<Job>> {
     let Some(mut job) = app.catalog.job(thread).await? else {
         return Ok(None);
     };
-    let settle = |job, ending| drive::file(app, hold, job, ending).map_ok(|()| None);
+    let end = |job, ending| execute::record_end(app, lock, job, ending).map_ok(|()| None);
     let is_deleted = app.catalog.find_thread(thread).await?.is_none();
     if is_deleted || app.catalog.ended_run(thread, job.run.id).await?.is_some() {
-        return drive::clear(app, hold, &job).await.map(|()| None);
+        return execute::clean_up(app, lock, &job).await.map(|()| None);
     }
     let head = match app.graph(&job.run.graph)?.snapshot(thread, None).await {
         // An upgrade may have made the thread unreadable, and it must not stay busy for ever.
         Err(problem) if problem.status != StatusCode::SERVICE_UNAVAILABLE => {
-            return settle(job, Ending::Failed(Failure::of_server(problem.detail))).await;
+            return end(job, Ending::Failed(Failure::of_server(problem.detail))).await;
         }
         head => head?,
     };
@@ -93,9 +97,9 @@ async fn what_is_left(app: &App, hold: &Hold, thread: &ThreadName) -> Result<Opt
     if job.crashes > MAX_CRASHES {
         let failure =
             Failure::of_server(format!("the server died {} times in this run", job.crashes));
-        return settle(job, Ending::Failed(failure)).await;
+        return end(job, Ending::Failed(failure)).await;
     }
-    hold.put_job(&job).await?;
+    lock.put_job(&job).await?;
 
     let Some(head) = head else {
         return Ok(Some(job));
@@ -112,7 +116,7 @@ async fn what_is_left(app: &App, hold: &Hold, thread: &ThreadName) -> Result<Opt
             return Ok(Some(job));
         }
         (_, Some(error)) => Ending::Failed(Failure::of_server(error)),
-        (_, None) => Ending::Settled,
+        (_, None) => Ending::Success,
     };
-    settle(job, ending).await
+    end(job, ending).await
 }

@@ -11,7 +11,8 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use uuid::Uuid;
 
-/// However large they are, so that the events of one step do not push each other out.
+/// The log keeps this many frames whatever their size, so that the events of one step do not push
+/// each other out.
 const MIN_FRAMES: usize = 16;
 const CHUNK_BYTES: usize = 32 << 10;
 
@@ -24,12 +25,12 @@ pub(crate) enum Mode {
     MessagesTuple,
     Custom,
     Tasks,
-    /// Our own: each change in a task's status, as it happens.
+    /// Each change in a task's status, as it happens. LangGraph does not have this mode.
     Nodes,
 }
 
 impl Mode {
-    /// Whether its events repeat what came before, so that they are only made on request.
+    /// Whether the mode's events repeat earlier data. Such events are made only if the run asks for them.
     pub fn is_costly(self) -> bool {
         matches!(self, Self::Values | Self::Messages | Self::Tasks)
     }
@@ -37,7 +38,7 @@ impl Mode {
 
 /// Which events a client wants.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct View {
+pub(crate) struct EventFilter {
     pub modes: Vec<Mode>,
     pub subgraphs: bool,
 }
@@ -50,7 +51,7 @@ pub(crate) enum Audience {
     Subgraph(Mode),
 }
 
-impl View {
+impl EventFilter {
     fn shows(&self, audience: Audience) -> bool {
         match audience {
             Audience::All => true,
@@ -87,16 +88,16 @@ fn weight(frame: &str) -> usize {
     frame.len() + size_of::<(Audience, Box<str>)>()
 }
 
-/// Clones are the same log.
+/// The events of one run. Clones share them.
 #[derive(Clone)]
-pub(crate) struct Log {
+pub(crate) struct EventLog {
     ring: Arc<watch::Sender<Ring>>,
-    /// Tells this log's event ids from those that the run had before a restart.
+    /// Distinguishes this log's event ids from those that the run had before a restart.
     epoch: u32,
     capacity: usize,
 }
 
-impl Log {
+impl EventLog {
     pub fn new(capacity: usize) -> Self {
         let epoch = Uuid::now_v7().as_u128() as u32;
         Self {
@@ -126,7 +127,7 @@ impl Log {
         self.ring.send_modify(|ring| ring.closed = true);
     }
 
-    /// Frees all but the closing events in a while, whoever still has a cursor then.
+    /// Frees all but the closing events after `delay`, even if some clients still have cursors.
     pub fn expire_after(&self, delay: Duration) -> impl Future<Output = ()> + use<> {
         let ring = Arc::downgrade(&self.ring);
         async move {
@@ -141,8 +142,8 @@ impl Log {
         self.ring.borrow().bytes
     }
 
-    /// Reads on from the event with this id, or from the start.
-    pub fn cursor(&self, view: View, after: Option<&str>) -> Cursor {
+    /// A cursor that begins after the event with the id `after`, or else at the start.
+    pub fn cursor(&self, view: EventFilter, after: Option<&str>) -> Cursor {
         let ring = self.ring.subscribe();
         let next = match after {
             None | Some("0" | "-1" | "-") => Some(0),
@@ -159,16 +160,25 @@ impl Log {
     }
 }
 
+/// A run's log, with the choice of events that the run was started with.
+#[derive(Clone)]
+pub(crate) struct Events {
+    pub log: EventLog,
+    pub view: EventFilter,
+}
+
+/// The frame that tells a client that it has missed events.
 pub(crate) fn gap(reason: &str) -> String {
     format!("event: gap\ndata: {}\n\n", json!({ "reason": reason }))
 }
 
 pub(crate) struct Cursor {
-    /// Keeps the log within reach of its expiry.
-    _log: Log,
+    /// Keeps the log alive, so that its expiry can still free the frames that this cursor holds.
+    _log: EventLog,
     ring: watch::Receiver<Ring>,
-    view: View,
-    /// None until a client with an unknown id has been told.
+    view: EventFilter,
+    /// The number of the next frame. It is `None` if the client gave an unknown id and has yet to get
+    /// its `gap` event.
     next: Option<usize>,
 }
 
@@ -211,8 +221,8 @@ impl Cursor {
 mod tests {
     use super::*;
 
-    fn view() -> View {
-        View {
+    fn view() -> EventFilter {
+        EventFilter {
             modes: vec![Mode::Custom],
             subgraphs: false,
         }
@@ -220,7 +230,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_cursor_that_never_reads_holds_no_memory() {
-        let log = Log::new(10_000);
+        let log = EventLog::new(10_000);
         let mut cursor = log.cursor(view(), None);
         for number in 0..10_000 {
             log.push(Audience::Root(Mode::Custom), "custom", &json!(number));

@@ -1,4 +1,4 @@
-//! Carries a job out, and files its result.
+//! Executes a job, and records how it ended.
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
@@ -6,29 +6,32 @@ use axum::http::StatusCode;
 use futures_util::{FutureExt, future::select};
 use serde_json::{Value, json};
 
-use super::{Audience, Handle, Mode, Narrator, Slot};
 use crate::{
     app::App,
-    catalog::{Hold, Job, RunStatus, Timestamp},
-    hosted::{Ending, Failure, Phase, Snapshot, Start},
+    catalog::{Job, RunStatus, ThreadLock, Timestamp},
+    event_log::{Audience, Mode},
+    hosted::{Phase, Snapshot},
+    plan::{Ending, Failure, Start},
     problem::Result,
+    registry::{RunHandle, Slot},
+    translator::Translator,
 };
 
-pub(super) fn spawn(app: &Arc<App>, slot: Slot, hold: Hold, job: Job) -> Handle {
+pub(super) fn spawn(app: &Arc<App>, slot: Slot, lock: ThreadLock, job: Job) -> RunHandle {
     let (handle, output) = app.runs.register(&job);
     let about =
         json!({ "run_id": job.run.id, "thread_id": job.run.thread, "attempt": job.crashes + 1 });
     handle.events.log.push(Audience::All, "metadata", &about);
     let (app, returned) = (app.clone(), handle.clone());
     tokio::spawn(async move {
-        let ended = hold.keep_during(carry_out(&app, &hold, job, &handle)).await;
-        hold.release().await;
+        let ended = lock.keep_during(execute(&app, &lock, job, &handle)).await;
+        lock.release().await;
         // The thread and the slot are free before any client hears of the end.
         drop(slot);
         let ended = ended.unwrap_or_else(|problem| {
             // After a conflict the job is still there, and its clients can rejoin it as after a restart.
             (problem.status != StatusCode::CONFLICT)
-                .then(|| failed(&Failure::of_server(problem.detail)))
+                .then(|| failure_output(&Failure::of_server(problem.detail)))
         });
         app.runs.retire(&handle, ended.is_some());
         let log = &handle.events.log;
@@ -44,81 +47,92 @@ pub(super) fn spawn(app: &Arc<App>, slot: Slot, hold: Hold, job: Job) -> Handle 
     returned
 }
 
-/// Gives the run's output, or none if a shutdown has left it for the next process.
-async fn carry_out(app: &App, hold: &Hold, mut job: Job, handle: &Handle) -> Result<Option<Value>> {
+/// Returns the run's output, or none if a shutdown has left it for the next process.
+async fn execute(
+    app: &App,
+    lock: &ThreadLock,
+    mut job: Job,
+    handle: &RunHandle,
+) -> Result<Option<Value>> {
     let graph = app.graph(&job.run.graph)?;
     let thread = &job.run.thread;
-    let mut narrator = Narrator::new(handle);
-    // The graph reports its state after each commit, and a resume begins with none.
+    let mut translator = Translator::new(handle.run.clone(), handle.events.clone());
+    // The graph reports its state only after a commit, and a resumed run does not begin with one.
     if matches!(job.plan.start, Start::Resume(_))
-        && narrator.tells(Mode::Values)
+        && translator.publishes(Mode::Values)
         && let Some(head) = graph.snapshot(thread, None).await?
     {
-        narrator.state(head.values.into());
+        translator.state(head.values.into());
     }
     let stop = select(
         Box::pin(handle.cancel.clone().cancelled_owned()),
-        Box::pin(app.runs.cut_off.clone().cancelled_owned()),
+        Box::pin(app.runs.cut_off()),
     );
-    let running = graph.run(thread, &job.plan, &mut narrator, stop.map(drop).boxed());
+    let running = graph.run(thread, &job.plan, &mut translator, stop.map(drop).boxed());
     let ending = AssertUnwindSafe(running).catch_unwind().await;
     let ending = ending.unwrap_or_else(|_| Ending::Failed(Failure::of_server("the run panicked")));
     if matches!(ending, Ending::Cancelled) && !handle.cancel.is_cancelled() {
         job.crashes = 0;
-        hold.put_job(&job).await?;
+        lock.put_job(&job).await?;
         return Ok(None);
     }
-    narrator.finish();
+    translator.finish();
     let output = match &ending {
-        Ending::Failed(failure) => failed(failure),
-        Ending::Settled | Ending::Cancelled => {
+        Ending::Failed(failure) => failure_output(failure),
+        Ending::Success | Ending::Cancelled => {
             let head = graph.snapshot(thread, None).await?;
             let is_paused = head
                 .as_ref()
                 .is_some_and(|head| head.phase == Phase::Paused);
-            let output = output(head);
+            let output = state_output(head);
             if is_paused {
-                narrator.paused(&output);
+                translator.paused(&output);
             }
             output
         }
     };
-    file(app, hold, job, ending).await?;
+    record_end(app, lock, job, ending).await?;
     Ok(Some(output))
 }
 
-pub(super) async fn file(app: &App, hold: &Hold, job: Job, ending: Ending) -> Result<()> {
+pub(super) async fn record_end(
+    app: &App,
+    lock: &ThreadLock,
+    job: Job,
+    ending: Ending,
+) -> Result<()> {
     // A process that stalled must not declare the end of a run that another is carrying on.
-    hold.confirm().await?;
+    lock.confirm().await?;
     let mut run = job.run.clone();
     run.updated_at = Timestamp::now();
     (run.status, run.failure) = match ending {
-        Ending::Settled => (RunStatus::Success, None),
+        Ending::Success => (RunStatus::Success, None),
         Ending::Cancelled => (RunStatus::Interrupted, None),
         Ending::Failed(failure) => (RunStatus::Error, Some(failure)),
     };
     app.catalog.put_ended_run(&run).await?;
-    clear(app, hold, &job).await
+    clean_up(app, lock, &job).await
 }
 
-pub(super) async fn clear(app: &App, hold: &Hold, job: &Job) -> Result<()> {
+/// Removes an ended run's job, and its thread if that was temporary.
+pub(super) async fn clean_up(app: &App, lock: &ThreadLock, job: &Job) -> Result<()> {
     if job.temporary
         && let Some(thread) = app.catalog.find_thread(&job.run.thread).await?
     {
         app.delete_thread(&thread).await?;
     }
-    hold.clear_job().await
+    lock.clear_job().await
 }
 
 const ERROR: &str = "__error__";
 
 /// What a client that waits for a failed run gets.
-pub(crate) fn failed(failure: &Failure) -> Value {
+pub(crate) fn failure_output(failure: &Failure) -> Value {
     json!({ ERROR: failure })
 }
 
 /// What a client that waits for any other run gets.
-pub(crate) fn output(head: Option<Snapshot>) -> Value {
+pub(crate) fn state_output(head: Option<Snapshot>) -> Value {
     let Some(head) = head else { return json!({}) };
     let questions: Vec<_> = head.questions().map(|question| json!(question)).collect();
     let mut values = head.values;
