@@ -23,7 +23,9 @@ pub use async_trait::async_trait;
 pub use event::{AgentEvent, Listener};
 pub use graph_agents_macros::tool;
 pub use message::{Budget, Message, Role, ToolCall, Usage, trim};
-pub use model::{ChatModel, Model, ModelError, ModelErrorKind, Request, Settings, Tokens};
+pub use model::{
+    ChatModel, Model, ModelError, ModelErrorKind, Request, Settings, Tokens, ToolSpec,
+};
 pub use prebuilt::{
     Agent, Chat, Exit, HasMessages, Hook, Member, NextModel, NextTool, ReAct, Supervision,
     Supervisor, Swarm, Team, Tools, Turn,
@@ -32,7 +34,7 @@ pub use prebuilt::{
 pub use provider::{Provider, ProviderBuilder};
 pub use schemars::{self, JsonSchema};
 pub use serde_json::json;
-pub use tool::{IntoTool, Tool, ToolContext, ToolOutput, ToolSpec};
+pub use tool::{IntoTool, Tool, ToolContext, ToolOutput};
 
 /// What the code that `#[tool]` generates calls. It is no part of the public API.
 #[doc(hidden)]

@@ -5,6 +5,7 @@ mod error;
 mod extract;
 mod find_json;
 mod request;
+mod tool_spec;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -18,6 +19,7 @@ pub(crate) use error::excerpt;
 pub use error::{ModelError, ModelErrorKind};
 pub(crate) use extract::with_schema;
 pub use request::{Request, Settings};
+pub use tool_spec::ToolSpec;
 
 use crate::{AgentEvent, Listener, Message};
 

@@ -6,7 +6,6 @@ use super::chat::identify;
 use super::view::seen_by;
 use super::{HasMessages, Hook, NextModel, Tools};
 use crate::model::number_calls;
-use crate::tool::sealed::Seal;
 use crate::{Budget, IntoTool, Message, Model, Request, Settings, trim};
 
 /// A named model with a prompt, settings and tools.
@@ -72,7 +71,7 @@ impl Agent {
 
     /// Gives it a tool.
     pub fn tool(mut self, tool: impl IntoTool) -> Self {
-        self.tools.tools.push(tool.into_tool(Seal));
+        self.tools.tools.add(tool);
         self
     }
 
@@ -99,18 +98,13 @@ impl Agent {
     ///
     /// If the model or a hook fails, or a tool's name is repeated or one that providers refuse.
     pub async fn reply(&self, ctx: &TaskContext, messages: &[Message]) -> Result<Message> {
-        self.tools.check()?;
+        self.tools.tools.check_names()?;
         let prompt = self.prompt.iter().map(Message::system);
         let mut request = Request::new(prompt.chain(seen_by(&self.name, messages)));
         if let Some(budget) = &self.budget {
             request.messages = trim(&request.messages, budget);
         }
-        request.tools = self
-            .tools
-            .tools
-            .iter()
-            .map(|tool| tool.spec().clone())
-            .collect();
+        request.tools = self.tools.tools.specs();
         request.settings = self.settings.clone();
 
         let next = NextModel {

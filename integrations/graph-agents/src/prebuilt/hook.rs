@@ -4,7 +4,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use graph_runtime::{Result, TaskContext};
 
-use super::Tools;
+use crate::tool::ToolSet;
 use crate::{Message, Model, Request, ToolContext, ToolOutput};
 
 /// Code around an agent's model calls and tool calls. It may change what goes in or comes out,
@@ -70,7 +70,7 @@ impl NextModel<'_> {
 #[derive(Clone, Copy)]
 pub struct NextTool<'a> {
     pub(super) hooks: &'a [Arc<dyn Hook>],
-    pub(super) tools: &'a Tools,
+    pub(super) tools: &'a ToolSet,
 }
 
 impl NextTool<'_> {

@@ -56,8 +56,8 @@ impl From<Agent> for Member {
         let peers = agent
             .tools
             .tools
-            .iter()
-            .filter_map(|tool| tool.target.clone())
+            .handoff_targets()
+            .map(String::from)
             .collect();
         let (name, description) = (agent.name.clone(), agent.description.clone());
         Self {

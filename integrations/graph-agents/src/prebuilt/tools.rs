@@ -9,9 +9,8 @@ use graph_runtime::{BoxError, TaskContext};
 use super::chat::identify;
 use super::view::exchanges;
 use super::{HasMessages, Hook, NextTool};
-use crate::model::excerpt;
-use crate::tool::sealed::Seal;
-use crate::{IntoTool, Message, Role, Tool, ToolCall, ToolContext, ToolOutput};
+use crate::tool::ToolSet;
+use crate::{IntoTool, Message, Role, ToolCall, ToolContext, ToolOutput};
 
 const MAX_CALLS: usize = 128;
 
@@ -22,7 +21,7 @@ const MAX_CALLS: usize = 128;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Tools {
-    pub(super) tools: Vec<Tool>,
+    pub(super) tools: ToolSet,
     pub(super) hooks: Vec<Arc<dyn Hook>>,
     /// An agent's own tools answer only that agent.
     pub(super) owner: Option<String>,
@@ -38,10 +37,9 @@ struct Finished {
 impl Tools {
     /// These tools.
     pub fn new(tools: impl IntoIterator<Item = impl IntoTool>) -> Self {
-        Self {
-            tools: tools.into_iter().map(|tool| tool.into_tool(Seal)).collect(),
-            ..Self::default()
-        }
+        let mut node = Self::default();
+        tools.into_iter().for_each(|tool| node.tools.add(tool));
+        node
     }
 
     /// Adds a hook around each call.
@@ -61,7 +59,7 @@ impl Tools {
         ctx: &TaskContext,
         messages: &[Message],
     ) -> Result<(Vec<Message>, Option<String>)> {
-        self.check()?;
+        self.tools.check_names()?;
         let is_ours = |name| {
             matches!((self.owner.as_deref(), name), (None, _) | (_, None))
                 || self.owner.as_deref() == name
@@ -98,7 +96,7 @@ impl Tools {
         let run = async {
             let next = NextTool {
                 hooks: &self.hooks,
-                tools: self,
+                tools: &self.tools,
             };
             let output: Result<ToolOutput> = match index {
                 ..MAX_CALLS => next.run(&ToolContext::new(task, call)).await,
@@ -115,36 +113,6 @@ impl Tools {
             Ok(Finished { result, handoff })
         };
         task.once(&format!("tool {index} {}", call.id()), run).await
-    }
-
-    pub(super) fn find(&self, name: &str) -> Result<&Tool> {
-        self.tools
-            .iter()
-            .find(|tool| tool.spec().name == name)
-            .ok_or_else(|| {
-                let known: Vec<_> = self.tools.iter().map(|tool| &tool.spec().name).collect();
-                format!(
-                    "there is no tool {:?}; the tools are {known:?}",
-                    excerpt(name)
-                )
-                .into()
-            })
-    }
-
-    pub(super) fn check(&self) -> Result<()> {
-        let names: Vec<_> = self.tools.iter().map(|tool| &tool.spec().name).collect();
-        let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
-        for (index, name) in names.iter().enumerate() {
-            if names[..index].contains(name) {
-                return Err(format!("two tools are named {name:?}").into());
-            }
-            let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-            if !starts_well || name.len() > 64 || !name.bytes().all(is_allowed) {
-                let rule = "providers accept 1 to 64 ASCII letters, digits, `_` and `-`, that start with a letter or `_`";
-                return Err(format!("a tool cannot be named {name:?}: {rule}").into());
-            }
-        }
-        Ok(())
     }
 }
 
@@ -165,6 +133,6 @@ impl<S: HasMessages, D: Send + Sync> Node<S, D, (S::Added, Option<String>)> for 
 
 impl fmt::Debug for Tools {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(&self.tools).finish()
+        self.tools.fmt(f)
     }
 }

@@ -2,6 +2,7 @@
 
 mod context;
 pub(crate) mod expansion;
+mod set;
 
 use std::fmt;
 use std::sync::Arc;
@@ -10,39 +11,16 @@ use futures_util::future::BoxFuture;
 use graph_runtime::BoxError;
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 pub use context::ToolContext;
+pub(crate) use set::ToolSet;
 
-use crate::model::excerpt;
+use crate::model::{ToolSpec, excerpt};
 use crate::schema::{parse, schema_of};
 
 type Running<'a> = BoxFuture<'a, Result<ToolOutput, BoxError>>;
 type Handler = dyn for<'a> Fn(&'a ToolContext<'a>) -> Running<'a> + Send + Sync;
-
-/// What a model is told about a tool.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct ToolSpec {
-    /// The name by which it is called.
-    pub name: String,
-    /// What it does, and when to use it.
-    pub description: String,
-    /// The JSON Schema of its arguments, which are an object.
-    pub parameters: Value,
-}
-
-impl ToolSpec {
-    /// Describes a tool.
-    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
-        Self {
-            name: name.into(),
-            description: description.into(),
-            parameters,
-        }
-    }
-}
 
 /// A function that a model may call. Most are made by [`#[tool]`](macro@crate::tool).
 ///
@@ -61,8 +39,8 @@ impl ToolSpec {
 pub struct Tool {
     spec: ToolSpec,
     handler: Arc<Handler>,
-    /// The agent that it always hands over to, which a team checks for.
-    pub(crate) target: Option<String>,
+    /// The agent that this tool always hands over to. A team checks that the agent is a member.
+    handoff_target: Option<String>,
 }
 
 impl Tool {
@@ -76,7 +54,7 @@ impl Tool {
         Self {
             spec,
             handler: Arc::new(handler),
-            target: None,
+            handoff_target: None,
         }
     }
 
@@ -85,11 +63,14 @@ impl Tool {
         let agent = agent.into();
         let parameters = json!({ "type": "object", "properties": {} });
         let spec = ToolSpec::new(format!("transfer_to_{agent}"), description, parameters);
-        let target = Some(agent.clone());
+        let handoff_target = Some(agent.clone());
         let tool = Self::new(spec, move |_| {
             Box::pin(std::future::ready(Ok(ToolOutput::handoff(&agent))))
         });
-        Self { target, ..tool }
+        Self {
+            handoff_target,
+            ..tool
+        }
     }
 
     /// What the model is told.
@@ -140,8 +121,8 @@ impl IntoTool for Tool {
     }
 }
 
-/// A supertrait would seal it too, and give a second error.
-pub(crate) mod sealed {
+/// A private argument seals [`IntoTool`]. A private supertrait would make rustc print a second error.
+mod sealed {
     #[derive(Debug)]
     pub struct Seal;
 }
