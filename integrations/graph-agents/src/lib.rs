@@ -24,7 +24,7 @@ pub use event::{AgentEvent, Listener};
 pub use graph_agents_macros::tool;
 pub use message::{Budget, Message, Role, ToolCall, Usage, trim};
 pub use model::{
-    ChatModel, Model, ModelError, ModelErrorKind, Request, Settings, Tokens, ToolSpec,
+    ChatModel, Effort, Model, ModelError, ModelErrorKind, Request, Settings, Tokens, ToolSpec,
 };
 pub use prebuilt::{
     Agent, Chat, Exit, HasMessages, Hook, Member, NextModel, NextTool, ReAct, Supervision,

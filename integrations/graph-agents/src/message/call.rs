@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::schema::sorted;
 
 /// Arguments nested deeper than this are kept as text, so that no reply is too deep to store.
-const MAX_DEPTH: usize = 32;
+pub(crate) const MAX_DEPTH: usize = 32;
 
 /// A model's request to run a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,7 +58,7 @@ impl ToolCall {
     }
 }
 
-fn is_deeper(value: &Value, levels: usize) -> bool {
+pub(crate) fn is_deeper(value: &Value, levels: usize) -> bool {
     let deeper = |inner| is_deeper(inner, levels - 1);
     match value {
         Value::Array(items) => levels == 0 || items.iter().any(deeper),

@@ -1,6 +1,6 @@
 //! The messages of a conversation.
 
-mod call;
+pub(crate) mod call;
 pub(crate) mod reasoning;
 mod trim;
 mod usage;

@@ -18,7 +18,7 @@ use backoff::Backoff;
 pub(crate) use error::excerpt;
 pub use error::{ModelError, ModelErrorKind};
 pub(crate) use extract::with_schema;
-pub use request::{Request, Settings};
+pub use request::{Effort, Request, Settings};
 pub use tool_spec::ToolSpec;
 
 use crate::{AgentEvent, Listener, Message};

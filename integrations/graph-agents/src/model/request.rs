@@ -134,9 +134,40 @@ pub struct Settings {
     /// Texts that end the reply.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub stop: Vec<String>,
-    /// Whether the model must call one of the tools on offer. Ollama ignores it.
+    /// Whether the model must call one of the tools on offer. Ollama and Cohere ignore it.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub require_tool: bool,
+    /// How much a reasoning model thinks before it answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+}
+
+/// How much a reasoning model thinks before it answers. Few models take every level.
+///
+/// ```
+/// use graph_agents::{Effort, Request, Settings};
+///
+/// let request = Request::from("Prove it.").with_settings(Settings::new().effort(Effort::High));
+/// assert_eq!(request.settings.effort, Some(Effort::High));
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Effort {
+    /// No thinking at all.
+    None,
+    /// As little as the model can.
+    Minimal,
+    /// A little.
+    Low,
+    /// A balance of speed and depth.
+    Medium,
+    /// Much.
+    High,
+    /// More than `High`.
+    XHigh,
+    /// As much as the model can.
+    Max,
 }
 
 impl Settings {
@@ -178,6 +209,12 @@ impl Settings {
     /// Makes the model call one of the tools on offer.
     pub fn require_tool(mut self) -> Self {
         self.require_tool = true;
+        self
+    }
+
+    /// Sets how much a reasoning model thinks before it answers.
+    pub fn effort(mut self, effort: Effort) -> Self {
+        self.effort = Some(effort);
         self
     }
 }

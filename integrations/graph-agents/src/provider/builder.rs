@@ -1,16 +1,20 @@
+//! Turns a model's name and the user's settings into a [`Provider`].
+
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
-use std::{env, fmt};
 
-use genai::ModelIden;
-use genai::adapter::AdapterKind;
-use genai::resolver::Endpoint;
 use reqwest::Url;
-use rustls_platform_verifier::BuilderVerifierExt;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
 
-use super::dialect::Dialect;
-use super::{Provider, unlogged};
-use crate::ModelError;
+use super::address::{base_url, trimmed, variable};
+use super::catalog::{self, Service};
+use super::quirks::{Known, Quirk};
+use super::server::Server;
+use super::wire::BEARER;
+use super::{Provider, Target};
+use crate::model::ModelError;
 
 /// Sets up a [`Provider`].
 #[derive(Clone)]
@@ -20,6 +24,9 @@ pub struct ProviderBuilder {
     url: Option<String>,
     key: Option<String>,
     patience: Duration,
+    headers: Vec<(String, String)>,
+    extra_body: Vec<Value>,
+    caches_prompts: bool,
 }
 
 impl ProviderBuilder {
@@ -29,6 +36,9 @@ impl ProviderBuilder {
             url: None,
             key: None,
             patience: Duration::from_secs(300),
+            headers: Vec::new(),
+            extra_body: Vec::new(),
+            caches_prompts: false,
         }
     }
 
@@ -69,75 +79,151 @@ impl ProviderBuilder {
         self
     }
 
+    /// Adds a header to every request, in place of any that would be sent under that name. Its value is
+    /// struck from errors, as the key is.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Merges a JSON object into the body of every request. Objects merge field by field, `null` removes
+    /// a field, and any other value replaces it.
+    ///
+    /// ```
+    /// use graph_agents::{Provider, json};
+    ///
+    /// let provider = Provider::builder("qwen3")
+    ///     .url("http://127.0.0.1:8080/v1")
+    ///     .extra_body(json!({ "chat_template_kwargs": { "enable_thinking": false } }))
+    ///     .build()?;
+    /// # Ok::<(), graph_agents::ModelError>(())
+    /// ```
+    pub fn extra_body(mut self, fields: Value) -> Self {
+        self.extra_body.push(fields);
+        self
+    }
+
+    /// Asks for prompt caching where it must be asked for: at Anthropic, at Bedrock, and for Claude at a
+    /// gateway. They charge more for a token that is written to the cache, and much less for one that is
+    /// read from it. Other providers cache by themselves, and ignore this setting.
+    pub fn cache_prompts(mut self) -> Self {
+        self.caches_prompts = true;
+        self
+    }
+
     /// Checks the settings and reads the key. It sends no request.
     ///
     /// # Errors
     ///
-    /// A [`Setup`](crate::ModelErrorKind::Setup) error if the name, the URL or the key is not valid, or
-    /// the provider needs a key and has none.
+    /// A [`Setup`](crate::ModelErrorKind::Setup) error if the name, the URL, the key, a header or the
+    /// extra body is not valid, or the provider needs a key and has none.
     pub fn build(self) -> Result<Provider, ModelError> {
         let url = self.url.as_deref().map(base_url).transpose()?;
-        let named = self.named_provider()?;
-        let key_name = named.and_then(|kind| kind.default_key_env_name());
-        let key = match (self.key, key_name) {
+        let (mut service, model) = catalog::select(&self.model, url.is_some())?;
+        let key = self.key_for(&service)?;
+        if !self.extra_body.iter().all(Value::is_object) {
+            return Err(ModelError::setup("the extra body is not a JSON object"));
+        }
+
+        let base = service.address.resolve(url, &variable);
+        let is_azure = base
+            .as_ref()
+            .is_ok_and(|base| service.address.is_azure(base));
+        if is_azure {
+            // A deployment's name says nothing about its model.
+            service = service.with(Quirk::NewTokenLimit).with(Quirk::StrictSchema);
+        }
+        let secrets = self.secrets(key.as_deref(), base.as_ref().ok());
+        let server = match base {
+            Ok(base) => {
+                let headers = self.headers_for(&service, key.as_deref(), &base, is_azure)?;
+                Ok(Server::new(base, headers, self.patience)?)
+            }
+            Err(error) => Err(error),
+        };
+        Ok(Provider(Arc::new(Target {
+            name: self.model,
+            model,
+            service,
+            server,
+            quirks: Known::new(service.quirks),
+            extra_body: self.extra_body,
+            caches_prompts: self.caches_prompts,
+            secrets,
+        })))
+    }
+
+    fn key_for(&self, service: &Service) -> Result<Option<String>, ModelError> {
+        let key = match (&self.key, service.key_variable) {
             (None, Some(name)) => usual_key(name)?,
             (key, _) => key.as_deref().and_then(trimmed),
         };
-        if let (None, None, Some(name)) = (&key, &url, key_name) {
-            return Err(ModelError::setup(format!(
+        match (&key, service.key_variable) {
+            (None, Some(name)) if self.url.is_none() => Err(ModelError::setup(format!(
                 "model `{}` needs a key: set {name}",
                 self.model
-            )));
+            ))),
+            (Some(key), _) if !key.bytes().all(|byte| byte.is_ascii_graphic()) => Err(
+                ModelError::setup("the key holds a space, or a character that is not ASCII"),
+            ),
+            _ => Ok(key),
         }
-        if key
-            .as_ref()
-            .is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic()))
-        {
-            return Err(ModelError::setup(
-                "the key holds a space, or a character that is not ASCII",
-            ));
-        }
-
-        let (kind, url) = match named {
-            Some(AdapterKind::Ollama) => (None, Some(ollama(url, "http://localhost:11434")?)),
-            Some(AdapterKind::OllamaCloud) => (None, Some(ollama(url, "https://ollama.com")?)),
-            _ => (named, url),
-        };
-        let client = genai::Client::builder()
-            .with_reqwest(http_client(url.as_ref())?)
-            .build();
-        Ok(Provider {
-            client: client.map_err(no_client)?,
-            dialect: kind.map_or(Dialect::Compatible, Dialect::of),
-            model: ModelIden::new(kind.unwrap_or(AdapterKind::OpenAI), self.model),
-            secrets: secrets(key.as_deref(), url.as_ref()),
-            endpoint: url.map(|url| Endpoint::from_owned(url.as_str())),
-            key,
-            patience: self.patience,
-        })
     }
 
-    /// The provider that the name selects, or none for a plain name at a URL.
-    fn named_provider(&self) -> Result<Option<AdapterKind>, ModelError> {
-        let kind = AdapterKind::from_model(&self.model).map_err(no_client)?;
-        match self.model.split_once("::") {
-            _ if self.model.trim().is_empty() => {
-                Err(ModelError::setup("the model's name is empty"))
-            }
-            // genai takes whatever it does not know for one of Ollama's models.
-            Some((prefix, _)) if kind == AdapterKind::Ollama && prefix != "ollama" => {
-                let known: Vec<_> = AdapterKind::all()
-                    .iter()
-                    .map(AdapterKind::as_lower_str)
-                    .collect();
-                let known = known.join(", ");
-                Err(ModelError::setup(format!(
-                    "`{prefix}` is not a provider; these are: {known}"
-                )))
-            }
-            None if self.url.is_some() => Ok(None),
-            _ => Ok(Some(kind)),
-        }
+    fn headers_for(
+        &self,
+        service: &Service,
+        key: Option<&str>,
+        base: &Url,
+        is_azure: bool,
+    ) -> Result<HeaderMap, ModelError> {
+        // Some servers want a key to be there, though they check none.
+        let may_have_credentials =
+            is_azure || !self.headers.is_empty() || !base.username().is_empty();
+        let key = key.or((!may_have_credentials).then_some("none"));
+        let (key_header, scheme) = service.wire.key_header();
+        let credential = key.map(|key| format!("{scheme}{key}"));
+        // Azure takes its own keys as `api-key`, and only tokens from Entra ID, which are JWTs, as bearers.
+        let azure_key =
+            key.filter(|key| is_azure && (key_header, scheme) == BEARER && !key.starts_with("eyJ"));
+        let usual = [
+            credential.as_deref().map(|value| (key_header, value)),
+            azure_key.map(|key| ("api-key", key)),
+            service.wire.version_header(),
+            service.header,
+        ];
+        let mut headers = header_map(usual.into_iter().flatten())?;
+        headers.extend(header_map(
+            self.headers.iter().map(|(name, value)| (&**name, &**value)),
+        )?);
+        Ok(headers)
+    }
+
+    /// The key, the values of the user's headers, and any credentials in the URL, with the longest first.
+    fn secrets(&self, key: Option<&str>, url: Option<&Url>) -> Vec<String> {
+        let query = url
+            .and_then(Url::query)
+            .into_iter()
+            .flat_map(|query| query.split('&'));
+        let values = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+        let headers = self.headers.iter().flat_map(|(_, value)| {
+            [
+                value.trim(),
+                value.trim().rsplit(' ').next().unwrap_or_default(),
+            ]
+        });
+        let secrets = key
+            .into_iter()
+            .chain(url.and_then(Url::password))
+            .chain(values)
+            .chain(headers);
+        // Placeholders such as `x` are no secret, and striking them would garble every message.
+        let mut secrets: Vec<_> = secrets
+            .filter(|secret| secret.len() >= 6)
+            .map(str::to_owned)
+            .collect();
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        secrets
     }
 }
 
@@ -149,10 +235,6 @@ impl fmt::Debug for ProviderBuilder {
     }
 }
 
-fn trimmed(text: &str) -> Option<String> {
-    Some(text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
 fn usual_key(name: &str) -> Result<Option<String>, ModelError> {
     match variable(name)? {
         None if name == "GEMINI_API_KEY" => variable("GOOGLE_API_KEY"),
@@ -160,89 +242,26 @@ fn usual_key(name: &str) -> Result<Option<String>, ModelError> {
     }
 }
 
-fn variable(name: &str) -> Result<Option<String>, ModelError> {
-    match env::var(name) {
-        Ok(value) => Ok(trimmed(&value)),
-        Err(env::VarError::NotPresent) => Ok(None),
-        Err(env::VarError::NotUnicode(_)) => Err(ModelError::setup(format!("{name} is not UTF-8"))),
+/// The errors repeat no value, nor a name that is not valid, since either may be a secret.
+fn header_map<'a>(
+    pairs: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Result<HeaderMap, ModelError> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in pairs {
+        let name = HeaderName::try_from(name).map_err(|_| {
+            ModelError::setup(
+                "a header's name is empty, or holds a character such as a space or a colon",
+            )
+        })?;
+        let mut value = HeaderValue::try_from(value.trim()).map_err(|_| {
+            ModelError::setup(format!(
+                "the header `{name}` holds a line break or a control character"
+            ))
+        })?;
+        value.set_sensitive(true);
+        headers
+            .try_append(name, value)
+            .map_err(|_| ModelError::setup("there are too many headers"))?;
     }
-}
-
-/// The error does not repeat the URL, which may hold credentials.
-fn base_url(text: &str) -> Result<Url, ModelError> {
-    let url = Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = url.ok_or_else(|| {
-        ModelError::setup(
-            "the model's URL is not valid; it should look like http://127.0.0.1:8080/v1",
-        )
-    })?;
-    // genai would drop the last segment of a path that does not end in a slash.
-    url.set_path(&format!("{}/", url.path().trim_end_matches('/')));
-    Ok(url)
-}
-
-/// Where Ollama speaks OpenAI's protocol. Over its own, genai sends no schema and no key, and drops
-/// all but the last of a turn's results.
-fn ollama(url: Option<Url>, usual: &str) -> Result<Url, ModelError> {
-    let mut url = url.map_or_else(|| base_url(usual), Ok)?;
-    if !url.path().ends_with("/v1/") {
-        url.set_path(&format!("{}v1/", url.path()));
-    }
-    Ok(url)
-}
-
-fn secrets(key: Option<&str>, url: Option<&Url>) -> Arc<[String]> {
-    let query = url
-        .and_then(Url::query)
-        .into_iter()
-        .flat_map(|query| query.split('&'));
-    let values = query.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
-    let secrets = key
-        .into_iter()
-        .chain(url.and_then(Url::password))
-        .chain(values);
-    // Placeholders such as `x` are no secret, and striking them would garble every message.
-    secrets
-        .filter(|secret| secret.len() >= 6)
-        .map(str::to_owned)
-        .collect()
-}
-
-fn http_client(url: Option<&Url>) -> Result<reqwest::Client, ModelError> {
-    // A program that wants other cryptography, post-quantum for one, installs it as the default.
-    #[allow(deprecated)]
-    let ring = || Arc::new(rustls::crypto::ring::default_provider());
-    let crypto = rustls::crypto::CryptoProvider::get_default()
-        .cloned()
-        .unwrap_or_else(ring);
-    let tls = rustls::ClientConfig::builder_with_provider(crypto)
-        .with_safe_default_protocol_versions()
-        .map_err(no_client)?;
-    // A plain server is within reach even on a machine that has no certificates.
-    let tls = if url.is_some_and(|url| url.scheme() == "http") {
-        tls.with_root_certificates(rustls::RootCertStore::empty())
-    } else {
-        tls.with_platform_verifier().map_err(no_client)?
-    };
-    let mut client = reqwest::Client::builder();
-    if matches!(
-        url.and_then(Url::host_str),
-        Some("localhost" | "127.0.0.1" | "[::1]")
-    ) {
-        client = client.no_proxy();
-    }
-    client
-        .tls_backend_preconfigured(tls.with_no_client_auth())
-        // A redirect would carry headers such as x-api-key to another host.
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(unlogged::on_failure())
-        .connect_timeout(Duration::from_secs(30))
-        .build()
-        .map_err(no_client)
-}
-
-fn no_client(error: impl fmt::Display) -> ModelError {
-    ModelError::setup(format!("cannot set up the model's client: {error}"))
+    Ok(headers)
 }

@@ -1,16 +1,14 @@
-//! Sorts genai's errors into those worth another attempt and the rest.
+//! Sorts failures into those that are worth another attempt and the rest.
 
 use std::error::Error;
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use genai::chat::StopReason;
+use reqwest::StatusCode;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use super::dialect::Dialect;
-use super::{Provider, convert};
-use crate::{ModelError, ModelErrorKind as Kind};
+use crate::model::ModelErrorKind as Kind;
 
 /// An account without credit gets a 429 too, and waiting does not help.
 const NO_CREDIT: &[&str] = &[
@@ -22,129 +20,122 @@ const NO_CREDIT: &[&str] = &[
     "enforced_spend_limit_reached",
 ];
 
+/// The status that goes with a word in an error's type or code. The first match counts.
+const STATUSES: &[(u16, &[&str])] = &[
+    (
+        429,
+        &[
+            "ratelimit",
+            "throttl",
+            "slowdown",
+            "toomanyrequests",
+            "resourceexhausted",
+        ],
+    ),
+    (504, &["timeout", "deadline"]),
+    (503, &["overloaded", "unavailable", "badgateway"]),
+    (
+        500,
+        &["servererror", "internal", "apierror", "modelstreamerror"],
+    ),
+];
+
 /// An error that may still hold secrets.
 pub(super) struct Failure {
-    kind: Kind,
-    message: String,
-    wait: Option<Duration>,
+    pub kind: Kind,
+    pub message: String,
+    pub wait: Option<Duration>,
+    /// All that the server said, in lower case, if it found fault with the request itself.
+    pub complaint: Option<String>,
 }
 
 impl Failure {
-    fn new(kind: Kind, message: String) -> Self {
+    pub fn new(kind: Kind, message: impl Into<String>) -> Self {
         Self {
             kind,
-            message,
+            message: message.into(),
             wait: None,
+            complaint: None,
         }
     }
 
-    pub(super) fn withheld(reason: &str) -> Self {
+    pub fn withheld(reason: &str) -> Self {
         Self::new(Kind::Rejected, format!("the reply was withheld: {reason}"))
     }
 
-    /// An error that came within a stream, after the status 200.
-    pub(super) fn reported(body: &Value) -> Self {
-        let report = Report::new(body);
-        Self {
-            kind: report.kind(report.status()),
-            message: format!("the stream reported an error: {}", report.message()),
-            wait: report.retry_delay(),
-        }
+    pub fn unreadable(why: impl std::fmt::Display) -> Self {
+        Self::new(
+            Kind::InvalidReply,
+            format!("the stream cannot be read: {why}"),
+        )
     }
 
-    /// What is wrong with a reply that ended for this reason, if anything is.
-    pub(super) fn of_ending(reason: &StopReason, dialect: Dialect) -> Option<Self> {
-        let kind = match reason {
-            StopReason::ContentFilter(reason) => return Some(Self::withheld(reason)),
-            StopReason::Other(other) if !convert::is_cut_off(reason) => match other.as_str() {
-                "error" => Kind::Server,
-                "schema_enforcement_failed" => Kind::InvalidReply,
-                // Gemini has one word for success, where other servers have many: `eos`, `eos_token`.
-                _ if dialect == Dialect::Gemini => Kind::InvalidReply,
-                _ => return None,
-            },
-            _ => return None,
-        };
-        Some(Self::new(
-            kind,
-            format!("the reply ended with {}", reason.raw()),
-        ))
-    }
-
-    pub(super) fn into_error(self, provider: &Provider) -> ModelError {
-        let error = provider.error(self.kind, &self.message);
-        match self.wait {
-            Some(wait) => error.with_retry_after(wait),
-            None => error,
-        }
-    }
-}
-
-pub(super) fn classify(error: genai::Error) -> Failure {
-    match error {
-        genai::Error::WebStream { error, .. } => match error.downcast::<genai::Error>() {
-            Ok(inner) => classify(*inner),
-            Err(other) => transport(other),
-        },
-        genai::Error::HttpError {
-            status,
-            body,
-            headers,
-            ..
-        } => {
-            let json = serde_json::from_str(&body).unwrap_or(Value::String(body));
-            let report = Report::new(&json);
-            let is_final = headers
-                .get("x-should-retry")
-                .is_some_and(|hint| hint == "false");
-            Failure {
-                kind: if is_final {
-                    Kind::Rejected
-                } else {
-                    report.kind(status.as_u16().into())
-                },
-                message: format!("HTTP {status}: {}", report.message()),
-                wait: retry_after(&headers).or_else(|| report.retry_delay()),
-            }
-        }
-        genai::Error::ChatResponse { body, .. } => Failure::reported(&body),
-        // genai parses what is left of an event when the connection closes in the middle of it.
-        genai::Error::StreamParse { serde_error, .. } if serde_error.is_eof() => Failure::new(
+    pub fn cut_short() -> Self {
+        Self::new(
             Kind::Connection,
-            "the stream ended in the middle of an event".to_owned(),
-        ),
-        genai::Error::StreamParse { serde_error, .. } => Failure::new(
-            Kind::InvalidReply,
-            format!("the stream cannot be read: {serde_error}"),
-        ),
-        genai::Error::JsonValueExt(_) | genai::Error::SerdeJson(_) => Failure::new(
-            Kind::InvalidReply,
-            format!("the stream cannot be read: {error}"),
-        ),
-        other => Failure::new(Kind::Setup, other.to_string()),
+            "the stream ended before the reply was complete",
+        )
+    }
+
+    pub fn too_long() -> Self {
+        Self::new(Kind::InvalidReply, "the reply is over 16 MiB")
+    }
+
+    /// A response whose status is not a success.
+    pub fn of_status(status: StatusCode, headers: &HeaderMap, body: &str) -> Self {
+        let body = json_or_text(body);
+        let mut failure = Report::new(&body).failure(status.as_u16(), &format!("HTTP {status}"));
+        if headers
+            .get("x-should-retry")
+            .is_some_and(|hint| hint == "false")
+        {
+            failure.kind = Kind::Rejected;
+        }
+        failure.wait = retry_after(headers).or(failure.wait);
+        failure
+    }
+
+    /// An error that came within a stream, after the status 200.
+    pub fn reported(body: &str) -> Self {
+        Self::reported_as(&json_or_text(body))
+    }
+
+    /// [`reported`](Self::reported), for an error that has been parsed.
+    pub fn reported_as(body: &Value) -> Self {
+        let report = Report::new(body);
+        report.failure(report.status(), "the stream reported an error")
     }
 }
 
-fn transport(error: Box<dyn Error + Send + Sync>) -> Failure {
-    if error.is::<genai::webc::StreamTimeout>() {
-        return Failure::new(Kind::Timeout, error.to_string());
+fn json_or_text(body: &str) -> Value {
+    serde_json::from_str(body).unwrap_or_else(|_| body.into())
+}
+
+impl From<serde_json::Error> for Failure {
+    fn from(error: serde_json::Error) -> Self {
+        Self::unreadable(error)
     }
-    let first: &(dyn Error + 'static) = &*error;
-    let causes = std::iter::successors(Some(first), |&error| error.source());
-    let message: Vec<_> = causes.clone().map(ToString::to_string).collect();
-    let message = message.join(": ");
-    match causes.filter_map(tls_error).next() {
-        Some(rustls::Error::InvalidCertificate(_)) => Failure::new(
-            Kind::Setup,
-            format!("the server's certificate is not trusted: {message}"),
-        ),
-        Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
-            Failure::new(
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        let first: &(dyn Error + 'static) = &error;
+        let causes = std::iter::successors(Some(first), |&error| error.source());
+        let message: Vec<_> = causes.clone().map(ToString::to_string).collect();
+        let message = message.join(": ");
+        match causes.filter_map(tls_error).next() {
+            Some(rustls::Error::InvalidCertificate(_)) => Self::new(
                 Kind::Setup,
-                format!("the server does not speak TLS, so its URL may need `http`: {message}"),
-            )
+                format!("the server's certificate is not trusted: {message}"),
+            ),
+            Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
+                Self::new(
+                    Kind::Setup,
+                    format!("the server does not speak TLS, so its URL may need `http`: {message}"),
+                )
+            }
+            _ => Self::new(Kind::Connection, message),
         }
-        _ => Failure::new(Kind::Connection, message),
     }
 }
 
@@ -162,45 +153,60 @@ struct Report<'a>(&'a Value);
 impl<'a> Report<'a> {
     fn new(body: &'a Value) -> Self {
         let body = body.get(0).unwrap_or(body);
-        Self(body.get("error").unwrap_or(body))
-    }
-
-    fn message(&self) -> String {
-        let text = self.0["message"].as_str().or(self.0.as_str());
-        text.map_or_else(|| self.0.to_string(), str::to_owned)
-    }
-
-    fn is(&self, labels: &[&str]) -> bool {
-        let given = [
-            &self.0["type"],
-            &self.0["code"],
-            &self.0["details"]["error_code"],
-        ];
-        labels
-            .iter()
-            .any(|label| given.iter().any(|given| *given == label))
-    }
-
-    /// The status that an error within a stream would have had, had it come first.
-    fn status(&self) -> u64 {
-        match self.0["code"].as_u64() {
-            Some(status) => status,
-            None if self.is(&["rate_limit_error", "rate_limit_exceeded", "slow_down"]) => 429,
-            None if self.is(&["timeout_error"]) => 504,
-            None if self.is(&["overloaded_error", "server_overloaded"]) => 529,
-            None if self.is(&["api_error", "server_error"]) => 500,
-            None => 400,
+        match &body["error"] {
+            error @ Value::Object(_) => Self(error),
+            // Where the error is only a text, its code stands beside it.
+            _ => Self(body),
         }
     }
 
-    fn kind(&self, status: u64) -> Kind {
-        match status {
-            429 if self.is(NO_CREDIT) => Kind::Rejected,
+    fn failure(&self, status: u16, context: &str) -> Failure {
+        let kind = match status {
+            429 if self.labels().any(|label| NO_CREDIT.contains(&label)) => Kind::Rejected,
             429 => Kind::RateLimited,
             408 => Kind::Timeout,
             500..=599 => Kind::Server,
             _ => Kind::Rejected,
+        };
+        Failure {
+            kind,
+            message: format!("{context}: {}", self.message()),
+            wait: self.retry_delay(),
+            complaint: matches!(status, 400 | 404 | 422).then(|| self.0.to_string().to_lowercase()),
         }
+    }
+
+    fn message(&self) -> String {
+        let texts = [&self.0["error"], &self.0["message"], self.0];
+        let text = texts.into_iter().find_map(Value::as_str);
+        text.map_or_else(|| self.0.to_string(), str::to_owned)
+    }
+
+    fn labels(&self) -> impl Iterator<Item = &str> {
+        let fields = ["type", "code", "status", "error_type"].map(|field| &self.0[field]);
+        let labels = fields.into_iter().chain([&self.0["details"]["error_code"]]);
+        labels.filter_map(Value::as_str)
+    }
+
+    /// The status that an error within a stream would have had, had it come first.
+    fn status(&self) -> u16 {
+        let stated = ["code", "status", "status_code", "http_status_code"]
+            .iter()
+            .find_map(|field| {
+                let status = match &self.0[field] {
+                    Value::String(digits) => digits.parse().ok()?,
+                    number => u16::try_from(number.as_u64()?).ok()?,
+                };
+                (400..600).contains(&status).then_some(status)
+            });
+        // Providers write the same words in snake case, camel case and capitals.
+        let labels: Vec<_> = self
+            .labels()
+            .map(|label| label.to_lowercase().replace(['_', '-', ' '], ""))
+            .collect();
+        let is_said = |word: &&str| labels.iter().any(|label| label.contains(word));
+        let named = STATUSES.iter().find(|(_, words)| words.iter().any(is_said));
+        stated.or(named.map(|(status, _)| *status)).unwrap_or(400)
     }
 
     /// Gemini puts its wait in the body.

@@ -1,34 +1,36 @@
-//! Real models, through `genai`. None of its types leave this module.
+//! Real models, over HTTP.
+//!
+//! A request goes through `history`, which keeps what this provider may see, and a `wire` format, to the
+//! `server`. The response is split into `frames`, which the same wire format reads into a `draft`.
 
+mod address;
 mod builder;
-mod convert;
-mod dialect;
+mod calls;
+mod catalog;
+mod draft;
+mod ending;
 mod failure;
-mod overheard;
+mod frames;
+mod history;
+mod ids;
+mod names;
+mod quirks;
+mod server;
+mod stream;
 mod strict;
-mod unlogged;
+mod target;
+mod wire;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
-use futures_util::StreamExt;
-use genai::ServiceTarget;
-use genai::adapter::AdapterKind;
-use genai::chat::{ChatStreamEvent, StreamEnd};
 
 pub use builder::ProviderBuilder;
-use dialect::Dialect;
-use failure::Failure;
-use overheard::Overheard;
-use unlogged::unlogged;
+use target::Target;
 
-use crate::model::excerpt;
-use crate::{ChatModel, Message, ModelError, ModelErrorKind, Request, Tokens};
-
-/// Far more than any model writes, so that a server that never stops cannot fill the memory.
-const MAX_REPLY_BYTES: usize = 16 << 20;
+use crate::message::Message;
+use crate::model::{ChatModel, ModelError, Request, Tokens};
 
 /// A real model: at OpenAI, Anthropic, Gemini, Ollama, or a server that speaks like one of them.
 ///
@@ -42,16 +44,7 @@ const MAX_REPLY_BYTES: usize = 16 << 20;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Provider {
-    client: genai::Client,
-    model: genai::ModelIden,
-    dialect: Dialect,
-    endpoint: Option<genai::resolver::Endpoint>,
-    key: Option<String>,
-    /// What is struck from every error: the key, and credentials in the URL.
-    secrets: Arc<[String]>,
-    patience: Duration,
-}
+pub struct Provider(Arc<Target>);
 
 impl Provider {
     /// The model of this name, at its provider's own address, with the provider's usual key variable.
@@ -66,7 +59,7 @@ impl Provider {
         Self::builder(model).build()
     }
 
-    /// The model of this name, with another URL, key or timeout.
+    /// The model of this name, with another URL or key, or other settings.
     pub fn builder(model: impl Into<String>) -> ProviderBuilder {
         ProviderBuilder::new(model.into())
     }
@@ -82,99 +75,22 @@ impl Provider {
             .map(ProviderBuilder::build)
             .transpose()
     }
-
-    async fn target(&self) -> genai::Result<ServiceTarget> {
-        let mut target = self.client.resolve_service_target(&self.model).await?;
-        // Most of genai's adapters insist on a key, even for a server that wants none.
-        target.auth = genai::resolver::AuthData::from_single(self.key.as_deref().unwrap_or("none"));
-        if let Some(endpoint) = &self.endpoint {
-            target.endpoint = endpoint.clone();
-        }
-        Ok(target)
-    }
-
-    /// Whose signed reasoning this model accepts. It is stored with the message.
-    fn signer(&self) -> &'static str {
-        self.model.adapter_kind.as_lower_str()
-    }
-
-    async fn stream(
-        &self,
-        request: &Request,
-        tokens: Tokens<'_>,
-        overheard: Arc<Overheard>,
-    ) -> Result<StreamEnd, ModelError> {
-        let failed = |error| failure::classify(error).into_error(self);
-        let chat = convert::request(request, self);
-        let options = convert::options(request, self)
-            .with_raw_frame_sink_arc(overheard)
-            .with_stream_header_timeout(self.patience)
-            .with_stream_read_timeout(self.patience);
-        let target = self.target().await.map_err(failed)?;
-        let response = self
-            .client
-            .exec_chat_stream(target, chat, Some(&options))
-            .await;
-        let mut stream = response.map_err(failed)?.stream;
-
-        let mut written = 0;
-        while let Some(event) = unlogged(stream.next()).await {
-            let mut arguments = 0;
-            match event.map_err(failed)? {
-                ChatStreamEvent::Chunk(chunk) => {
-                    written += chunk.content.len();
-                    tokens.send(chunk.content).await;
-                }
-                ChatStreamEvent::ReasoningChunk(chunk) => written += chunk.content.len(),
-                // Each of these holds all of the call so far.
-                ChatStreamEvent::ToolCallChunk(chunk) => {
-                    arguments = chunk.tool_call.fn_arguments.as_str().map_or(0, str::len);
-                }
-                ChatStreamEvent::End(end) if self.is_complete(&end) => return Ok(end),
-                _ => {}
-            }
-            if written + arguments > MAX_REPLY_BYTES {
-                return Err(self.error(ModelErrorKind::InvalidReply, "the reply is over 16 MiB"));
-            }
-        }
-        Err(self.error(
-            ModelErrorKind::Connection,
-            "the stream ended before the reply was complete",
-        ))
-    }
-
-    /// For most protocols genai reports an end even when the connection merely closed.
-    fn is_complete(&self, end: &StreamEnd) -> bool {
-        end.captured_stop_reason.is_some() || self.model.adapter_kind == AdapterKind::OpenAI
-    }
-
-    fn error(&self, kind: ModelErrorKind, message: &str) -> ModelError {
-        let redact = |text: String, secret: &String| text.replace(secret, "[redacted]");
-        let message = self.secrets.iter().fold(message.to_owned(), redact);
-        ModelError::new(kind, format!("model `{self}`: {}", excerpt(&message)))
-    }
 }
 
 #[async_trait]
 impl ChatModel for Provider {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
-        let overheard = Arc::new(Overheard::new(self.secrets.clone()));
-        let end = self.stream(request, tokens, overheard.clone()).await;
-        let failure = overheard.failure().or_else(|| {
-            let reason = end.as_ref().ok()?.captured_stop_reason.as_ref()?;
-            Failure::of_ending(reason, self.dialect)
-        });
-        match failure {
-            Some(failure) => Err(failure.into_error(self)),
-            None => Ok(convert::reply(end?, self)),
-        }
+        self.0
+            .reply(request, tokens)
+            .await
+            .map_err(|failure| self.0.error(failure))
     }
 }
 
 /// The model's name.
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.model.model_name.fmt(f)
+        self.0.name.fmt(f)
     }
 }
 

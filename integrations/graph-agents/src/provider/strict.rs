@@ -5,8 +5,6 @@
 
 use serde_json::{Map, Value};
 
-use super::dialect::Dialect;
-
 const FORMATS: &[&str] = &[
     "date-time",
     "time",
@@ -19,12 +17,52 @@ const FORMATS: &[&str] = &[
     "uuid",
 ];
 
-/// As much of `schema` as the provider takes, or `None` if that would shut out valid replies.
-pub(super) fn schema(schema: &Value, dialect: Dialect) -> Option<Value> {
-    match dialect {
-        Dialect::OpenAi | Dialect::Responses => narrow(schema, true),
-        Dialect::Anthropic => narrow(schema, false),
-        Dialect::Gemini | Dialect::Compatible => Some(schema.clone()),
+/// As much of `schema` as OpenAI enforces, or `None` if that would shut out valid replies.
+pub(super) fn for_openai(schema: &Value) -> Option<Value> {
+    narrow(schema, true).map(for_compatible)
+}
+
+/// As much of `schema` as Anthropic enforces, or `None` if that would shut out valid replies.
+pub(super) fn for_anthropic(schema: &Value) -> Option<Value> {
+    let mut schema = narrow(schema, false)?;
+    close(&mut schema, false);
+    Some(schema)
+}
+
+/// All of `schema`, in the form that OpenAI's strict mode asks for.
+pub(super) fn for_compatible(mut schema: Value) -> Value {
+    close(&mut schema, true);
+    schema
+}
+
+/// Forbids the properties that an object's schema does not list, and may require all that it does.
+fn close(schema: &mut Value, require_all: bool) {
+    let Some(schema) = schema.as_object_mut() else {
+        return;
+    };
+    for (key, value) in schema.iter_mut() {
+        let close = |inner| close(inner, require_all);
+        match (key.as_str(), value) {
+            (
+                "properties" | "patternProperties" | "$defs" | "definitions",
+                Value::Object(named),
+            ) => {
+                named.values_mut().for_each(close);
+            }
+            ("allOf" | "anyOf" | "oneOf" | "prefixItems", Value::Array(listed)) => {
+                listed.iter_mut().for_each(close);
+            }
+            ("items" | "additionalProperties", inner) => close(inner),
+            _ => {}
+        }
+    }
+    let properties = schema.get("properties").and_then(Value::as_object);
+    let names: Option<Value> = properties.map(|listed| listed.keys().cloned().collect());
+    if names.is_some() || schema.get("type").is_some_and(|kind| kind == "object") {
+        schema.entry("additionalProperties").or_insert(false.into());
+    }
+    if let Some(names) = names.filter(|_| require_all) {
+        schema.insert("required".to_owned(), names);
     }
 }
 

@@ -1,18 +1,11 @@
 //! Where providers differ: what each refuses to be sent, and how each says no.
 
 use graph_agents::{
-    Message, ModelErrorKind as Kind, Request, Settings, ToolCall, ToolSpec, Usage, json,
+    Message, Model, ModelErrorKind as Kind, Request, Settings, ToolCall, ToolSpec, Usage, json,
 };
-use serde_json::Value;
 
-use crate::mock::{Answer, Mock, delta, first_error, response};
+use crate::mock::{Answer, Mock, delta, first_error, response, sent};
 use crate::support::assert_says;
-
-async fn sent(name: &str, request: impl Into<Request>) -> Value {
-    let mock = Mock::start([]).await;
-    mock.model(name).chat(&(), request).await.unwrap_err();
-    mock.received().remove(0).body
-}
 
 fn gemini(reason: &str) -> Answer {
     let usage = json!({ "promptTokenCount": 7, "thoughtsTokenCount": 50 });
@@ -103,6 +96,8 @@ async fn a_refusal_or_a_broken_reply_is_an_error_that_gives_the_reason() {
 
 #[tokio::test]
 async fn other_endings_give_a_reply() {
+    let mut thought = Usage::new(7, 50);
+    thought.reasoning = 50;
     for (name, answer, truncated, usage) in [
         (
             "m",
@@ -114,10 +109,10 @@ async fn other_endings_give_a_reply() {
             "anthropic::m",
             anthropic("model_context_window_exceeded"),
             true,
-            Usage::default(),
+            Usage::unknown(),
         ),
-        ("gemini::m", gemini("MAX_TOKENS"), true, Usage::new(7, 50)),
-        ("gemini::m", gemini("CONTINUATION"), true, Usage::new(7, 50)),
+        ("gemini::m", gemini("MAX_TOKENS"), true, thought),
+        ("gemini::m", gemini("CONTINUATION"), true, thought),
     ] {
         let mock = Mock::start([answer]).await;
         let reply = mock.model(name).chat(&(), "Hi").await.unwrap();
@@ -173,7 +168,7 @@ async fn a_tool_is_not_taken_for_the_providers_own_of_that_name() {
     assert_says(sent("openai_resp::m", offer("web_search")).await, "Ours.");
     assert_says(sent("gemini::m", offer("googleSearch")).await, "Ours.");
 
-    let block = json!({ "type": "tool_use", "id": "t1", "name": "web_search_" });
+    let block = json!({ "type": "tool_use", "id": "t1", "name": "web_search" });
     let answer = Answer::events([
         json!({ "type": "content_block_start", "content_block": block }),
         json!({ "type": "content_block_stop" }),
@@ -189,7 +184,7 @@ async fn a_tool_is_not_taken_for_the_providers_own_of_that_name() {
     assert_eq!(reply.calls()[0].name(), "web_search");
     assert_eq!(
         mock.received()[0].body["tools"],
-        json!([{ "name": "web_search_", "description": "Ours.", "input_schema": { "type": "object" } }])
+        json!([{ "name": "web_search", "description": "Ours.", "input_schema": { "type": "object" } }])
     );
 }
 
@@ -201,10 +196,104 @@ async fn nothing_is_asked_for_that_some_models_refuse() {
 }
 
 #[tokio::test]
-async fn a_compatible_server_gets_the_models_whole_name() {
-    let body = sent("qwen-max", "Hi").await;
-    assert_eq!(
-        (&body["model"], body.get("reasoning_effort")),
-        (&json!("qwen-max"), None)
+async fn a_models_name_is_sent_whole() {
+    for prefix in [
+        "",
+        "openai::",
+        "openai_resp::",
+        "anthropic::",
+        "gemini_ix::",
+        "mistral::",
+        "zai::",
+        "baidu::",
+    ] {
+        for model in [
+            "qwen3-max",
+            "mistral-medium",
+            "gpt-5-high",
+            "openai/o3-mini-high",
+        ] {
+            let body = sent(&format!("{prefix}{model}"), "Hi").await;
+            assert_eq!(body["model"], model);
+            assert!(
+                !body.to_string().contains("effort") && !body.to_string().contains("thinking"),
+                "{body}"
+            );
+        }
+    }
+    for (name, path) in [
+        (
+            "gemini::gemini-3-pro-high",
+            "models/gemini-3-pro-high:streamGenerateContent?v=1&alt=sse",
+        ),
+        (
+            "gemini::a b?c#d",
+            "models/a%20b%3Fc%23d:streamGenerateContent?v=1&alt=sse",
+        ),
+        (
+            "bedrock_api::arn:aws:p/m-max",
+            "model/arn%3Aaws%3Ap%2Fm-max/converse-stream?v=1",
+        ),
+    ] {
+        let mock = Mock::start([]).await;
+        let provider = mock
+            .provider(name)
+            .url(format!("{}?v=1", mock.url))
+            .build()
+            .unwrap();
+        Model::new(provider).chat(&(), "Hi").await.unwrap_err();
+        assert_says(&mock.received()[0].head, &format!("POST /v1/{path} HTTP"));
+    }
+}
+
+#[tokio::test]
+async fn a_finish_reason_gives_a_complete_reply_only_if_it_means_success() {
+    let (complete, cut) = (Ok(false), Ok(true));
+    for (reasons, expected) in [
+        (
+            "stop,eos,eos_token,end_turn,stop_sequence,STOP,COMPLETE,normal,function_call",
+            complete,
+        ),
+        (
+            "length,model_length,max_tokens,model_context_window_exceeded,repetition,pause_turn",
+            cut,
+        ),
+        (
+            "sensitive,content_filter: PROHIBITED_CONTENT,guardrail_intervened,recitation",
+            Err(Kind::Rejected),
+        ),
+        (
+            "abort,aborted,network_error,insufficient_system_resource,cancelled",
+            Err(Kind::Server),
+        ),
+        (
+            "function_call_filter: MALFORMED_FUNCTION_CALL,UNEXPECTED_TOOL_CALL,OTHER,stop_early",
+            Err(Kind::InvalidReply),
+        ),
+    ] {
+        for reason in reasons.split(',') {
+            // A later word of success changes nothing.
+            let ended =
+                json!({ "choices": [{ "delta": { "content": "Hal" }, "finish_reason": reason }] });
+            let mock = Mock::start([Answer::events([ended]).finish("stop")]).await;
+            let reply = mock.model("m").attempts(1).chat(&(), "Hi").await;
+            reply
+                .iter()
+                .for_each(|reply| assert_eq!(reply.text(), "Hal"));
+            let reply = reply.inspect_err(|error| assert_says(error, reason));
+            assert_eq!(
+                reply
+                    .map(|reply| reply.is_truncated())
+                    .map_err(|error| error.kind()),
+                expected,
+                "{reason}"
+            );
+        }
+    }
+    let masked =
+        json!({ "finish_reason": "stop", "native_finish_reason": "MALFORMED_FUNCTION_CALL" });
+    assert_says(
+        first_error("m", Answer::events([json!({ "choices": [masked] })])).await,
+        "MALFORMED",
     );
 }

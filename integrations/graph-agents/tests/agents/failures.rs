@@ -4,7 +4,7 @@ use graph_agents::testing::{Scripted, ScriptedModel};
 use graph_agents::{Model, ModelError, ModelErrorKind as Kind, json};
 use tokio::time::Instant;
 
-use crate::mock::{Answer, Mock, first_error};
+use crate::mock::{Answer, Mock, amazon_frame, first_error, response};
 use crate::support::{Heard, assert_says};
 
 #[tokio::test]
@@ -179,6 +179,97 @@ async fn an_error_within_a_stream_is_sorted_like_a_status() {
 }
 
 #[tokio::test]
+async fn every_protocol_reports_errors_within_a_stream_in_any_providers_words() {
+    for (mut error, kind) in [
+        (json!({ "type": "None", "code": "429" }), Kind::RateLimited),
+        (
+            json!({ "type": "tokens", "code": "rate_limit_exceeded" }),
+            Kind::RateLimited,
+        ),
+        (json!({ "status": "RESOURCE_EXHAUSTED" }), Kind::RateLimited),
+        (
+            json!({ "code": 429, "type": "insufficient_quota" }),
+            Kind::Rejected,
+        ),
+        (json!({ "code": "server_is_overloaded" }), Kind::Server),
+        (json!({ "type": "service_unavailable_error" }), Kind::Server),
+        (json!({ "status": "UNAVAILABLE" }), Kind::Server),
+        (json!({ "code": "408" }), Kind::Timeout),
+        (
+            json!({ "type": "api_error", "code": "400" }),
+            Kind::Rejected,
+        ),
+        (json!({ "code": "context_length_exceeded" }), Kind::Rejected),
+    ] {
+        error["message"] = "It went badly.".into();
+        let wrapped = json!({ "error": error });
+        let failed =
+            json!({ "type": "response.failed", "response": response("failed", wrapped.clone()) });
+        for (name, answer) in [
+            ("m", Answer::events([wrapped.clone()])),
+            (
+                "m",
+                Answer::events([
+                    json!({ "choices": [{ "error": error, "finish_reason": "error" }] }),
+                ]),
+            ),
+            (
+                "m",
+                Answer::words(&["Hal"]).then(&format!("event: error\ndata: {error}\n\n")),
+            ),
+            ("m", Answer::status(200, "", &wrapped)),
+            ("openai_resp::m", Answer::events([failed])),
+            (
+                "openai_resp::m",
+                Answer::events([json!({ "type": "error", "error": error })]),
+            ),
+            ("anthropic::m", Answer::events([wrapped.clone()])),
+            ("gemini::m", Answer::events([wrapped.clone()])),
+            (
+                "gemini_ix::m",
+                Answer::events([json!({ "event_type": "error", "error": error })]),
+            ),
+        ] {
+            let failure = first_error(name, answer).await;
+            assert_eq!(failure.kind(), kind, "{name}: {error}");
+            assert_says(failure, "It went badly.");
+        }
+    }
+}
+
+#[tokio::test]
+async fn bedrocks_exceptions_are_sorted_and_its_frames_are_checked() {
+    let frame = |name| amazon_frame("exception", name, &json!({ "message": "It went badly." }));
+    for (name, kind) in [
+        ("throttlingException", Kind::RateLimited),
+        ("serviceUnavailableException", Kind::Server),
+        ("internalServerException", Kind::Server),
+        ("modelStreamErrorException", Kind::Server),
+        ("validationException", Kind::Rejected),
+    ] {
+        let error = first_error("bedrock_api::m", Answer::pieces([&*frame(name)])).await;
+        assert_eq!(error.kind(), kind, "{error}");
+        assert_says(error, &format!("{name}: It went badly."));
+    }
+    let whole = frame("throttlingException");
+    for at in 0..whole.len() {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 0x10;
+        assert_says(
+            first_error("bedrock_api::m", Answer::pieces([&*damaged])).await,
+            "is damaged",
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_page_in_place_of_a_stream_is_shown() {
+    let error = first_error("m", Answer::status(200, "", "<html>Sign in</html>")).await;
+    assert_eq!(error.kind(), Kind::InvalidReply);
+    assert_says(error, "not a stream of events: <html>Sign in");
+}
+
+#[tokio::test]
 async fn a_hang_times_out_before_or_within_the_reply() {
     for answer in [Answer::raw(""), Answer::words(&["Hal"])] {
         let mock = Mock::start([answer.then_hang()]).await;
@@ -199,6 +290,11 @@ async fn an_endless_reply_is_refused() {
     let word = "x".repeat(1 << 16);
     let error = first_error("m", Answer::words(&[word.as_str(); 257]).then_hang()).await;
     assert_says(error, "over 16 MiB");
+    let endless_line = Answer::words(&[]).then("data: ").then(&word.repeat(257));
+    assert_says(
+        first_error("m", endless_line.then_hang()).await,
+        "over 16 MiB",
+    );
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! Everything that needs no real model. Each server here is a mock on the loopback interface.
 
+mod calls;
 mod crashes;
 mod dialects;
 mod extract;
@@ -9,11 +10,16 @@ mod messages;
 mod mock;
 mod nodes;
 mod protocols;
+mod quirks;
+mod reasoning;
 mod recording;
 mod runs;
 mod schemas;
+mod settings;
 mod stored;
+mod streams;
 mod support;
 mod teams;
 mod tls;
 mod tools;
+mod vendors;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use graph_agents::{Model, ModelError, Provider, ProviderBuilder};
+use graph_agents::{Model, ModelError, Provider, ProviderBuilder, Request};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
@@ -12,13 +12,13 @@ use tokio_rustls::TlsAcceptor;
 
 #[derive(Clone)]
 pub struct Answer {
-    bytes: String,
+    bytes: Vec<u8>,
     later: Option<String>,
     hang: bool,
 }
 
 impl Answer {
-    pub fn raw(bytes: impl Into<String>) -> Self {
+    pub fn raw(bytes: impl Into<Vec<u8>>) -> Self {
         Self {
             bytes: bytes.into(),
             later: None,
@@ -34,14 +34,28 @@ impl Answer {
         ))
     }
 
-    /// Server-sent events, each named by its `type` if it has one.
     pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
-        let event = |event: Value| match event["type"].as_str() {
-            Some(name) => format!("event: {name}\ndata: {event}\n\n"),
-            None => format!("data: {event}\n\n"),
-        };
-        let body: String = events.into_iter().map(event).collect();
-        Self::status(200, "content-type: text/event-stream\r\n", body)
+        Self::status(200, "content-type: text/event-stream\r\n", sse(events))
+    }
+
+    /// A success whose body reaches the client in exactly these pieces.
+    pub fn pieces<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Self {
+        let mut answer = Self::status(200, "transfer-encoding: chunked\r\n", "");
+        for piece in pieces.into_iter().filter(|piece| !piece.is_empty()) {
+            answer
+                .bytes
+                .extend([format!("{:x}\r\n", piece.len()).as_bytes(), piece, b"\r\n"].concat());
+        }
+        answer.then("0\r\n\r\n")
+    }
+
+    /// A refusal of the request, in OpenAI's form.
+    pub fn refusal(message: &str) -> Self {
+        Self::status(
+            400,
+            "",
+            json!({ "error": { "type": "invalid_request_error", "message": message } }),
+        )
     }
 
     /// The start of an OpenAI stream.
@@ -74,7 +88,7 @@ impl Answer {
     }
 
     pub fn then(mut self, bytes: &str) -> Self {
-        self.bytes.push_str(bytes);
+        self.bytes.extend(bytes.as_bytes());
         self
     }
 
@@ -88,6 +102,40 @@ impl Answer {
         self.hang = true;
         self
     }
+}
+
+/// Server-sent events, each named by its `type` if it has one.
+pub fn sse(events: impl IntoIterator<Item = Value>) -> String {
+    let event = |event: Value| match event["type"].as_str() {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    };
+    events.into_iter().map(event).collect()
+}
+
+/// A frame of Amazon's event stream. `kind` is `event` or `exception`.
+pub fn amazon_frame(kind: &str, name: &str, payload: &Value) -> Vec<u8> {
+    let header = |name: &str, value: &str| {
+        [
+            &[name.len() as u8],
+            name.as_bytes(),
+            &[7, 0, value.len() as u8],
+            value.as_bytes(),
+        ]
+        .concat()
+    };
+    let sealed = |bytes: Vec<u8>| [&bytes[..], &crc32fast::hash(&bytes).to_be_bytes()].concat();
+    let timestamp = [&b"\x05:date\x08"[..], &[0; 8]].concat();
+    let headers = [
+        timestamp,
+        header(":message-type", kind),
+        header(&format!(":{kind}-type"), name),
+    ]
+    .concat();
+    let payload = payload.to_string().into_bytes();
+    let lengths = [16 + headers.len() + payload.len(), headers.len()];
+    let prelude = sealed(lengths.map(|length| (length as u32).to_be_bytes()).concat());
+    sealed([prelude, headers, payload].concat())
 }
 
 pub fn delta(delta: Value) -> Value {
@@ -125,16 +173,28 @@ impl Mock {
         answers: impl IntoIterator<Item = Answer>,
         tls: Option<TlsAcceptor>,
     ) -> Self {
-        let answers: Vec<_> = answers.into_iter().collect();
+        let mut answers = Vec::from_iter(answers).into_iter();
+        let surplus = || Answer::status(418, "", "the mock has no more answers");
+        Self::listen(move |_| answers.next().unwrap_or_else(surplus), tls).await
+    }
+
+    /// A server that chooses each answer by the request.
+    pub async fn judge(answer: impl FnMut(&Received) -> Answer + Send + 'static) -> Self {
+        Self::listen(answer, None).await
+    }
+
+    async fn listen(
+        mut answer: impl FnMut(&Received) -> Answer + Send + 'static,
+        tls: Option<TlsAcceptor>,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let scheme = if tls.is_some() { "https" } else { "http" };
         let url = format!("{scheme}://{}/v1", listener.local_addr().unwrap());
         let received = Arc::new(Mutex::new(Vec::new()));
         let log = received.clone();
         let server = tokio::spawn(async move {
-            let surplus = Answer::status(418, "", "the mock has no more answers");
             let mut hanging = Vec::new();
-            for answer in answers.into_iter().chain(std::iter::repeat(surplus)) {
+            loop {
                 let socket = listener.accept().await.unwrap().0;
                 let socket: Box<dyn Socket> = match &tls {
                     None => Box::new(socket),
@@ -145,9 +205,10 @@ impl Mock {
                 };
                 let mut socket = BufReader::new(socket);
                 let request = read(&mut socket).await;
+                let answer = answer(&request);
                 log.lock().unwrap().push(request);
                 // A client may leave before the end.
-                let _ = socket.write_all(answer.bytes.as_bytes()).await;
+                let _ = socket.write_all(&answer.bytes).await;
                 if let Some(later) = answer.later {
                     tokio::time::sleep(Duration::from_millis(50)).await;
                     let _ = socket.write_all(later.as_bytes()).await;
@@ -199,6 +260,13 @@ pub async fn first_error(name: &str, answer: Answer) -> ModelError {
         .chat(&(), "Hi")
         .await
         .unwrap_err()
+}
+
+/// The body of the request that the model `name` sends.
+pub async fn sent(name: &str, request: impl Into<Request>) -> Value {
+    let mock = Mock::start([]).await;
+    mock.model(name).chat(&(), request).await.unwrap_err();
+    mock.received().remove(0).body
 }
 
 async fn read(socket: &mut BufReader<Box<dyn Socket>>) -> Received {

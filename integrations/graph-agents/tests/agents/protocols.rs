@@ -178,13 +178,10 @@ async fn openais_responses_get_their_reasoning_back_and_ask_for_no_summary() {
         ),
         json!({ "type": "response.completed", "response": response("completed", json!({ "usage": usage })) }),
     ]);
-    let (_, sent) = round_trip("openai_resp::m", "/v1/responses", answer.clone()).await;
+    let (_, sent) = round_trip("openai_resp::m", "/v1/responses", answer).await;
     assert_eq!(sent["input"][2]["encrypted_content"], "signed");
     assert_eq!(sent["input"][4]["call_id"], "c1");
     assert_eq!(sent["reasoning"], Value::Null);
-
-    let (_, sent) = round_trip("openai_resp::m-low", "/v1/responses", answer).await;
-    assert_eq!(sent["reasoning"], json!({ "effort": "low" }));
 }
 
 #[tokio::test]
