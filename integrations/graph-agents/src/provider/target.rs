@@ -171,3 +171,36 @@ fn merge(target: &mut Value, patch: &Value) {
     }
     *target = Value::Object(fields);
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::provider::quirks::Quirks;
+    use crate::{Message, Provider, Request, ToolCall, ToolSpec, json};
+
+    /// If these changed, the reasoning in users' stored threads would no longer be sent.
+    #[test]
+    fn the_stored_checksums_stay_the_same() {
+        let url = "http://user:password@127.0.0.1:1/v1?key=secret";
+        let target = Provider::builder("anthropic::claude-opus-5")
+            .url(url)
+            .key("k")
+            .build()
+            .unwrap()
+            .0;
+        let call = ToolCall::new("clock", json!({})).with_id("c1");
+        let request = Request::from("Time?")
+            .with_prompt("Be brief.")
+            .with_tool(&ToolSpec::new(
+                "clock",
+                "Tells the time.",
+                json!({ "b": 2, "a": 1 }),
+            ))
+            .with_message(Message::assistant("").with_call(call.clone()))
+            .with_message(Message::tool_result(&call, "noon"));
+        let origin = target.origin(target.server.as_ref().unwrap());
+        assert_eq!(
+            json!(target.form(&request, origin, Quirks::NONE).stamp),
+            json!({ "provider": "anthropic", "parts": [], "origin": 2297739456_u32, "context": 2231426327_u32 })
+        );
+    }
+}

@@ -100,17 +100,21 @@ async fn a_strict_server_gets_a_narrower_schema_and_an_old_one_no_stream_options
 }
 
 #[tokio::test]
-async fn gemini_under_another_name_gets_a_stand_in_for_a_signature() {
-    let mock = Vendor::named("gemini-3").start().await;
+async fn what_anothers_reply_lacks_is_added_at_once_for_a_known_name_and_on_refusal_for_an_alias() {
     let calls = ["a", "b"].map(|id| ToolCall::new("clock", json!({})).with_id(id));
-    let reply = calls
-        .into_iter()
-        .fold(Message::assistant(""), Message::with_call);
-    mock.model("alias")
-        .chat(&(), continued(question(), &reply))
-        .await
-        .unwrap();
-    assert_says(&mock.received()[1].body, "skip_thought_signature_validator");
+    let request = continued(
+        question(),
+        &calls
+            .into_iter()
+            .fold(Message::assistant(""), Message::with_call),
+    );
+    for vendor in ["gemini-3", "deepseek"].map(Vendor::named) {
+        for (name, requests) in [(vendor.name, 1), ("alias", 2)] {
+            let mock = vendor.start().await;
+            mock.model(name).chat(&(), request.clone()).await.unwrap();
+            assert_eq!(mock.received().len(), requests, "{} as {name}", vendor.name);
+        }
+    }
 }
 
 #[tokio::test]

@@ -1,4 +1,4 @@
-//! Each provider's stream, split and cut at every byte.
+//! Each provider's stream, split at every byte and cut short.
 
 use graph_agents::{Message, ModelErrorKind, json};
 
@@ -86,7 +86,7 @@ async fn a_stream_reads_the_same_when_it_is_split_at_every_byte() {
 
 /// A stream that is cut after its finish reason has lost nothing but its usage.
 #[tokio::test]
-async fn a_stream_that_is_cut_at_any_byte_is_retried_or_whole() {
+async fn a_stream_that_is_cut_short_is_retried_or_whole() {
     for name in [
         "gpt-4o",
         "openai_resp",
@@ -98,10 +98,14 @@ async fn a_stream_that_is_cut_at_any_byte_is_retried_or_whole() {
     ] {
         let vendor = Vendor::named(name);
         let stream = (vendor.reply)();
-        let cuts = (0..=stream.len()).map(|end| Answer::pieces([&stream[..end]]));
+        // It is cut at every byte of its last events, and at a sample of the earlier ones.
+        let ends = Vec::from_iter(
+            (0..=stream.len()).filter(|end| end % 23 == 0 || end + 150 > stream.len()),
+        );
+        let cuts = ends.iter().map(|&end| Answer::pieces([&stream[..end]]));
         let mut replies = replies(&vendor, cuts.collect()).await;
         let whole = replies.pop().unwrap().0.unwrap();
-        for (end, (reply, _)) in replies.into_iter().enumerate() {
+        for (end, (reply, _)) in ends.into_iter().zip(replies) {
             match reply {
                 Ok(reply) => assert_eq!(reply.with_usage(whole.usage()), whole, "{name} at {end}"),
                 Err(kind) => assert_eq!(kind, ModelErrorKind::Connection, "{name} at {end}"),

@@ -118,6 +118,46 @@ async fn a_tool_makes_the_round_trip_and_the_answer_streams_into_the_run() {
     assert_eq!(chat.answer(), Some(&*streamed));
 }
 
+/// llama.cpp speaks Anthropic's format and OpenAI's Responses as well.
+#[tokio::test]
+#[ignore = "needs llama.cpp: run .ci/checks/model.sh"]
+async fn a_call_made_in_one_format_is_answered_in_the_next() {
+    let url = std::env::var("GRAPH_MODEL_URL").expect("run .ci/checks/model.sh");
+    let model = |prefix| {
+        let provider = Provider::builder(format!("{prefix}{}", provider()))
+            .url(&url)
+            .key("none");
+        Model::new(provider.build().unwrap())
+    };
+    for (first, second) in [
+        ("", "anthropic::"),
+        ("anthropic::", "openai_resp::"),
+        ("openai_resp::", ""),
+    ] {
+        let question = Request::from("What is the weather in Paris?");
+        let request = (question.clone().with_tool(get_weather::tool().spec()))
+            .with_settings(settings().require_tool());
+        let reply = model(first).chat(&(), request).await.unwrap();
+        let [call] = reply.calls() else {
+            panic!("{first}: {reply:?}")
+        };
+        assert_eq!(call.to_string(), r#"get_weather({"city":"Paris"})"#);
+
+        let result = Message::tool_result(call, "It is snowing.");
+        let request = question.with_message(reply).with_message(result);
+        let heard = Heard::default();
+        let answer = model(second)
+            .chat(&heard, request.with_settings(settings().max_tokens(5)))
+            .await
+            .unwrap();
+        assert_eq!(heard.0.into_inner().unwrap().concat(), answer.text());
+        assert!(
+            !answer.text().is_empty() && answer.usage().input > 5 && answer.usage().output > 0,
+            "{second}: {answer:?}"
+        );
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 enum Desk {
     /// Money.

@@ -134,6 +134,9 @@ pub(super) fn select(name: &str, has_url: bool) -> Result<(Service, String), Mod
         "fireworks" if !model.contains('/') => {
             return Ok((service, format!("accounts/fireworks/models/{model}")));
         }
+        "" if model.starts_with("deepseek-") && !model.contains("r1") => {
+            service.with(Quirk::WantsReasoning)
+        }
         _ => service,
     };
     if names::is_openai_reasoner(model) {
