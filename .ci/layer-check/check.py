@@ -44,7 +44,9 @@ def check_crate(src, order):
     modules = read_crate(src)
     root = modules[()]
     for module in modules.values():
-        root.imports.update({name: ("crate", *module.path, name) for name in module.exported_macros})
+        for name in module.exported_macros:
+            # Where a type has the same name as a macro, an import is taken to mean the type.
+            root.imports.setdefault(name, ("crate", *module.path, name))
 
     # A module that is written out in lib.rs, such as a prelude, is above all others unless it is declared.
     top_level = [module for module in modules.values() if len(module.path) == 1]
@@ -64,7 +66,7 @@ def check_crate(src, order):
             if len(mention.path) == 1 and not mention.is_import:
                 continue
             used = origin(modules, user, absolute(modules, user, mention.path))
-            if used in ((), ("*",)):
+            if used in ((), ("*",)) and user[0] not in in_root:
                 yield f"{mention.place}: importing the whole crate hides which modules are used"
             if not used:
                 continue

@@ -2,9 +2,9 @@
 
 use std::{any::Any, error::Error, fmt};
 
-use crate::{
-    BoxError, Path, State, TaskId, ValueError, serde_impls::serde_enum, store::StoreError,
-};
+use serde::{Deserialize, Serialize};
+
+use crate::{BoxError, Path, TaskId, ValueError, store::StoreError};
 
 /// A failure, with where it happened and why.
 ///
@@ -31,16 +31,16 @@ use crate::{
 /// assert_eq!(error.state::<Job>().unwrap().port, "http");
 /// # }
 /// ```
-pub struct RunError(Box<Details>);
+pub struct RunError(pub(crate) Box<Details>);
 
-struct Details {
+pub(crate) struct Details {
     kind: ErrorKind,
     message: String,
     place: Option<Place>,
     field: Option<String>,
     cause: Option<BoxError>,
-    state: Option<Box<dyn Any + Send + Sync>>,
-    /// It came from the node's own context, so it describes this run and not some other.
+    pub state: Option<Box<dyn Any + Send + Sync>>,
+    /// Whether the error came from the node's own context, and so describes this run and no other.
     from_context: bool,
 }
 
@@ -51,7 +51,8 @@ struct Place {
 }
 
 /// What kind of failure a [`RunError`] is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// A node returned an error.
@@ -106,37 +107,6 @@ pub enum ErrorKind {
     WrongAnswer,
     /// An edit does not fit the thread. Nothing was changed.
     InvalidEdit,
-}
-
-serde_enum! {
-    ErrorKind {
-        Node = "node",
-        Panic = "panic",
-        NodeTimeout = "node_timeout",
-        RunTimeout = "run_timeout",
-        Cancelled = "cancelled",
-        StepLimit = "step_limit",
-        DepthLimit = "depth_limit",
-        Reducer = "reducer",
-        WriteConflict = "write_conflict",
-        StalledJoin = "stalled_join",
-        Exit = "exit",
-        DuplicateKey = "duplicate_key",
-        NeedsThread = "needs_thread",
-        NeedsRuntime = "needs_runtime",
-        InvalidThreadId = "invalid_thread_id",
-        Unstorable = "unstorable",
-        Store = "store",
-        Busy = "busy",
-        LeaseLost = "lease_lost",
-        Corrupt = "corrupt",
-        Incompatible = "incompatible",
-        NotFound = "not_found",
-        Unfinished = "unfinished",
-        Closed = "closed",
-        WrongAnswer = "wrong_answer",
-        InvalidEdit = "invalid_edit",
-    }
 }
 
 impl ErrorKind {
@@ -217,9 +187,11 @@ impl RunError {
         self
     }
 
-    pub(crate) fn with_state<S: State>(mut self, state: Option<S>) -> Self {
-        self.0.state = state.map(|state| Box::new(state) as _);
-        self
+    #[cold]
+    pub(crate) fn needs_thread() -> Self {
+        let message =
+            "only a run on a thread can pause for an answer; start it with `.thread(&store, id)`";
+        Self::new(ErrorKind::NeedsThread, message)
     }
 
     pub(crate) fn of_context(mut self, from_context: bool) -> Self {
@@ -265,19 +237,6 @@ impl RunError {
     /// The first error of type `E` in the chain of causes.
     pub fn find<E: Error + 'static>(&self) -> Option<&E> {
         std::iter::successors(self.source(), |&error| error.source()).find_map(|e| e.downcast_ref())
-    }
-
-    /// The last state that the failed run committed, if `S` is that run's state.
-    ///
-    /// There is none if a reducer panicked, or if the run's thread could not store a step: then the
-    /// thread has it.
-    pub fn state<S: State>(&self) -> Option<&S> {
-        self.0.state.as_ref()?.downcast_ref()
-    }
-
-    /// Like [`state`](Self::state), by value.
-    pub fn into_state<S: State>(self) -> Option<S> {
-        self.0.state?.downcast().ok().map(|state| *state)
     }
 }
 

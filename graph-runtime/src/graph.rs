@@ -3,39 +3,18 @@
 use std::{fmt, marker::PhantomData, sync::Arc};
 
 use crate::{
-    Events, Run, RunError, State, Stored, Thread, Topology, Transcript,
-    layout::Layout,
-    machine::{Ending, Machine},
-    node::subgraph::Mapped,
-    run::engine::{Compiled, Engine},
+    Events, Run, RunError, State, Stored, TaskContext, Thread, Topology, Transcript,
+    run::{
+        engine::{Compiled, Engine},
+        machine::Machine,
+        workflow::{Ending, Workflow},
+    },
     state::write_set::WriteSet,
     store::Store,
+    subgraph::Relation,
+    task::keys::UniqueKey,
+    topology::layout::Layout,
 };
-
-/// What every graph has, even before it is given its deps. To run one, see [`Graph`].
-pub trait Workflow: Send + Sync + Sized {
-    /// The state that it works on.
-    type State: State;
-    /// What a finished run gives: the state, or `(state, exit)` if it has typed exits.
-    type Output: Ending<Self::State>;
-
-    /// Its nodes and edges.
-    fn topology(&self) -> Topology;
-
-    /// Makes it a node of a graph with another state.
-    ///
-    /// `input` is `|parent| child` or `|parent, argument| child`, where `parent` is a reference.
-    /// `output` is `|child| update` or `|child, exit| update`. The node returns the child's exit.
-    fn map<Input, Output>(self, input: Input, output: Output) -> Mapped<Self, Input, Output> {
-        Mapped::new(self, input, output)
-    }
-
-    #[doc(hidden)]
-    const __WRITES: WriteSet = WriteSet::ANY;
-
-    #[doc(hidden)]
-    const __LAYOUT: Option<&'static Layout> = None;
-}
 
 /// A graph that is ready to run: one without deps, or the result of `.with(deps)`.
 ///
@@ -111,6 +90,48 @@ pub trait Graph: Workflow {
     fn __engine(&self) -> Arc<dyn Engine<Self::State>>;
 }
 
+impl TaskContext {
+    /// Runs another graph as part of this task. It streams, checkpoints and pauses under `key`, which
+    /// must differ from the task's other calls and be the same when the task runs again.
+    ///
+    /// When a thread is resumed, the graph goes on from its own last step, and `input` is not used
+    /// again. So act on the state that it gives back, which is what its questions were about.
+    pub async fn call<G: Graph>(
+        &self,
+        key: &str,
+        graph: G,
+        input: G::State,
+    ) -> Result<G::Output, RunError> {
+        self.call_graph(key, false, graph, input).await
+    }
+
+    /// Like [`call`](Self::call), but if the node is retried, the graph goes on from the step that
+    /// failed. Its finished steps, tasks and effects are not repeated.
+    ///
+    /// In a run without a thread, a graph that is not [`Durable`] starts afresh.
+    pub async fn call_resuming<G: Graph>(
+        &self,
+        key: &str,
+        graph: G,
+        input: G::State,
+    ) -> Result<G::Output, RunError> {
+        self.call_graph(key, true, graph, input).await
+    }
+
+    async fn call_graph<G: Graph>(
+        &self,
+        key: &str,
+        resumes: bool,
+        graph: G,
+        input: G::State,
+    ) -> Result<G::Output, RunError> {
+        self.claim(UniqueKey::Call(key.to_owned()))?;
+        let relation = Relation::Called { key, resumes };
+        let end = self.run_subgraph(graph.__engine(), input, relation).await?;
+        Ok(G::Output::__assemble(end.state, end.exit))
+    }
+}
+
 /// A graph that can run on a thread: its state is [`Stored`], and its arguments, bound values and
 /// exits are `Serialize` and `Deserialize`. `graph!` implements it whenever that is so.
 pub trait Durable: Workflow<State: Stored> {}
@@ -122,7 +143,7 @@ pub struct WithDeps<G: Machine>(Arc<Compiled<G>>);
 
 /// Behind each graph's `with`.
 pub fn with_deps<G: Machine>(deps: G::Deps) -> WithDeps<G> {
-    WithDeps(Arc::new(Compiled::new(Arc::new(deps))))
+    WithDeps(Arc::new(Compiled(Arc::new(deps))))
 }
 
 impl<G: Machine> Clone for WithDeps<G> {

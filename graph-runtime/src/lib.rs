@@ -41,23 +41,22 @@
 //! [`State`](trait@State), [`Stored`], [`Writes`], [`Workflow`], [`Graph`], [`Durable`], [`Ending`]
 //! and [`FieldList`] are implemented by the macros, never by hand, and may gain items.
 
-mod context;
 #[cfg(feature = "driver")]
 pub mod driver;
 mod error;
 mod event;
 mod graph;
-mod layout;
-mod machine;
+mod journal;
 mod macros;
 mod node;
-mod path;
+mod record;
 mod run;
-mod serde_impls;
-mod sink;
 mod state;
+mod step;
 pub mod store;
 mod stream;
+mod subgraph;
+mod task;
 mod thread;
 mod topology;
 mod transcript;
@@ -72,14 +71,16 @@ pub use async_trait::async_trait;
 pub use graph_compiler::build;
 pub use graph_macros::State;
 
-pub use context::{Context, TaskContext};
 pub use error::{ErrorKind, RunError};
 pub use event::{Event, EventKind, Payload, Topics, Written};
-pub use graph::{BoxedGraph, Durable, Graph, WithDeps, Workflow};
-pub use machine::Ending;
-pub use node::{Node, subgraph::Mapped};
-pub use path::{Path, Segment, TaskId};
-pub use run::Run;
+pub use graph::{BoxedGraph, Durable, Graph, WithDeps};
+pub use journal::answers::Question;
+pub use node::Node;
+pub use record::checkpoint::Origin;
+pub use run::{
+    Run,
+    workflow::{Ending, Mapped, Workflow},
+};
 pub use state::{
     State, Update, Writes,
     change::{Change, Op},
@@ -89,11 +90,14 @@ pub use state::{
     write_set::{AnyField, FieldList},
 };
 pub use stream::Events;
+pub use task::{Context, TaskContext};
 pub use thread::{
-    CheckpointId, CheckpointInfo, Edit, Origin, Outcome, Phase, Question, Status, SubgraphStatus,
-    Thread,
+    CheckpointId, CheckpointInfo, Edit, Outcome, Phase, Status, SubgraphStatus, Thread,
 };
-pub use topology::{Edge, NodeId, Topology};
+pub use topology::{
+    Edge, NodeId, Topology,
+    path::{Path, Segment, TaskId},
+};
 pub use transcript::Transcript;
 pub use value::{Value, ValueError};
 
@@ -102,6 +106,8 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// What nodes return.
 pub type Result<T, E = BoxError> = std::result::Result<T, E>;
+
+type BoxFuture<T> = futures_core::future::BoxFuture<'static, T>;
 
 /// All that is needed to write and run a graph.
 pub mod prelude {

@@ -28,20 +28,20 @@ pub use crate::{
     BoxError, Change, Durable, FieldList, Graph, Keyed, NodeId, Op, State, Stored, Topology,
     Update, Value, ValueError, WithDeps, Workflow, Writes,
     graph::with_deps,
-    layout::*,
-    machine::{Call, Codecs, Datum, Machine, Role},
-    node::{call::*, codec::*, policy::*, signature::*, subgraph::*},
+    node::{call::*, codec::*, signature::*, subgraph::*},
     run::{
         engine::{Engine, engine, no_deps},
         inline::Either,
-        next::Next,
+        machine::{Call, Machine},
     },
     state::{
         Field, Refusal, any_overwrites,
-        change::{Effect, Fields},
+        change::Effect,
+        codec::*,
         column::*,
         conflict::Writers,
         debug_update,
+        fields::Fields,
         promise::{Claim, Lists, Promises},
         reducers::*,
         stored::{HasDefault, load, unknown_field},
@@ -49,6 +49,12 @@ pub use crate::{
         write::Write,
         write_set::*,
     },
+    step::{
+        erased::{Codecs, Erased, ErasedCodec, Role},
+        next::Next,
+    },
+    task::policy::*,
+    topology::layout::*,
 };
 
 pub const fn node_id(layout: &'static Layout, index: usize) -> NodeId {
@@ -81,7 +87,7 @@ pub async fn no_such_node() -> Result<(), BoxError> {
     Err("the graph has no such node".into())
 }
 
-pub fn exit<Exit: Send + Sync + 'static>(value: Exit) -> Datum {
+pub fn exit<Exit: Send + Sync + 'static>(value: Exit) -> Erased {
     Box::new(value)
 }
 

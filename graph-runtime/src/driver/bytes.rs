@@ -1,35 +1,31 @@
 //! The bytes that a scheduler carries. They are in the format of a thread's records, and reading
 //! them needs no deps.
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    ErrorKind, RunError, Stored, Topology, Update, Value,
-    machine::{Codecs, Done, Ending},
-    node::codec::DatumCodec,
-    serde_impls::serde_struct,
-    state::{
-        change::{Effect, Fields},
-        stored::StateCodec,
-    },
-    store::Key,
-    thread::{
-        record::{self, StoredFrontier, TaskResult},
+    Ending, ErrorKind, RunError, Stored, Topology, Update, Value, record,
+    state::{change::Effect, fields::Fields, stored::StateCodec},
+    step::{
+        erased::{Codecs, ErasedCodec},
+        saved::{SavedFrontier, SavedOutput},
+        task::TaskOutput,
         translate::Translator,
     },
+    store::Key,
 };
 
+/// What a scheduler carries has not changed since this format, so older workers can still read it.
+const FORMAT: u8 = 1;
+
 /// What a [`Checkpoint`](super::Checkpoint) holds.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Snapshot {
+    #[serde(deserialize_with = "record::step_number")]
     pub step: u64,
     pub version: u32,
     pub fields: Vec<Effect>,
-    pub frontier: StoredFrontier,
-}
-
-serde_struct! {
-    Snapshot { step, version, fields, frontier }
-    where |read| record::check_step(read.step).map(|()| read)
+    pub frontier: SavedFrontier,
 }
 
 impl Snapshot {
@@ -44,18 +40,18 @@ impl Snapshot {
 /// Any data, such as [`Question`](crate::Question)s and answers, as bytes that lose nothing and
 /// carry a version and a checksum.
 pub fn encode(data: &impl Serialize) -> Result<Vec<u8>, RunError> {
-    record::encode(Key::MIN, data).map(|record| record.bytes)
+    record::encode_as(FORMAT, Key::MIN, data).map(|record| record.bytes)
 }
 
 /// Reads what [`encode`] wrote.
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, RunError> {
-    record::decode_bytes(Key::MIN, bytes)
+    record::decode(Key::MIN, bytes)
 }
 
 /// A run's input, for [`Driver::start`](super::Driver::start).
 pub fn input<S: Stored>(update: &Update<S>) -> Result<Vec<u8>, RunError> {
     let codec = StateCodec::<S>::NEW;
-    encode(&TaskResult {
+    encode(&SavedOutput {
         version: codec.version,
         changes: codec.changes(update).map_err(RunError::unstorable)?,
         returned: None,
@@ -66,7 +62,7 @@ pub(super) fn read_input<S: Stored>(
     translator: &Translator<S>,
     bytes: &[u8],
 ) -> Result<Update<S>, RunError> {
-    let input: TaskResult = decode(bytes)?;
+    let input: SavedOutput = decode(bytes)?;
     translator.load_update(input.version, &input.changes)
 }
 
@@ -74,8 +70,8 @@ pub(super) fn read_result<S: Stored>(
     translator: &Translator<S>,
     node: usize,
     bytes: &[u8],
-) -> Result<Done<S>, RunError> {
-    translator.load_result(node, &decode(bytes)?)
+) -> Result<TaskOutput<S>, RunError> {
+    translator.load_output(node, &decode(bytes)?)
 }
 
 /// The state in a checkpoint of `graph`.
@@ -104,7 +100,8 @@ where
 fn state_only<S: Stored>(graph: Topology) -> Result<Translator<S>, RunError> {
     let codecs = Codecs {
         state: Some(StateCodec::NEW),
-        data: |_| DatumCodec::NONE,
+        stores_data: false,
+        data: |_| ErasedCodec::NONE,
     };
     Translator::new(graph.0, codecs)
 }

@@ -46,7 +46,6 @@
 //! ```
 
 mod bytes;
-pub(crate) mod pieces;
 mod step;
 mod task;
 
@@ -57,8 +56,8 @@ use serde::{Deserialize, Serialize};
 pub use bytes::{decode, encode, input, output, state};
 pub use task::{TaskOutcome, TaskSetup};
 
-pub use crate::thread::{breakpoints::Breakpoints, session::address_answers};
-use crate::{Durable, Graph, RunError, Topology};
+pub use crate::journal::breakpoints::Breakpoints;
+use crate::{Durable, Graph, Question, RunError, Topology, Value, journal::answers};
 use step::{AnyGraph, AnyStep};
 
 /// A graph with its deps, and without its types.
@@ -154,6 +153,17 @@ impl Step {
         let results: Vec<_> = results.iter().map(AsRef::as_ref).collect();
         guard(|| self.0.commit(&results, breakpoints))
     }
+}
+
+/// Gives each answer the id of the `open` question that it names, as
+/// [`Run::answer`](crate::Run::answer) does.
+pub fn address_answers(
+    open: &[Question],
+    answers: impl IntoIterator<Item = (String, Value)>,
+) -> Result<Vec<(String, Value)>, RunError> {
+    let addressed = answers::address(open, answers)?.into_iter();
+    let by_id = addressed.map(|addressed| (open[addressed.question].id.clone(), addressed.answer));
+    Ok(by_id.collect())
 }
 
 fn guard<T>(work: impl FnOnce() -> Result<T, RunError>) -> Result<T, RunError> {

@@ -1,24 +1,25 @@
-//! The driver's typed half: the step loop's own pieces, between stored forms.
+//! The half of the driver that knows the state's type. It applies the step rules to stored forms.
 
 use std::sync::Arc;
 
 use super::{
     Breakpoints, Checkpoint, Group, Next,
     bytes::{self, Snapshot, decode, encode},
-    pieces::LoneTask,
 };
 use crate::{
-    ErrorKind, NodeId, Path, RunError, Stored, TaskId,
+    BoxFuture, ErrorKind, NodeId, Path, RunError, Stored, TaskId,
     error::Halt,
-    layout::Source,
-    machine::Done,
-    run::{
-        engine::{BoxFuture, Engine},
-        frontier::{Frontier, Input, Seen},
+    run::engine::{Engine, LoneTask},
+    step::{
+        frontier::Frontier,
         gather::Gather,
-        scope::{Scope, Shared},
+        next::Detail,
+        saved::SavedFrontier,
+        task::{Input, TaskOutput},
+        translate::Translator,
     },
-    thread::{record::StoredFrontier, translate::Translator},
+    task::scope::{RunScope, Scope},
+    topology::layout::Source,
 };
 
 pub(super) trait AnyGraph: Send + Sync {
@@ -27,7 +28,8 @@ pub(super) trait AnyGraph: Send + Sync {
 }
 
 pub(super) trait AnyStep: Send + Sync {
-    fn run(&self, task: usize, run: Shared) -> Result<BoxFuture<Result<Vec<u8>, Halt>>, RunError>;
+    fn run(&self, task: usize, run: RunScope)
+    -> Result<BoxFuture<Result<Vec<u8>, Halt>>, RunError>;
     fn commit(&self, results: &[&[u8]], breakpoints: &Breakpoints) -> Result<Checkpoint, RunError>;
 }
 
@@ -38,7 +40,7 @@ struct Loaded<S: Stored> {
     graph: Typed<S>,
     number: u64,
     state: Arc<S>,
-    frontier: StoredFrontier,
+    frontier: SavedFrontier,
     /// Each task that calls a node, with its place in `frontier.next`. They keep the stored order, so
     /// their numbers hold even if the nodes have been reordered since.
     calls: Vec<(usize, TaskId)>,
@@ -46,7 +48,7 @@ struct Loaded<S: Stored> {
 
 impl<S: Stored> Typed<S> {
     fn translator(&self) -> Result<Translator<S>, RunError> {
-        Translator::new(self.0.layout(), self.0.codecs())
+        self.0.translator()
     }
 
     /// Applies what was gathered in `step`, and chooses the next.
@@ -65,18 +67,15 @@ impl<S: Stored> Typed<S> {
         });
         let break_after = breakpoints.follow_any(layout, ran);
         S::__commit(&mut state, gather.staged);
-        frontier.advance(layout, gather.ran, Seen::Tasks, |from, returned, next| {
+        frontier.advance(layout, gather.ran, Detail::Tasks, |from, returned, next| {
             self.0.route(from, returned, &state, next);
         })?;
 
         let bytes = encode(&Snapshot {
             step,
             version: translator.state.version,
-            fields: translator
-                .state
-                .snapshot(&state)
-                .map_err(RunError::unstorable)?,
-            frontier: translator.store_frontier(&frontier)?,
+            fields: translator.snapshot(&state)?,
+            frontier: translator.save_frontier(&frontier)?,
         })?;
         let next = if frontier.next.is_empty() {
             let verdict = frontier.finish(layout).map(drop);
@@ -98,7 +97,6 @@ impl<S: Stored> Typed<S> {
             tasks: tasks.len(),
             concurrency: self
                 .0
-                .pieces()
                 .policy(tasks[0].node)
                 .concurrency
                 .map(|limit| limit.max(1)),
@@ -110,9 +108,8 @@ impl<S: Stored> Typed<S> {
 impl<S: Stored> AnyGraph for Typed<S> {
     fn start(&self, input: &[u8], breakpoints: &Breakpoints) -> Result<Checkpoint, RunError> {
         let input = bytes::read_input(&self.translator()?, input)?;
-        let (state, mut gather) = (S::default(), Gather::default());
-        S::__stage(&state, &mut gather.staged, input)?;
-        gather.ran.push((Source::Start, None));
+        let state = S::default();
+        let gather = Gather::of_input(&state, input)?;
         self.advance(0, state, gather, Frontier::default(), breakpoints)
     }
 
@@ -156,7 +153,7 @@ impl<S: Stored> Loaded<S> {
         let Frontier { next, waiting } = translator.load_frontier(&self.frontier)?;
         let idle = next.iter().filter(|task| !task.is_call());
         let mut done: Vec<_> = idle
-            .map(|task| (task.id(translator.layout), Done::default()))
+            .map(|task| (task.id(translator.layout), TaskOutput::default()))
             .collect();
         for (&(_, task), result) in self.calls.iter().zip(results) {
             let result = bytes::read_result(&translator, task.node.index, result);
@@ -185,7 +182,11 @@ impl<S: Stored> Loaded<S> {
 }
 
 impl<S: Stored> AnyStep for Loaded<S> {
-    fn run(&self, task: usize, run: Shared) -> Result<BoxFuture<Result<Vec<u8>, Halt>>, RunError> {
+    fn run(
+        &self,
+        task: usize,
+        run: RunScope,
+    ) -> Result<BoxFuture<Result<Vec<u8>, Halt>>, RunError> {
         let call = self.calls.get(task);
         let &(place, id) = call.ok_or_else(|| self.miscounted(&format!("task {task}")))?;
         let (stored, step) = (&self.frontier.next[place], self.number);
@@ -197,13 +198,14 @@ impl<S: Stored> AnyStep for Loaded<S> {
 
         let mut scope = Scope::root(run);
         scope.keep_former_name(step, task.node, &stored.node);
-        let running = self
-            .graph
-            .0
-            .pieces()
-            .run_task(LoneTask { task, step, scope }, self.state.clone());
+        let running = self.graph.0.run_task(LoneTask {
+            task,
+            state: self.state.clone(),
+            step,
+            scope,
+        });
         Ok(Box::pin(async move {
-            let result = translator.store_result(id.node.index, &running.await.0?);
+            let result = translator.save_output(id.node.index, &running.await.0?);
             let result = result.and_then(|result| encode(&result));
             Ok(result.map_err(|error| error.at(&Path::default(), step, Some(id)))?)
         }))

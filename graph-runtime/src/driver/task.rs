@@ -6,18 +6,22 @@ use super::{Breakpoints, guard, step::AnyStep};
 use crate::{
     Question, RunError, Value,
     error::Halt,
-    run::Options,
-    store::{Claim, Key, Lease, Store, ThreadId},
-    thread::{
-        history::ALL,
-        journal::{Journal, Page},
-        record,
-        writer::{Tenure, Writer},
+    journal::{
+        Journal, Tip,
+        lease::LeaseGuard,
+        pending::Region,
+        questions::{Offer, Questions},
+        recorder::JournalRecorder,
+        writer::Writer,
     },
+    record::{self, pending::PendingWrite},
+    store::{Claim, Key, Lease, Store, ThreadId},
+    task::{recorder::Recorder, scope::RunScope},
+    thread::history::ALL,
 };
 
 const LEASE: Duration = Duration::from_secs(60);
-/// Holds the turn in which the task last paused. The journal's entries come after it.
+/// This record holds the turn in which the task last paused. The pending writes come after it.
 const PAUSED_IN: Key = Key::MIN;
 
 /// What [`Step::run`](super::Step::run) needs to know of the run.
@@ -35,6 +39,9 @@ pub struct TaskSetup {
     pub breakpoints: Breakpoints,
     /// Answers to its open questions, by id.
     pub answers: HashMap<String, Value>,
+    /// Set it if an earlier run had the same name. Its questions' ids are then marked, so that a late
+    /// answer to that run cannot count for this one.
+    pub follows_another_run: bool,
 }
 
 impl TaskSetup {
@@ -50,9 +57,10 @@ impl TaskSetup {
             journal,
             nonce,
             turn: 0,
-            step_limit: Options::default().step_limit,
+            step_limit: RunScope::default().step_limit,
             breakpoints: Breakpoints::default(),
             answers: HashMap::new(),
+            follows_another_run: false,
         }
     }
 }
@@ -73,7 +81,7 @@ pub enum TaskOutcome {
     /// It waits for a person. Run it again in a later [`turn`](TaskSetup::turn).
     #[non_exhaustive]
     Paused {
-        /// None, if it only stands at a breakpoint in a subgraph.
+        /// There are none if it only stands at a breakpoint in a subgraph.
         questions: Vec<Question>,
         /// Why one of the answers was not taken.
         refusal: Option<RunError>,
@@ -86,41 +94,52 @@ pub(super) async fn run(
     setup: TaskSetup,
 ) -> Result<TaskOutcome, RunError> {
     let lease = Lease::new(setup.journal.clone(), LEASE);
-    let tenure = Tenure::acquire(setup.store.clone(), lease, Claim::TakeOver).await?;
-    let outcome = run_holding(step, task, setup, &tenure.writer).await;
-    tenure.release().await;
+    let lease = LeaseGuard::acquire(setup.store.clone(), lease, Claim::TakeOver).await?;
+    let outcome = run_with_lease(step, task, setup, &lease.writer).await;
+    lease.release().await;
     outcome
 }
 
-async fn run_holding(
+async fn run_with_lease(
     step: &dyn AnyStep,
     task: usize,
-    setup: TaskSetup,
+    mut setup: TaskSetup,
     writer: &Arc<Writer>,
 ) -> Result<TaskOutcome, RunError> {
-    let mut page = Page {
-        nonce: setup.nonce,
-        offered: setup.answers,
-        ..Page::default()
+    let mut journal = Journal {
+        writer: Some(writer.clone()),
+        tip: Tip {
+            nonce: setup.nonce,
+            reuses_ids: setup.follows_another_run,
+            ..Tip::default()
+        },
+        ..Journal::default()
     };
     let mut paused_in = None;
-    for stored in setup
-        .store
-        .read(&setup.journal, Key::MIN..=Key::MAX, ALL)
-        .await?
-    {
+    for stored in (setup.store.read(&setup.journal, Key::MIN..=Key::MAX, ALL)).await? {
         match stored.key {
-            PAUSED_IN => paused_in = Some(record::decode::<u64>(&stored)?),
-            key => page.entries.load(key.entry, record::decode(&stored)?),
+            PAUSED_IN => paused_in = Some(record::decode::<u64>(stored.key, &stored.bytes)?),
+            _ => journal.pending.insert(PendingWrite::decode(&stored)?),
         }
     }
-    let journal = Journal::new(writer.clone(), setup.breakpoints, page);
+    // A repeated call may bring an answer whose question has been answered or replaced since.
+    let mut questions = Questions::default();
+    for (address, asked) in journal.pending.questions(Region::ALL) {
+        if let Some(answer) = setup.answers.remove(&asked.id(address)) {
+            let shown = Some(asked.question.clone());
+            questions
+                .offers
+                .insert(address.clone(), Offer { answer, shown });
+        }
+    }
+    let recorder = Arc::new(JournalRecorder::new(journal, questions, setup.breakpoints));
 
+    let mut refusal = None;
     if paused_in != Some(setup.turn) {
-        let mut options = Options::default();
-        options.step_limit = setup.step_limit;
-        let (shared, _) = options.open(Some(journal.clone()));
-        let mut running = guard(|| step.run(task, shared))?;
+        let mut run = RunScope::default();
+        run.step_limit = setup.step_limit;
+        run.recorder = Some(recorder.clone());
+        let mut running = guard(|| step.run(task, run))?;
         let poll = |cx: &mut std::task::Context<'_>| {
             guard(|| Ok(running.as_mut().poll(cx)))
                 .unwrap_or_else(|panic| Poll::Ready(Err(panic.into())))
@@ -128,16 +147,20 @@ async fn run_holding(
         match poll_fn(poll).await {
             Ok(result) => return Ok(TaskOutcome::Finished(result)),
             Err(Halt::Failed(error)) => {
-                return journal.flush().await.and(Err(error.of_context(false)));
+                return recorder.flush().await.and(Err(error.of_context(false)));
             }
-            Err(Halt::Paused) => journal.close_unasked(),
+            Err(Halt::Paused) => refusal = recorder.pause()?,
         }
         writer.change([], [record::encode(PAUSED_IN, &setup.turn)?]);
-        journal.flush().await?;
+        recorder.flush().await?;
     }
 
-    let mut page = journal.page();
-    let questions = page.entries.open_questions(None);
-    let refusal = page.refusal.take().map(|refusal| refusal.of_context(false));
+    let pending = &recorder.journal().pending;
+    let open = pending
+        .questions(Region::ALL)
+        .filter(|(_, asked)| asked.awaits_answer());
+    let questions = open
+        .map(|(address, asked)| Question::new(address, asked))
+        .collect();
     Ok(TaskOutcome::Paused { questions, refusal })
 }

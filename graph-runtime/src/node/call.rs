@@ -17,8 +17,12 @@ use pin_project_lite::pin_project;
 use super::{callable::NoArgument, signature::Bound};
 use crate::{
     BoxError, Context, RunError, State, Update,
-    machine::{Call, Datum, Done, unpack},
+    run::machine::Call,
     state::write_set::WriteSet,
+    step::{
+        erased::{Erased, unpack},
+        task::TaskOutput,
+    },
 };
 
 type Called<S, Returned> = Result<(Update<S>, Returned), BoxError>;
@@ -35,11 +39,11 @@ pub trait Callee<S: State, D> {
         self,
         state: &'c S,
         ctx: &'c Context<D>,
-        argument: Option<Datum>,
+        argument: Option<Erased>,
     ) -> Option<impl Future<Output = Called<S, Self::Returned>> + Send>;
 }
 
-struct Unpacking<N, A>(N, fn(Option<Datum>) -> Option<A>);
+struct Unpacking<N, A>(N, fn(Option<Erased>) -> Option<A>);
 
 impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
     type Returned = N::Returned;
@@ -51,7 +55,7 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
         self,
         state: &'c S,
         ctx: &'c Context<D>,
-        argument: Option<Datum>,
+        argument: Option<Erased>,
     ) -> Option<impl Future<Output = Called<S, N::Returned>> + Send> {
         Some(self.0.call(state, ctx, self.1(argument)?))
     }
@@ -61,7 +65,7 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn callee<S: State, D, N: Bound<S, D>>(
     node: N,
-    argument: fn(Option<Datum>) -> Option<N::Argument>,
+    argument: fn(Option<Erased>) -> Option<N::Argument>,
 ) -> impl Callee<S, D> {
     Unpacking(node, argument)
 }
@@ -87,7 +91,7 @@ pub fn run<'a, S: State, D, N: Callee<S, D>>(
     match catch_unwind(start) {
         Ok(Some(work)) => Running::Work {
             work,
-            done: call.done,
+            output: call.output,
             keep_returned,
         },
         Ok(None) => Running::NoArgument,
@@ -99,7 +103,7 @@ pin_project! {
     /// Not an async block, which would hold its own copy of all that the node is given.
     #[project = Stage]
     enum Running<'a, S: State, F> {
-        Work { #[pin] work: F, done: &'a mut Done<S>, keep_returned: bool },
+        Work { #[pin] work: F, output: &'a mut TaskOutput<S>, keep_returned: bool },
         Panicked { panic: Box<dyn Any + Send> },
         NoArgument,
     }
@@ -116,13 +120,13 @@ where
         match self.project() {
             Stage::Work {
                 work,
-                done,
+                output,
                 keep_returned,
             } => {
                 let (update, returned) = ready!(work.poll(cx))?;
-                done.update = update;
+                output.update = update;
                 if *keep_returned {
-                    done.returned = Some(Box::new(returned));
+                    output.returned = Some(Box::new(returned));
                 }
                 Poll::Ready(Ok(()))
             }
@@ -133,8 +137,8 @@ where
 }
 
 #[inline]
-pub fn passed<A: 'static>(datum: Option<Datum>) -> Option<A> {
-    unpack(datum)
+pub fn passed<A: 'static>(erased: Option<Erased>) -> Option<A> {
+    unpack(erased)
 }
 
 #[diagnostic::on_unimplemented(
@@ -157,7 +161,7 @@ impl Nothing for () {
 }
 
 #[inline]
-pub fn nothing<A: Nothing>(_: Option<Datum>) -> Option<A> {
+pub fn nothing<A: Nothing>(_: Option<Erased>) -> Option<A> {
     Some(A::VALUE)
 }
 
@@ -166,23 +170,23 @@ pub fn nothing<A: Nothing>(_: Option<Datum>) -> Option<A> {
     note = "write it as `async fn(&State, &Context<Deps>, RunError)`"
 )]
 pub trait FromError: Sized {
-    fn from_error(error: Option<Datum>) -> Option<Self>;
+    fn from_error(error: Option<Erased>) -> Option<Self>;
 }
 
 #[diagnostic::do_not_recommend]
 impl FromError for RunError {
-    fn from_error(error: Option<Datum>) -> Option<Self> {
+    fn from_error(error: Option<Erased>) -> Option<Self> {
         unpack(error)
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<A: Nothing> FromError for A {
-    fn from_error(_: Option<Datum>) -> Option<Self> {
+    fn from_error(_: Option<Erased>) -> Option<Self> {
         Some(A::VALUE)
     }
 }
 
-pub fn failure<A: FromError>(error: Option<Datum>) -> Option<A> {
+pub fn failure<A: FromError>(error: Option<Erased>) -> Option<A> {
     A::from_error(error)
 }

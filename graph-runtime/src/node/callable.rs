@@ -9,8 +9,8 @@ use super::{
     form::{Absent, Binary, Form, Ternary, Unary},
 };
 use crate::{
-    BoxError, Context, State, Update, Writes, layout::Layout, run::inline::map,
-    state::write_set::WriteSet,
+    BoxError, Context, State, Update, Writes, run::inline::map, state::write_set::WriteSet,
+    topology::layout::Layout,
 };
 
 pub trait Callable<S: State, D, Kind>: Send + Sync {

@@ -6,47 +6,15 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::{
-    any::{Any, type_name},
-    marker::PhantomData,
-};
+use std::marker::PhantomData;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{State, Stored, Value, ValueError, machine::Datum, state::stored::StateCodec};
-
-pub type Encode = fn(&dyn Any) -> Result<Value, ValueError>;
-pub type Decode = fn(&Value) -> Result<Datum, ValueError>;
-
-/// How one [`Datum`] is stored and shown.
-#[derive(Clone, Copy)]
-pub struct DatumCodec {
-    pub encode: Encode,
-    pub decode: Decode,
-}
-
-impl DatumCodec {
-    pub const NONE: Self = Self {
-        encode: |_| Err(ValueError::new("the graph passes no value here")),
-        decode: |_| Err(ValueError::new("the graph passes no value here")),
-    };
-
-    /// Refuses what could be written and never read.
-    pub(crate) fn store(&self, datum: &Datum) -> Result<Value, ValueError> {
-        let value = (self.encode)(&**datum)?;
-        (self.decode)(&value).map(|_| value)
-    }
-}
-
-pub(crate) fn encode<T: Serialize + 'static>(data: &dyn Any) -> Result<Value, ValueError> {
-    let data = data.downcast_ref::<T>();
-    data.ok_or_else(|| lacks::<T>("expected"))
-        .and_then(Value::of)
-}
-
-fn lacks<T>(what: &str) -> ValueError {
-    ValueError::new(format!("`{}` is not {what}", type_name::<T>()))
-}
+use crate::{
+    State, Stored,
+    state::stored::StateCodec,
+    step::erased::{Decode, Encode, encode, lacks},
+};
 
 pub struct Probe<T>(PhantomData<T>);
 

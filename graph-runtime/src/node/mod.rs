@@ -4,7 +4,6 @@ pub mod call;
 pub mod callable;
 pub mod codec;
 pub mod form;
-pub mod policy;
 pub mod signature;
 pub mod subgraph;
 

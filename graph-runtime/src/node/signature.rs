@@ -14,9 +14,9 @@ use super::{
 };
 use crate::{
     BoxError, State, Update,
-    layout::Layout,
-    machine::{Datum, unpack},
     state::write_set::WriteSet,
+    step::erased::{Erased, unpack},
+    topology::layout::Layout,
 };
 
 /// A node whose form is known to fit the graph.
@@ -103,7 +103,7 @@ pub const fn signature<S: State, D: 'static, N: Bound<S, D>>(
 
 impl<A: Send + Sync + 'static, R: 'static, Inner> Signature<A, R, Inner> {
     #[inline]
-    pub fn argument(&self, value: A) -> Datum {
+    pub fn argument(&self, value: A) -> Erased {
         Box::new(value)
     }
 
@@ -113,8 +113,8 @@ impl<A: Send + Sync + 'static, R: 'static, Inner> Signature<A, R, Inner> {
     }
 
     #[inline]
-    pub fn returned(&self, datum: Option<Datum>) -> Option<R> {
-        unpack(datum)
+    pub fn returned(&self, erased: Option<Erased>) -> Option<R> {
+        unpack(erased)
     }
 
     pub fn probe_argument(&self) -> Probe<A> {
@@ -132,11 +132,11 @@ impl<A: Send + Sync + 'static, R: 'static, Inner> Signature<A, R, Inner> {
     pub fn stand_in<B, Q: SameAs<R>, J>(&self, _fallback: Signature<B, Q, J>) {}
 
     /// How to copy the argument for another attempt.
-    pub fn copier(&self) -> fn(&Datum) -> Option<Datum>
+    pub fn copier(&self) -> fn(&Erased) -> Option<Erased>
     where
         A: Repeatable,
     {
-        |datum| Some(Box::new(datum.downcast_ref::<A>()?.clone()))
+        |erased| Some(Box::new(erased.downcast_ref::<A>()?.clone()))
     }
 }
 

@@ -2,18 +2,19 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::{borrow::Borrow, fmt, marker::PhantomData, sync::Arc};
+use std::{borrow::Borrow, marker::PhantomData, sync::Arc};
 
 use super::{
     callable::{Callable, NoArgument},
     form::{Absent, Form},
 };
 use crate::{
-    BoxError, BoxedGraph, Context, Graph, State, Update, WithDeps, Workflow, Writes,
-    layout::Layout,
-    machine::{Ending, Machine},
-    run::{child::Relation, engine::Engine},
+    BoxError, BoxedGraph, Context, Ending, Graph, Mapped, State, Update, WithDeps, Workflow,
+    Writes,
+    run::{engine::Engine, machine::Machine},
     state::write_set::WriteSet,
+    subgraph::Relation,
+    topology::layout::Layout,
 };
 
 type Exit<G> = <<G as Workflow>::Output as Ending<<G as Workflow>::State>>::Exit;
@@ -103,33 +104,9 @@ where
     ) -> Result<(Update<S>, Exit<G>), BoxError> {
         let engine = SameState::engine(self.engine(&ctx.deps));
         let end = ctx
-            .run_child(engine, state.clone(), Relation::Shared)
+            .run_subgraph(engine, state.clone(), Relation::Shared)
             .await?;
-        Ok((end.handed, end.exit))
-    }
-}
-
-/// A subgraph with a state of its own, from [`Workflow::map`].
-#[derive(Clone, Copy)]
-pub struct Mapped<G, Input, Output> {
-    graph: G,
-    input: Input,
-    output: Output,
-}
-
-impl<G, Input, Output> Mapped<G, Input, Output> {
-    pub(crate) fn new(graph: G, input: Input, output: Output) -> Self {
-        Self {
-            graph,
-            input,
-            output,
-        }
-    }
-}
-
-impl<G: Workflow, Input, Output> fmt::Debug for Mapped<G, Input, Output> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.map(..)", self.graph.topology().name())
+        Ok((end.for_parent, end.exit))
     }
 }
 
@@ -229,7 +206,7 @@ where
         let mapped = self.borrow();
         let engine = mapped.graph.engine(&ctx.deps);
         let input = mapped.input.make(state, argument);
-        let end = ctx.run_child(engine, input, Relation::Mapped).await?;
+        let end = ctx.run_subgraph(engine, input, Relation::Mapped).await?;
         Ok((mapped.output.make(end.state, &end.exit), end.exit))
     }
 }

@@ -1,99 +1,57 @@
-//! A compiled graph behind a trait object, and what goes in and out of one run of it.
+//! A compiled graph with its deps, behind a trait object.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::{
-    pin::Pin,
-    sync::{Arc, LazyLock},
-};
+use std::sync::{Arc, LazyLock};
 
-use super::{frontier::Frontier, next::Next, recorder::Recorder, runner, scope::Scope};
+use super::{
+    launch::{Launch, RunResult},
+    machine::Machine,
+    runner,
+    supervise::supervise,
+};
 use crate::{
-    RunError, State, Update,
+    BoxFuture, Context, RunError, State,
     error::Halt,
-    layout::{Layout, Source},
-    machine::{Codecs, Datum, Machine},
+    step::{
+        erased::{Codecs, Erased},
+        next::Next,
+        task::{Task, TaskOutput},
+        translate::Translator,
+    },
+    task::{policy::Policy, scope::Scope},
+    topology::layout::{Layout, Source},
 };
-
-pub(crate) type BoxFuture<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
 pub trait Engine<S: State>: Send + Sync {
     fn layout(&self) -> &'static Layout;
     fn codecs(&self) -> Codecs<S>;
-    fn route(&self, from: Source, returned: Option<Datum>, state: &S, next: &mut Next<'_>);
-    /// Boxed once for each run, which also keeps `Send` inference from cycling between graphs.
-    fn run(&self, launch: Launch<S>) -> BoxFuture<Landing<S>>;
-    #[cfg(feature = "driver")]
-    fn pieces(&self) -> &dyn crate::driver::pieces::Pieces<S>;
+    fn policy(&self, node: usize) -> Policy;
+    fn route(&self, from: Source, returned: Option<Erased>, state: &S, next: &mut Next<'_>);
+    /// The future is boxed once for each run, which also keeps `Send` inference from cycling between
+    /// graphs.
+    fn run(&self, launch: Launch<S>) -> BoxFuture<RunResult<S>>;
+    fn run_task(&self, task: LoneTask<S>) -> BoxFuture<LoneResult<S>>;
 }
 
-/// Where a run of one graph begins.
-pub struct Launch<S: State> {
-    pub(crate) scope: Scope,
-    pub(crate) state: S,
-    /// The last step that was committed.
+impl<S: State> dyn Engine<S> + '_ {
+    pub(crate) fn translator(&self) -> Result<Translator<S>, RunError> {
+        Translator::new(self.layout(), self.codecs())
+    }
+}
+
+/// One task that runs outside the step loop.
+pub struct LoneTask<S> {
+    pub(crate) task: Task,
+    pub(crate) state: Arc<S>,
     pub(crate) step: u64,
-    pub(crate) from: Begin<S>,
-    /// All that it has written, if its parent shares its state.
-    pub(crate) handed: Option<Update<S>>,
-    pub(crate) log: Option<Box<dyn Recorder<S>>>,
-    /// Finishes when the run is to stop.
-    pub(crate) stop: Option<BoxFuture<RunError>>,
+    pub(crate) scope: Scope,
 }
 
-pub(crate) enum Begin<S: State> {
-    /// At `START`, once this input has been applied. Only a thread's turn has one that writes.
-    Start(Update<S>),
-    Resume(Frontier),
-}
-
-impl<S: State> Launch<S> {
-    pub(crate) fn new(scope: Scope, state: S) -> Self {
-        Self {
-            scope,
-            state,
-            step: 0,
-            from: Begin::Start(Default::default()),
-            handed: None,
-            log: None,
-            stop: None,
-        }
-    }
-}
-
-/// How a run of one graph ended.
-pub struct Landing<S: State>(pub(crate) Result<Finish<S, Option<Datum>>, Halt>);
-
-pub(crate) struct Finish<S: State, Exit> {
-    pub state: S,
-    pub exit: Exit,
-    pub handed: Update<S>,
-}
-
-impl<S: State> Landing<S> {
-    pub(crate) fn typed<Exit: 'static>(self) -> Result<Finish<S, Exit>, Halt> {
-        let Finish {
-            state,
-            exit,
-            handed,
-        } = self.0?;
-        let no_exit = || RunError::new(crate::ErrorKind::Exit, "the run reached no exit");
-        let exit = crate::machine::unpack(exit).ok_or_else(no_exit)?;
-        Ok(Finish {
-            state,
-            exit,
-            handed,
-        })
-    }
-}
+#[cfg_attr(not(feature = "driver"), allow(dead_code))]
+pub struct LoneResult<S: State>(pub(crate) Result<TaskOutput<S>, Halt>);
 
 pub struct Compiled<M: Machine>(pub(crate) Arc<M::Deps>);
-
-impl<M: Machine> Compiled<M> {
-    pub(crate) fn new(deps: Arc<M::Deps>) -> Self {
-        Self(deps)
-    }
-}
 
 /// The deps of a graph that has none. All runs share them, which saves each an allocation.
 pub fn no_deps() -> Arc<()> {
@@ -114,16 +72,22 @@ impl<M: Machine> Engine<M::State> for Compiled<M> {
         M::codecs()
     }
 
-    fn route(&self, from: Source, returned: Option<Datum>, state: &M::State, next: &mut Next<'_>) {
+    fn policy(&self, node: usize) -> Policy {
+        M::policy(node, &self.0)
+    }
+
+    fn route(&self, from: Source, returned: Option<Erased>, state: &M::State, next: &mut Next<'_>) {
         M::route(from, returned, state, &self.0, next);
     }
 
-    fn run(&self, launch: Launch<M::State>) -> BoxFuture<Landing<M::State>> {
+    fn run(&self, launch: Launch<M::State>) -> BoxFuture<RunResult<M::State>> {
         runner::start::<M>(self.0.clone(), launch)
     }
 
-    #[cfg(feature = "driver")]
-    fn pieces(&self) -> &dyn crate::driver::pieces::Pieces<M::State> {
-        self
+    fn run_task(&self, lone: LoneTask<M::State>) -> BoxFuture<LoneResult<M::State>> {
+        let (mut task, state) = (lone.task, lone.state);
+        let mut ctx = Context::within(M::LAYOUT, self.0.clone(), Arc::new(lone.scope), lone.step);
+        ctx.task.begin(task.id(M::LAYOUT));
+        Box::pin(async move { LoneResult(supervise::<M>(&mut task, &state, &mut ctx).await) })
     }
 }

@@ -9,17 +9,16 @@ use std::{
 use pin_project_lite::pin_project;
 use tracing::Span;
 
-use super::engine::BoxFuture;
-use crate::{RunError, error::Halt};
+use crate::{BoxFuture, RunError, error::Halt};
 
 pub(super) struct Guard {
     span: Span,
-    /// Finishes when the run is to stop.
+    /// This finishes when the run is to stop.
     stop: Option<BoxFuture<RunError>>,
 }
 
 impl Guard {
-    /// None for a run that is not traced and cannot be stopped.
+    /// A run that is not traced and cannot be stopped needs no guard.
     pub fn new(graph: &str, stop: Option<BoxFuture<RunError>>) -> Option<Box<Self>> {
         let span = tracing::info_span!("graph", name = graph);
         (!span.is_disabled() || stop.is_some()).then(|| Box::new(Self { span, stop }))

@@ -1,20 +1,17 @@
 //! One run of a graph, and the limits that can be set on it.
 
-pub mod child;
+mod attempt;
 pub mod engine;
-pub(crate) mod frontier;
-pub(crate) mod gather;
 mod guard;
-mod held;
 pub mod inline;
-pub mod next;
+pub mod launch;
+pub mod machine;
+mod observers;
 mod parallel;
-pub(crate) mod recorder;
 mod runner;
-pub(crate) mod scope;
-pub(crate) mod task;
-mod watch;
+mod supervise;
 mod workers;
+pub mod workflow;
 
 use std::{
     fmt,
@@ -27,11 +24,13 @@ use std::{
 };
 
 use crate::{
-    ErrorKind, Events, RunError, State, Topics, Transcript, Value, ValueError, error::Halt,
-    machine::Ending, sink::Sink, thread::journal::Journal,
+    BoxFuture, ErrorKind, RunError, State, Topics, Value, ValueError,
+    error::Halt,
+    task::scope::{RunScope, Scope},
 };
-use engine::{BoxFuture, Engine, Launch};
-use scope::{Scope, Shared, Spawned};
+use engine::Engine;
+use launch::Launch;
+use workflow::Ending;
 
 /// A run that has not started yet. Set any limits, then await it, [`stream`](Self::stream) it or
 /// record its [`transcript`](Self::transcript).
@@ -40,58 +39,45 @@ use scope::{Scope, Shared, Spawned};
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<T>(Stage<T>);
 
-const STEP_LIMIT: u64 = 10_000;
-const DEPTH_LIMIT: usize = 64;
-
 type Start<T> = Box<dyn FnOnce(Options) -> BoxFuture<Result<T, RunError>> + Send>;
 
-/// Two words, so that a task that only awaits a run stays small.
+/// This takes only two words, so that a task that only awaits a run stays small.
 enum Stage<T> {
     Ready(Box<(Options, Start<T>)>),
     Running(BoxFuture<Result<T, RunError>>),
 }
 
+/// What the methods of [`Run`] have set.
 pub(crate) struct Options {
-    pub step_limit: u64,
-    depth_limit: usize,
+    pub scope: RunScope,
     timeout: Option<Duration>,
     cancel: Option<BoxFuture<()>>,
-    topics: Topics,
-    buffer: usize,
-    pub sink: Option<Sink>,
+    pub topics: Topics,
+    pub buffer: usize,
     pub answers: Vec<Result<(String, Value), ValueError>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
         Self {
-            step_limit: STEP_LIMIT,
-            depth_limit: DEPTH_LIMIT,
+            scope: RunScope::default(),
             timeout: None,
             cancel: None,
             topics: Topics::DEFAULT,
             buffer: 256,
-            sink: None,
             answers: Vec::new(),
         }
     }
 }
 
 impl Options {
-    /// What the run's tasks share, and the future that stops it, if anything can.
-    pub fn open(self, journal: Option<Arc<Journal>>) -> (Shared, Option<BoxFuture<RunError>>) {
+    /// The launch of an outermost graph with these options.
+    pub fn launch<S: State>(mut self, state: S) -> Launch<S> {
         let stoppable = self.timeout.is_some() || self.cancel.is_some();
-        let shared = Shared {
-            step_limit: self.step_limit,
-            depth_limit: self.depth_limit,
-            stoppable,
-            sink: self.sink,
-            journal,
-            nonce: crate::random(),
-            spawned: Spawned::default(),
-        };
-        let stop = stoppable.then(|| Box::pin(stop(self.timeout, self.cancel)) as _);
-        (shared, stop)
+        self.scope.stoppable = stoppable;
+        let mut launch = Launch::new(Scope::root(self.scope), state);
+        launch.stop = stoppable.then(|| Box::pin(stop(self.timeout, self.cancel)) as _);
+        launch
     }
 }
 
@@ -130,13 +116,12 @@ impl<T: Send + 'static> Run<T> {
         T: Ending<S>,
     {
         Self::new(move |options| {
-            let (shared, stop) = options.open(None);
-            let mut launch = Launch::new(Scope::root(shared), input);
-            launch.stop = stop;
-            inline::map(engine.run(launch), |landing| match landing.typed() {
-                Ok(finish) => Ok(T::__assemble(finish.state, finish.exit)),
-                Err(Halt::Failed(error)) => Err(error),
-                Err(Halt::Paused) => Err(crate::context::needs_thread()),
+            inline::map(engine.run(options.launch(input)), |result| {
+                match result.typed() {
+                    Ok(finished) => Ok(T::__assemble(finished.state, finished.exit)),
+                    Err(Halt::Failed(error)) => Err(error),
+                    Err(Halt::Paused) => Err(RunError::needs_thread()),
+                }
             })
         })
     }
@@ -151,12 +136,12 @@ impl<T: Send + 'static> Run<T> {
     /// The most steps that the graph, and each run of a subgraph, may take. The default is 10,000.
     /// On a thread the count starts again with each call.
     pub fn step_limit(self, steps: u64) -> Self {
-        self.set(|options| options.step_limit = steps)
+        self.set(|options| options.scope.step_limit = steps)
     }
 
     /// How deep subgraphs may nest. The default is 64.
     pub fn depth_limit(self, levels: usize) -> Self {
-        self.set(|options| options.depth_limit = levels)
+        self.set(|options| options.scope.depth_limit = levels)
     }
 
     /// Stops the run with [`ErrorKind::RunTimeout`] once it has taken this long.
@@ -179,22 +164,6 @@ impl<T: Send + 'static> Run<T> {
     /// 1, and 256 by default.
     pub fn buffer(self, events: usize) -> Self {
         self.set(|options| options.buffer = events)
-    }
-
-    /// Runs it as a stream of events.
-    pub fn stream(self) -> Events<T> {
-        let mut events = None;
-        let run = self.set(|options| {
-            let (sink, receiver) = Sink::new(options.topics, options.buffer);
-            options.sink = Some(sink);
-            events = Some(receiver);
-        });
-        Events::new(run, events)
-    }
-
-    /// Runs it, and records what happens for a snapshot test.
-    pub async fn transcript(self) -> Transcript<T> {
-        Transcript::record(self).await
     }
 }
 

@@ -1,8 +1,8 @@
 //! Runs the tasks of one step at the same time.
 //!
-//! Each node has a queue, which tokio tasks, the workers, take from. There is one worker for each
-//! core, so tasks that never wait cost no spawn each. A worker whose task does wait first starts
-//! another to go on with the queue, unless `#[concurrency]` has fixed their number.
+//! Each node has a queue of tasks, and workers take from it. A worker is a tokio task. There is one
+//! for each core, so tasks that never wait do not cost a spawn each. When a worker's task has to wait,
+//! it hands its place over to a new worker, unless `#[concurrency]` has fixed their number.
 
 use std::{
     future::poll_fn,
@@ -19,18 +19,21 @@ use tokio::runtime::Handle;
 use tracing::{Instrument, Span};
 
 use super::{
-    frontier::{Input, Task, spread},
-    gather::Part,
+    attempt::attempt,
     inline::poll_inline,
-    scope::{Alive, LazyScope},
-    task::{TaskResult, attempt, begin, supervise},
+    machine::Machine,
+    supervise::{TaskResult, begin, save, supervise},
     workers::{AbortOnDrop, Workers},
 };
 use crate::{
     Context, ErrorKind, RunError,
     error::Halt,
     lock,
-    machine::{Done, Machine},
+    step::{
+        gather::Outputs,
+        task::{Input, Task, TaskOutput, spread},
+    },
+    task::scope::Scope,
 };
 
 /// The most tasks that a worker takes at once. Taking several keeps the queue's lock cool.
@@ -48,14 +51,14 @@ struct Step<M: Machine> {
     number: u64,
     state: Arc<M::State>,
     deps: Arc<M::Deps>,
-    scope: LazyScope,
+    scope: Arc<Scope>,
     span: Span,
     cores: usize,
     folds: bool,
     queues: Vec<Queue>,
     workers: Workers,
     /// Each part has its place in the step.
-    parts: Mutex<Vec<(usize, Part<M::State>)>>,
+    parts: Mutex<Vec<(usize, Outputs<M::State>)>>,
     /// The first failure by place, or else the first pause.
     halt: Mutex<Option<(usize, Halt)>>,
 }
@@ -69,13 +72,13 @@ struct Queue {
 
 /// Runs `tasks`, and gives their results in order of place. If any fails, the others that have started are
 /// awaited, and the failure that comes first in that order is the step's. With `folds`, results may
-/// be [folded](Part::fold) together.
+/// be [folded](Outputs::fold) together.
 pub(crate) async fn run_all<M: Machine>(
     tasks: Vec<Task>,
     state: Arc<M::State>,
     ctx: &Context<M::Deps>,
     folds: bool,
-) -> Result<Vec<(usize, Part<M::State>)>, Halt> {
+) -> Result<Vec<(usize, Outputs<M::State>)>, Halt> {
     let runtime = Handle::try_current().map_err(|cause| {
         RunError::new(ErrorKind::NeedsRuntime, "parallel steps need tokio").caused_by(cause.into())
     })?;
@@ -131,50 +134,56 @@ fn queues<M: Machine>(mut tasks: Vec<Task>, deps: &M::Deps) -> Vec<Queue> {
 
 impl<M: Machine> Step<M> {
     fn spawn(self: &Arc<Self>, queue: usize, share: Tasks) {
-        let alive = self.scope.run.spawned.add();
-        let work = self.clone().work(queue, share, alive);
+        let work = self.clone().work(queue, share);
+        let work = self.scope.run.spawned().track_future(work);
         (self.workers).spawn(Box::pin(work.instrument(self.span.clone())));
     }
 
-    async fn work(self: Arc<Self>, index: usize, mut share: Tasks, _alive: Alive) {
+    async fn work(self: Arc<Self>, index: usize, mut share: Tasks) {
         let queue = &self.queues[index];
-        let mut ctx = Context::within(M::LAYOUT, self.deps.clone(), self.scope.clone());
-        ctx.task.step = self.number;
+        let mut ctx = Context::within(
+            M::LAYOUT,
+            self.deps.clone(),
+            self.scope.clone(),
+            self.number,
+        );
+        let mut has_handed_over = false;
         let is_supervised = self.scope.run.supervises();
-        loop {
+        while !has_handed_over {
             if share.is_empty() {
                 tokio::task::coop::consume_budget().await;
                 share = queue.take_share(self.cores);
             }
-            let (first, mut part) = (share.place, Part::default());
+            let (first, mut part) = (share.place, Outputs::default());
             let mut goes_on = false;
             while let Some((place, mut task)) = share.next() {
                 goes_on = place <= queue.failed_at.load(Ordering::Relaxed);
                 if !goes_on {
                     break;
                 }
-                let mut hands_over = queue.concurrency.is_none();
                 let mut before_waiting = || {
-                    if mem::take(&mut hands_over)
+                    if queue.concurrency.is_none()
+                        && !mem::replace(&mut has_handed_over, true)
                         && !(share.is_empty() && lock(&queue.tasks).is_empty())
                     {
                         self.spawn(index, mem::take(&mut share));
                     }
                 };
                 let result = if begin::<M>(&task, &mut ctx) && !is_supervised {
-                    let (node, input, mut done) = (task.node, &mut task.input, Done::default());
+                    let (node, input, mut output) =
+                        (task.node, &mut task.input, TaskOutput::default());
                     let outcome = {
-                        let running = pin!(attempt::<M>(node, input, &self.state, &ctx, &mut done));
+                        let running =
+                            pin!(attempt::<M>(node, input, &self.state, &ctx, &mut output));
                         on_wait(running, &mut before_waiting).await
                     };
-                    outcome.map(|()| done)
+                    outcome.map(|()| output)
                 } else {
-                    let mut running = Box::pin(self.run_and_save(task, &mut ctx));
-                    on_wait(running.as_mut(), &mut before_waiting).await
+                    Box::pin(self.run_and_save(task, &mut ctx, &mut before_waiting)).await
                 };
                 match result {
-                    Ok(done) if self.folds => part.fold(&*self.state, ctx.id(), done),
-                    Ok(done) => part.push(ctx.id(), done),
+                    Ok(output) if self.folds => part.fold(&*self.state, ctx.id(), output),
+                    Ok(output) => part.push(ctx.id(), output),
                     Err(halt) => {
                         if let Halt::Failed(_) = halt {
                             queue.failed_at.fetch_min(place, Ordering::Relaxed);
@@ -198,14 +207,28 @@ impl<M: Machine> Step<M> {
         }
     }
 
-    async fn run_and_save(&self, mut task: Task, ctx: &mut Context<M::Deps>) -> TaskResult<M> {
-        let done = supervise::<M>(&mut task, &self.state, ctx).await?;
-        if let Some(journal) = self.scope.run.journal.as_ref().filter(|_| task.is_call()) {
-            let address = ctx.address();
-            let saved = journal.save_result::<M>(&address, task.node, &done).await;
-            saved.map_err(|error| ctx.place(error.into()))?;
+    async fn run_and_save(
+        &self,
+        mut task: Task,
+        ctx: &mut Context<M::Deps>,
+        before_waiting: &mut (impl FnMut() + Send),
+    ) -> TaskResult<M> {
+        let output = on_wait(
+            pin!(supervise::<M>(&mut task, &self.state, ctx)),
+            before_waiting,
+        )
+        .await?;
+        if task.is_call() {
+            // Quick tasks go on meanwhile, and share a write. Tasks that compute would keep the cores
+            // from whatever does the writing, so once the recorder is behind, the worker waits for it.
+            let saving = pin!(save::<M>(ctx, &output));
+            let saved = match ctx.recorder() {
+                Some(recorder) if recorder.is_behind() => saving.await,
+                _ => on_wait(saving, before_waiting).await,
+            };
+            saved.map_err(|error| ctx.fail(error))?;
         }
-        Ok(done)
+        Ok(output)
     }
 }
 

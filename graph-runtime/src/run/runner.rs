@@ -3,84 +3,88 @@
 use std::{mem, sync::Arc};
 
 use super::{
-    STEP_LIMIT,
-    engine::{Begin, BoxFuture, Finish, Landing, Launch},
-    frontier::{Frontier, Ran, Seen},
-    gather::Gather,
+    attempt::attempt,
     guard::{Guard, guarded},
-    held::Held,
+    launch::{Begin, Finished, Launch, RunResult},
+    machine::Machine,
+    observers::Observers,
     parallel,
-    scope::{LazyScope, Shared},
-    task::{attempt, begin, supervise},
-    watch::Watch,
+    supervise::{begin, supervise},
 };
 use crate::{
-    Context, ErrorKind, EventKind, RunError, State, TaskId, Topics, Update,
+    BoxFuture, Context, ErrorKind, EventKind, RunError, State, TaskId, Topics, Update,
     error::Halt,
-    layout::Source,
-    machine::{Datum, Done, Machine},
-    sink::let_reader_in,
+    event::queue::let_reader_in,
+    step::{
+        erased::Erased,
+        frontier::Frontier,
+        gather::Gather,
+        next::{Detail, Ran},
+        task::TaskOutput,
+    },
+    topology::layout::Source,
 };
 
-/// Many thousands of runs may be waiting at once, so what most do not need is boxed, here and in
-/// the futures below.
+/// Many thousands of runs may be waiting at once, so whatever most of them do not need is boxed,
+/// both here and in the futures below.
 struct Runner<M: Machine> {
-    state: Held<M::State>,
+    state: Arc<M::State>,
     frontier: Frontier,
-    /// Its step is the one under way, or else the last one committed.
+    /// The context's step is the one under way, or else the last one that was committed.
     ctx: Context<M::Deps>,
-    watch: Option<Box<Watch<M::State>>>,
-    /// It begins at `START`.
-    is_new: bool,
-    /// `state` may hold part of a step, or a step that the thread lacks.
-    torn: bool,
+    observers: Option<Box<Observers<M::State>>>,
+    /// Whether `state` may hold part of a step, or a step that has not been recorded.
+    is_torn: bool,
 }
 
 pub(super) fn start<M: Machine>(
     deps: Arc<M::Deps>,
     launch: Launch<M::State>,
-) -> BoxFuture<Landing<M::State>> {
+) -> BoxFuture<RunResult<M::State>> {
     let (frontier, input) = match launch.from {
-        Begin::Start(input) => (Frontier::default(), Some(input)),
+        Begin::Start(input) => (Frontier::default(), Some(Box::new(input))),
         Begin::Resume(frontier) => (frontier, None),
     };
     let mut runner = Runner::<M> {
-        state: Held::Own(launch.state),
+        state: Arc::new(launch.state),
         frontier,
-        is_new: input.is_some(),
-        watch: Watch::new(&launch.scope, launch.handed, launch.log, input),
-        ctx: Context::within(M::LAYOUT, deps, LazyScope::new(launch.scope)),
-        torn: false,
+        observers: Observers::new(&launch.scope, launch.for_parent, launch.recorder),
+        ctx: Context::within(M::LAYOUT, deps, Arc::new(launch.scope), launch.step),
+        is_torn: false,
     };
-    runner.ctx.task.step = launch.step;
     let guard = Guard::new(M::LAYOUT.name, launch.stop);
     Box::pin(async move {
-        let result = guarded(guard, runner.steps()).await;
+        let mut result = guarded(guard, runner.steps(input)).await;
         // Even a run that succeeds may have cut tasks off, by a node's timeout.
-        let result = match runner.ctx.scope.if_made() {
-            Some(scope) if scope.path().is_empty() && scope.run.spawned.any() => {
-                Box::pin(scope.run.spawned.outwait(result)).await
-            }
-            _ => result,
-        };
-        runner.land(result)
+        let scope = &runner.ctx.scope;
+        if let Some(spawned) = scope
+            .run
+            .still_running()
+            .filter(|_| scope.path().is_empty())
+        {
+            spawned.close();
+            result = Box::pin(async { (spawned.wait().await, result).1 }).await;
+        }
+        runner.finish(result)
     })
 }
 
 impl<M: Machine> Runner<M> {
-    async fn steps(&mut self) -> Result<Option<Datum>, Halt> {
-        if self.is_new {
-            self.enter()?;
+    async fn steps(
+        &mut self,
+        input: Option<Box<Update<M::State>>>,
+    ) -> Result<Option<Erased>, Halt> {
+        if let Some(input) = input {
+            self.enter(*input)?;
             self.publish(false).await?;
         }
-        let run = self.ctx.scope.if_made().map(|scope| &scope.run);
-        let last_allowed =
-            (self.ctx.step).saturating_add(run.map_or(STEP_LIMIT, |run| run.step_limit));
-        let is_stoppable = run.is_some_and(|run| run.stoppable);
-        let is_supervised = run.is_some_and(Shared::supervises);
+        let run = &self.ctx.scope.run;
+        let last_allowed = self.ctx.step.saturating_add(run.step_limit);
+        let (is_stoppable, is_supervised) = (run.stoppable, run.supervises());
         loop {
-            if let Some(log) = self.watch.as_ref().and_then(|watch| watch.log.as_ref())
-                && log.breaks(&self.frontier)?
+            if let Some(observers) = &self.observers
+                && let Some((_, recorder)) = &observers.recorder
+                && recorder.pauses_at(&self.frontier)?
             {
                 return Err(Halt::Paused);
             }
@@ -98,77 +102,61 @@ impl<M: Machine> Runner<M> {
                 tokio::task::coop::consume_budget().await;
             }
 
-            if self.watch.is_some() && self.ctx.scope.wants(Topics::STEPS) {
+            if self.observers.is_some() && self.ctx.scope.wants(Topics::STEPS) {
                 Box::pin(self.announce_step()).await;
             }
             if let [task] = &mut self.frontier.next[..]
                 && !task.is_many()
             {
-                let mut done = Done::default();
+                let mut output = TaskOutput::default();
                 if begin::<M>(task, &mut self.ctx) && !is_supervised {
                     let (node, input) = (task.node, &mut task.input);
-                    attempt::<M>(node, input, &self.state, &self.ctx, &mut done).await?;
+                    attempt::<M>(node, input, &self.state, &self.ctx, &mut output).await?;
                 } else {
-                    done = Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?;
+                    output = Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?;
                 }
                 self.frontier.next.clear();
-                if let Some(watch) = &mut self.watch {
-                    watch.note(&self.ctx.scope, self.ctx.id(), &done.update);
-                }
-                self.commit_task(done.update, done.returned)?;
+                // One task has nothing to be gathered with or to clash with.
+                let (task, mut staged) = (self.ctx.id(), Default::default());
+                self.keep_for_observers(task, &output.update);
+                M::State::__stage(&self.state, &mut staged, output.update)
+                    .map_err(|refusal| self.blame(task, refusal.into()))?;
+                self.commit(staged, [(Source::Node(task.node.index), output.returned)])?;
             } else {
                 Box::pin(self.run_together()).await?;
             }
-            if self.watch.is_some() {
+            if self.observers.is_some() {
                 self.publish(true).await?;
             }
         }
     }
 
-    fn enter(&mut self) -> Result<(), RunError> {
-        let mut gather = Gather::default();
-        if let Some(input) = self.watch.as_mut().and_then(|watch| watch.input.take()) {
-            M::State::__stage(&self.state, &mut gather.staged, input)?;
-        }
-        gather.ran.push((Source::Start, None));
+    fn enter(&mut self, input: Update<M::State>) -> Result<(), RunError> {
+        let gather = Gather::of_input(&*self.state, input)?;
         self.frontier.next.reserve_exact(1);
-        self.commit_gathered(gather)
+        self.commit(gather.staged, gather.ran)
     }
 
     async fn run_together(&mut self) -> Result<(), Halt> {
         let tasks = mem::take(&mut self.frontier.next);
-        let (state, folds) = (self.state.share(), self.watch.is_none());
-        let parts = parallel::run_all::<M>(tasks, state, &self.ctx, folds).await?;
+        let (state, folds) = (self.state.clone(), self.observers.is_none());
+        let outputs = parallel::run_all::<M>(tasks, state, &self.ctx, folds).await?;
         let mut gather = Gather::default();
-        for (_, part) in parts {
-            for (task, done) in part.0 {
-                if let Some(watch) = &mut self.watch {
-                    watch.note(&self.ctx.scope, task, &done.update);
-                }
-                let added = gather.add(&*self.state, task, done);
+        for (_, outputs) in outputs {
+            for (task, output) in outputs.0 {
+                self.keep_for_observers(task, &output.update);
+                let added = gather.add(&*self.state, task, output);
                 added.map_err(|error| self.blame(task, error))?;
             }
         }
-        Ok(self.commit_gathered(gather)?)
+        Ok(self.commit(gather.staged, gather.ran)?)
     }
 
-    /// Commits a step of one task, which has nothing to gather or to clash with.
-    #[inline(always)]
-    fn commit_task(
-        &mut self,
-        update: Update<M::State>,
-        returned: Option<Datum>,
-    ) -> Result<(), RunError> {
-        let mut staged = Default::default();
-        M::State::__stage(&self.state, &mut staged, update)
-            .map_err(|refusal| self.blame(self.ctx.id(), refusal.into()))?;
-        let from = Source::Node(self.ctx.id().node.index);
-        self.commit(staged, [(from, returned)])
-    }
-
-    #[inline(never)]
-    fn commit_gathered(&mut self, gather: Gather<M::State>) -> Result<(), RunError> {
-        self.commit(gather.staged, gather.ran)
+    #[inline]
+    fn keep_for_observers(&mut self, task: TaskId, update: &Update<M::State>) {
+        if let Some(observers) = &mut self.observers {
+            observers.keep(&self.ctx.scope, task, update);
+        }
     }
 
     /// Applies a step's writes, and chooses the next step by the edges of what `ran`.
@@ -178,50 +166,47 @@ impl<M: Machine> Runner<M> {
         staged: Update<M::State>,
         ran: impl AsRef<[Ran]> + IntoIterator<Item = Ran>,
     ) -> Result<(), RunError> {
-        self.torn = true;
-        let state = self.state.make_mut();
-        let (log, seen) = match &mut self.watch {
-            Some(watch) => {
-                let seen = watch
-                    .taken
-                    .as_mut()
-                    .map_or(Seen::Tasks, Seen::TasksAndEdges);
-                (watch.log.as_mut(), seen)
-            }
-            None => (None, Seen::Nothing),
-        };
-        match log {
-            Some(log) => log.apply(state, staged, ran.as_ref(), &self.frontier)?,
-            None => {
-                M::State::__commit(state, staged);
-                self.torn = false;
-            }
+        self.is_torn = true;
+        let state = Arc::make_mut(&mut self.state);
+        if let Some(observers) = &mut self.observers
+            && let Some((translator, _)) = &observers.recorder
+        {
+            observers.saved = translator.commit(state, staged, ran.as_ref(), &self.frontier)?;
+        } else {
+            M::State::__commit(state, staged);
+            self.is_torn = false;
         }
+        let detail = match &mut self.observers {
+            Some(observers) => {
+                (observers.taken.as_mut()).map_or(Detail::Tasks, Detail::TasksAndEdges)
+            }
+            None => Detail::None,
+        };
         let deps = self.ctx.deps();
         self.frontier.advance(
             M::LAYOUT,
             ran,
-            seen,
+            detail,
             #[inline(always)]
             |from, returned, next| M::route(from, returned, state, deps, next),
         )
     }
 
-    /// Hands on, stores and announces what was committed.
+    /// Records what was committed, and only then announces it.
     async fn publish(&mut self, ends_step: bool) -> Result<(), RunError> {
-        let Some(watch) = &mut self.watch else {
+        let (Some(observers), scope) = (&mut self.observers, &self.ctx.scope) else {
             return Ok(());
         };
-        if let Some(journal) = watch.record(self.ctx.step, &self.state, &self.frontier)? {
-            Box::pin(journal.flush()).await?;
-            self.torn = false;
+        observers.record(self.ctx.step, &self.state, &self.frontier)?;
+        if let Some(recorder) = &scope.run.recorder {
+            recorder.flush().await?;
+            self.is_torn = false;
         }
-        let scope = &self.ctx.scope;
-        let overflow = watch.announce::<M>(scope, self.ctx.step, &mut self.state, ends_step);
+        let overflow = observers.announce::<M>(scope, self.ctx.step, &self.state, ends_step);
         if let Some((sink, overflow)) = scope.run.sink.as_ref().zip(overflow) {
             sink.room(overflow).await;
         }
-        // Updates are read while they are fresh, so that their copies do not pile up.
+        // The reader takes the updates now, so that their copies do not pile up.
         if ends_step && scope.wants(Topics::UPDATES) {
             let_reader_in().await;
         }
@@ -252,21 +237,19 @@ impl<M: Machine> Runner<M> {
         RunError::new(ErrorKind::StepLimit, message)
     }
 
-    fn land(self, result: Result<Option<Datum>, Halt>) -> Landing<M::State> {
-        let state = self.state;
-        Landing(match result {
-            Ok(exit) => Ok(Finish {
-                state: state.into_inner(),
+    fn finish(self, result: Result<Option<Erased>, Halt>) -> RunResult<M::State> {
+        RunResult(match result {
+            Ok(exit) => Ok(Finished {
+                state: Arc::unwrap_or_clone(self.state),
                 exit,
-                handed: self
-                    .watch
-                    .and_then(|watch| watch.handed)
+                for_parent: (self.observers)
+                    .and_then(|observers| observers.for_parent)
                     .unwrap_or_default(),
             }),
             Err(Halt::Paused) => Err(Halt::Paused),
             Err(Halt::Failed(error)) => {
                 let path = self.ctx.scope.path();
-                let state = (!self.torn).then(|| state.into_inner());
+                let state = (!self.is_torn).then(|| Arc::unwrap_or_clone(self.state));
                 let error = error.at(path, self.ctx.step, None).with_state(state);
                 Err(error.of_context(!path.is_empty()).into())
             }

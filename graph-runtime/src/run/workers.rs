@@ -7,11 +7,10 @@ use std::{
 
 use tokio::task::JoinSet;
 
-use super::engine::BoxFuture;
-use crate::{ErrorKind, RunError, lock};
+use crate::{BoxFuture, ErrorKind, RunError, lock};
 
-/// They are boxed and give nothing back, since tokio's task code is large, and would otherwise be
-/// compiled anew for each graph. `None` once they have been aborted.
+/// The workers are boxed and give nothing back, since tokio's large task code would otherwise be
+/// compiled anew for each graph. The set is `None` once they have been aborted.
 pub(super) struct Workers(Mutex<Option<JoinSet<()>>>);
 
 impl Workers {
@@ -26,7 +25,7 @@ impl Workers {
         }
     }
 
-    /// Ready once none is left, counting those that are spawned meanwhile.
+    /// This is ready once no worker is left, counting those that are spawned meanwhile.
     pub fn poll_done(&self, cx: &mut Context<'_>) -> Poll<Result<(), RunError>> {
         let mut workers = lock(&self.0);
         while let Some(workers) = &mut *workers

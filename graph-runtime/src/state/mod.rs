@@ -1,8 +1,10 @@
 //! A workflow's state, and the updates that nodes make to it.
 
 pub mod change;
+pub mod codec;
 pub mod column;
 pub mod conflict;
+pub mod fields;
 mod message;
 pub mod promise;
 pub mod reducers;
@@ -13,7 +15,7 @@ pub mod write_set;
 
 use std::fmt;
 
-use crate::{BoxError, ErrorKind, RunError};
+use crate::{BoxError, ErrorKind, RunError, value::dotted};
 use write_set::{AnyField, FieldList, WriteSet};
 
 /// What a graph works on: a struct with `#[derive(State)]`.
@@ -175,8 +177,24 @@ impl From<Refusal> for RunError {
     }
 }
 
-pub(crate) fn dotted(outer: &str, inner: Option<&str>) -> String {
-    inner.map_or_else(|| outer.to_owned(), |inner| format!("{outer}.{inner}"))
+impl RunError {
+    pub(crate) fn with_state<S: State>(mut self, state: Option<S>) -> Self {
+        self.0.state = state.map(|state| Box::new(state) as _);
+        self
+    }
+
+    /// The last state that the failed run committed, if `S` is that run's state.
+    ///
+    /// There is none if a reducer panicked, or if the run's thread could not store a step: then the
+    /// thread has it.
+    pub fn state<S: State>(&self) -> Option<&S> {
+        self.0.state.as_ref()?.downcast_ref()
+    }
+
+    /// Like [`state`](Self::state), by value.
+    pub fn into_state<S: State>(self) -> Option<S> {
+        self.0.state?.downcast().ok().map(|state| *state)
+    }
 }
 
 /// The `Debug` of an update names its fields, since their values need not be `Debug`.

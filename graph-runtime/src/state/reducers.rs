@@ -16,7 +16,7 @@ use std::{
 use super::{
     Refusal, State, Update,
     change::{EffectKind, Op},
-    column::Codec,
+    codec::Codec,
     write::{Reducer, Write},
 };
 use crate::{BoxError, Value, ValueError};
@@ -95,16 +95,21 @@ pub fn with<T, I, R: Verdict>(reduce: fn(&mut T, I) -> R) -> Fold<T, I, R> {
 }
 
 /// A reducer that adds its input's parts to the field, so the input alone describes the change.
-pub struct Grow<T>(Op, fn(&mut T, T));
+pub struct Grow<T> {
+    op: Op,
+    extend: fn(&mut T, T),
+    /// Takes out of an input what would not change the field, so that it is not stored.
+    drop_known: fn(&T, &mut T),
+}
 
 impl<T: Clone> Reducer<T, T> for Grow<T> {
     fn op(&self) -> Op {
-        self.0
+        self.op
     }
 
     #[inline]
     fn reduce(&self, field: &mut T, input: T) -> Result<(), BoxError> {
-        (self.1)(field, input);
+        (self.extend)(field, input);
         Ok(())
     }
 
@@ -112,7 +117,7 @@ impl<T: Clone> Reducer<T, T> for Grow<T> {
     #[inline]
     fn stage(&self, _: &T, staged: &mut Write<T, T>, input: T) -> Result<(), Refusal> {
         match staged {
-            Write::Reduce(so_far) | Write::Set(so_far) => (self.1)(so_far, input),
+            Write::Reduce(so_far) | Write::Set(so_far) => (self.extend)(so_far, input),
             Write::None | Write::Many(_) => staged.push(input),
         }
         Ok(())
@@ -124,14 +129,15 @@ impl<T: Clone> Reducer<T, T> for Grow<T> {
         inputs: Vec<T>,
         codec: Codec<T>,
     ) -> Result<Vec<(EffectKind, Value)>, ValueError> {
-        let Some(all) = inputs.into_iter().reduce(|mut all, input| {
-            (self.1)(&mut all, input);
+        let Some(mut all) = inputs.into_iter().reduce(|mut all, input| {
+            (self.extend)(&mut all, input);
             all
         }) else {
             return Ok(Vec::new());
         };
+        (self.drop_known)(field, &mut all);
         let added = codec.store(&all)?;
-        (self.1)(field, all);
+        (self.extend)(field, all);
         Ok(vec![(EffectKind::Extend, added)])
     }
 }
@@ -150,7 +156,11 @@ impl<T: Clone> List for VecDeque<T> {}
 
 #[inline]
 pub fn append<T: List>() -> Grow<T> {
-    Grow(Op::Append, |field: &mut T, items: T| field.extend(items))
+    Grow {
+        op: Op::Append,
+        extend: |field: &mut T, items: T| field.extend(items),
+        drop_known: |_, _| {},
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -158,20 +168,35 @@ pub fn append<T: List>() -> Grow<T> {
     label = "does not fit the field's type",
     note = "it fits `HashMap`, `BTreeMap`, `HashSet` and `BTreeSet`; use `append` for lists"
 )]
-pub trait Table: Clone + IntoIterator + Extend<Self::Item> {}
+pub trait Table: Clone + IntoIterator + Extend<Self::Item> {
+    /// A set is stored as a list, in which nothing would hide a member that was added twice.
+    fn drop_known(&self, _input: &mut Self) {}
+}
 
 #[diagnostic::do_not_recommend]
 impl<K: Clone + Eq + Hash, V: Clone, H: Clone + BuildHasher> Table for HashMap<K, V, H> {}
 #[diagnostic::do_not_recommend]
-impl<K: Clone + Eq + Hash, H: Clone + BuildHasher> Table for HashSet<K, H> {}
+impl<K: Clone + Eq + Hash, H: Clone + BuildHasher> Table for HashSet<K, H> {
+    fn drop_known(&self, input: &mut Self) {
+        input.retain(|member| !self.contains(member));
+    }
+}
 #[diagnostic::do_not_recommend]
 impl<K: Clone + Ord, V: Clone> Table for BTreeMap<K, V> {}
 #[diagnostic::do_not_recommend]
-impl<K: Clone + Ord> Table for BTreeSet<K> {}
+impl<K: Clone + Ord> Table for BTreeSet<K> {
+    fn drop_known(&self, input: &mut Self) {
+        input.retain(|member| !self.contains(member));
+    }
+}
 
 #[inline]
 pub fn merge<T: Table>() -> Grow<T> {
-    Grow(Op::Merge, |field: &mut T, entries: T| field.extend(entries))
+    Grow {
+        op: Op::Merge,
+        extend: |field: &mut T, entries: T| field.extend(entries),
+        drop_known: T::drop_known,
+    }
 }
 
 /// A field with `#[reduce(add)]`: a number, a `Duration`, or an amount of your own.

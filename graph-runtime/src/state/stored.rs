@@ -2,7 +2,8 @@
 
 use super::{
     State, Update,
-    change::{Change, Effect, Fields, Op, nest},
+    change::{Change, Effect, Op},
+    fields::{Fields, nest},
 };
 use crate::{Value, ValueError, value::Repr};
 

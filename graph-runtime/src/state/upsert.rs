@@ -6,7 +6,8 @@ use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use super::{
     change::{EffectKind, Op},
-    column::Codec,
+    codec::Codec,
+    fields::remove_places,
     write::Reducer,
 };
 use crate::{BoxError, Value, ValueError};
@@ -164,18 +165,6 @@ impl<T: Clone> Plan<T> {
         }
         remove_places(list, &removed);
         list.extend(self.added);
-    }
-}
-
-/// Removes the items at `places`, which are in order.
-pub(super) fn remove_places<T>(list: &mut Vec<T>, places: &[usize]) {
-    if !places.is_empty() {
-        let mut place = 0..;
-        list.retain(|_| {
-            place
-                .next()
-                .is_some_and(|p| places.binary_search(&p).is_err())
-        });
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     BoxError, Value, ValueError,
     state::{
         change::{EffectKind, Op, difference},
-        column::Codec,
+        codec::Codec,
     },
 };
 

@@ -1,6 +1,6 @@
 use std::{error::Error, fmt};
 
-use super::ThreadId;
+use super::MAX_ID_LEN;
 use crate::BoxError;
 
 /// Why a store could not do what was asked.
@@ -11,7 +11,7 @@ pub enum StoreError {
     Busy,
     /// The lease was released, or another owner has taken the thread over.
     LeaseLost,
-    /// The text cannot be a [`ThreadId`].
+    /// The text cannot be a [`ThreadId`](super::ThreadId).
     InvalidThreadId,
     /// The disk or the database has no room.
     Full(BoxError),
@@ -33,7 +33,7 @@ impl fmt::Display for StoreError {
             Self::InvalidThreadId => write!(
                 f,
                 "a thread id must have 1 to {} bytes, and no NUL",
-                ThreadId::MAX_LEN
+                MAX_ID_LEN
             ),
             Self::Full(cause) => write!(f, "the store is full: {cause}"),
             Self::Unavailable(cause) => write!(f, "the store is unavailable: {cause}"),

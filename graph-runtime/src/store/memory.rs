@@ -1,4 +1,4 @@
-//! A store in memory. Its functions are `#[inline]`, so that only programs that use it compile it.
+//! A store in memory.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -30,20 +30,17 @@ struct Holder {
 
 impl MemoryStore {
     /// An empty store.
-    #[inline]
     pub fn new() -> Self {
         Self::default()
     }
 }
 
 impl Threads {
-    #[inline]
     fn live_owner(&self, thread: &ThreadId) -> Option<i64> {
         let holder = self.holders.get(thread)?;
         (holder.expires > Instant::now()).then_some(holder.owner)
     }
 
-    #[inline]
     fn fence(&self, lease: &Lease) -> Result<(), StoreError> {
         match self.holders.get(lease.thread()) {
             Some(holder) if holder.owner == lease.owner() => Ok(()),
@@ -51,11 +48,14 @@ impl Threads {
         }
     }
 
-    #[inline]
     fn hold(&mut self, lease: &Lease) {
+        // Where a test has paused tokio's clock, another runtime's may be behind it.
+        let earlier =
+            (self.holders.get(lease.thread())).filter(|holder| holder.owner == lease.owner());
+        let expires = Instant::now() + lease.ttl();
         let holder = Holder {
             owner: lease.owner(),
-            expires: Instant::now() + lease.ttl(),
+            expires: earlier.map_or(expires, |earlier| earlier.expires.max(expires)),
         };
         self.holders.insert(lease.thread().clone(), holder);
     }
@@ -63,7 +63,6 @@ impl Threads {
 
 #[async_trait]
 impl Store for MemoryStore {
-    #[inline]
     async fn acquire(&self, lease: &Lease, claim: Claim) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         let owner = threads.live_owner(lease.thread());
@@ -74,7 +73,6 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    #[inline]
     async fn renew(&self, lease: &Lease) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         threads.fence(lease)?;
@@ -82,7 +80,6 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    #[inline]
     async fn release(&self, lease: &Lease) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         if threads.fence(lease).is_ok() {
@@ -91,12 +88,10 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    #[inline]
     async fn is_leased(&self, thread: &ThreadId) -> Result<bool, StoreError> {
         Ok(lock(&self.0).live_owner(thread).is_some())
     }
 
-    #[inline]
     async fn write(&self, lease: &Lease, batch: Batch) -> Result<(), StoreError> {
         let mut threads = lock(&self.0);
         threads.fence(lease)?;
@@ -111,7 +106,6 @@ impl Store for MemoryStore {
         Ok(())
     }
 
-    #[inline]
     async fn read(
         &self,
         thread: &ThreadId,
@@ -131,7 +125,6 @@ impl Store for MemoryStore {
             .collect())
     }
 
-    #[inline]
     async fn list(
         &self,
         prefix: &str,

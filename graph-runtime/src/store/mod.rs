@@ -17,6 +17,8 @@ pub use error::StoreError;
 pub use memory::MemoryStore;
 pub use types::{Batch, Claim, Durability, Key, Lease, Record, ThreadId};
 
+const MAX_ID_LEN: usize = 1024;
+
 /// Ordered records and one fenced lease for each thread.
 #[async_trait]
 pub trait Store: Send + Sync + 'static {

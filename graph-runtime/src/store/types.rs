@@ -8,7 +8,7 @@ pub struct ThreadId(Arc<str>);
 
 impl ThreadId {
     /// The longest id, in bytes.
-    pub const MAX_LEN: usize = 1024;
+    pub const MAX_LEN: usize = super::MAX_ID_LEN;
 
     /// Checks `id`, and fails with [`StoreError::InvalidThreadId`].
     pub fn new(id: impl AsRef<str>) -> Result<Self, StoreError> {

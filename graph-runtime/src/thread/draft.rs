@@ -1,40 +1,47 @@
-//! How an edit turns one checkpoint, and the work saved since, into another.
+//! How an edit turns one checkpoint, and its pending writes, into another.
 
 use std::sync::Arc;
 
 use super::{
-    CheckpointId, Origin,
-    address::Address,
-    entries::{Entries, Slot},
-    journal::Journal,
-    log::Log,
-    record::{Checkpoint, Hold, Named, Work},
-    session::Handle,
-    status::next_tasks,
-    writer::Writer,
+    handle::Handle,
+    status::{CheckpointId, next_tasks},
 };
 use crate::{
-    ErrorKind, NodeId, Path, RunError, State, Stored, Topology, Update, Value, ValueError,
-    layout::{Layout, Source, Target},
-    machine::Done,
-    run::{
-        frontier::{Frontier, Ran, Seen},
-        recorder::Recorder,
+    ErrorKind, NodeId, Origin, Path, RunError, State, Stored, Topology, Update, Value, ValueError,
+    journal::{
+        Journal, Tip,
+        checkpointer::Snapshots,
+        pending::{Fate, PendingWrites, Region, Slot},
+        writer::Writer,
     },
-    state::{change::Op, stored::StateCodec},
+    record::{
+        checkpoint::Checkpoint,
+        pending::{Breakpoint, PendingWrite, Standing, Work},
+    },
+    state::{change::Op, stored::StateCodec, write_set::WriteSet},
+    step::{
+        frontier::Frontier,
+        next::{Detail, Ran},
+        saved::{Position, SavedNode},
+        task::TaskOutput,
+        translate::Translator,
+    },
+    topology::{
+        address::Address,
+        layout::{Layout, Source, Target},
+    },
 };
 
 /// A checkpoint that is being changed into a new one.
 pub(super) struct Draft<'a, S: State> {
     handle: &'a Handle<S>,
-    journal: Arc<Journal>,
-    log: Box<Log<S>>,
+    translator: Translator<S>,
+    writer: Arc<Writer>,
+    tip: Tip,
+    snapshots: Snapshots,
     state: S,
     checkpoint: Checkpoint,
-    work: Entries,
-    /// Whether the next step keeps its idempotency keys. A fork's never does, since the original
-    /// branch may have used them.
-    same_step: bool,
+    pending: PendingWrites,
 }
 
 impl<'a, S: Stored> Draft<'a, S> {
@@ -48,48 +55,58 @@ impl<'a, S: Stored> Draft<'a, S> {
         if let Some(at) = at.filter(|at| at.0 != newest) {
             loaded = handle.history().at(at.0).await?;
         }
-        let mut work = std::mem::take(&mut loaded.entries);
-        let journal = handle.journal(writer, newest, Some(&mut loaded));
-        let mut log = Log::new(journal.clone(), handle.translator()?);
-        let state = log.load_state(&loaded.state)?;
-
-        let root = Address::default();
-        let is_fork = loaded.id != newest;
-
-        work.remove(&root, Slot::Failure, |entry| {
-            matches!(entry.work, Work::Failure(_))
-        });
-        if is_fork {
-            log.needs_snapshot = true;
-            work.insert(root, Work::Hold(Hold::Reached));
-        }
-        let mut checkpoint = loaded.head.checkpoint;
-        checkpoint.origin = if is_fork { Origin::Fork } else { Origin::Edit };
-        Ok(Self {
+        let translator = handle.engine.translator()?;
+        let (state, fit) = translator.restore(loaded.state.version, &loaded.state.fields)?;
+        let mut draft = Self {
             handle,
-            journal,
-            log,
+            translator,
+            writer,
+            tip: Tip {
+                id: newest,
+                ..Tip::after(loaded.id, &loaded.head)
+            },
+            snapshots: Snapshots::after(fit, loaded.state.cost),
             state,
-            checkpoint,
-            work,
-            same_step: !is_fork,
-        })
+            checkpoint: Checkpoint {
+                origin: Origin::Edit,
+                snapshot: None,
+                ..loaded.head.checkpoint
+            },
+            pending: loaded.pending,
+        };
+        draft.pending.revise(Region::At(Address::ROOT), |write| {
+            Fate::remove_if(matches!(write.work, Work::Failure(_)))
+        });
+        if loaded.id != newest {
+            draft.checkpoint.origin = Origin::Fork;
+            draft.snapshots.force();
+            // The original branch may have used the step's idempotency keys.
+            draft.tip.nonce = crate::random();
+            (draft.pending).put(Address::default(), Work::Breakpoint(Breakpoint::Reached));
+        }
+        Ok(draft)
     }
 
+    /// Applies `update`, and gives the position before the edges of what `ran` are followed.
     fn apply(
         &mut self,
         update: Update<S>,
         ran: &[Ran],
         frontier: &Frontier,
-    ) -> Result<(), RunError> {
+    ) -> Result<Position, RunError> {
+        if writes_any::<S>(&update) {
+            outdate_questions(&mut self.pending, Address::ROOT);
+        }
         let mut staged = Default::default();
         S::__stage(&self.state, &mut staged, update)?;
-        self.log.apply(&mut self.state, staged, ran, frontier)
+        let saved = (self.translator).commit(&mut self.state, staged, ran, frontier)?;
+        self.checkpoint.effects = saved.effects;
+        Ok(saved.position)
     }
 
     pub fn keep_route(&mut self, update: Update<S>) -> Result<(), RunError> {
-        edit_copies::<S>(&mut self.work, &Address::default(), 0, &update)?;
-        self.apply(update, &[], &Frontier::default())
+        edit_copies::<S>(&mut self.pending, Address::ROOT, 0, &update)?;
+        self.apply(update, &[], &Frontier::default()).map(drop)
     }
 
     pub fn edit_subgraph<C: Stored>(
@@ -98,11 +115,15 @@ impl<'a, S: Stored> Draft<'a, S> {
         graph: &str,
         update: &Update<C>,
     ) -> Result<(), RunError> {
-        for address in self.work.subgraphs() {
-            if let Some((found, _)) = self.work.subgraph(&address)?
-                && (&found.path, &*found.graph) == (path, graph)
+        for address in self.pending.subgraphs(Region::ALL) {
+            let last = self.pending.checkpoints(&address).last();
+            if let Some(found) = last.filter(|found| (&found.path, &*found.graph) == (path, graph))
             {
-                return edit_copies::<C>(&mut self.work, &address, found.state_depth, update);
+                let state_depth = found.state_depth;
+                if writes_any::<C>(update) {
+                    outdate_questions(&mut self.pending, &address);
+                }
+                return edit_copies::<C>(&mut self.pending, &address, state_depth, update);
             }
         }
         Err(invalid(format!("no `{graph}` is under way at `{path}`")))
@@ -110,8 +131,8 @@ impl<'a, S: Stored> Draft<'a, S> {
 
     pub fn route_again(&mut self, update: Update<S>) -> Result<(), RunError> {
         let position = &self.checkpoint.position;
-        let ran = self.log.translator.load_ran(&position.last)?;
-        let frontier = self.log.translator.load_frontier(&position.before)?;
+        let ran = self.translator.load_ran(&position.last)?;
+        let frontier = self.translator.load_frontier(&position.before)?;
         self.follow(update, ran, frontier, &[])
     }
 
@@ -121,7 +142,7 @@ impl<'a, S: Stored> Draft<'a, S> {
         update: Update<S>,
         returned: Option<Result<Value, ValueError>>,
     ) -> Result<(), RunError> {
-        let translator = &self.log.translator;
+        let translator = &self.translator;
         let layout = translator.layout;
         if node.graph() != Topology(layout) {
             return Err(invalid(format!(
@@ -138,19 +159,18 @@ impl<'a, S: Stored> Draft<'a, S> {
                 invalid(message).caused_by(cause.into())
             })?;
 
-        let root = Address::default();
-        let next = next_tasks(&root, &self.checkpoint);
+        let next = next_tasks(Address::ROOT, &self.checkpoint);
         let next: Vec<_> = next
             .map(|(task, named)| (task, layout.find(&named.node)))
             .collect();
         let its_own = next.iter().filter(|(_, of)| *of == Some(node.index));
-        let unfinished = |(task, _): &&(Address, _)| self.work.get(task, Slot::Result).is_none();
+        let unfinished = |(task, _): &&(Address, _)| self.pending.get(task, Slot::Output).is_none();
         let own_task = its_own.clone().find(unfinished).or(its_own.clone().next());
         if let Some((task, _)) = own_task.filter(|_| next.len() > 1) {
             self.state.clone().apply(update.clone())?;
-            let result = translator.store_result(node.index, &Done { update, returned })?;
-            self.work.remove(task, Slot::FIRST, |_| true);
-            self.work.insert(task.clone(), Work::Result(result));
+            let result = translator.save_output(node.index, &TaskOutput { update, returned })?;
+            self.discard(Region::Within(task), |_| true);
+            self.pending.put(task.clone(), Work::Output(result));
             return Ok(());
         }
 
@@ -164,7 +184,7 @@ impl<'a, S: Stored> Draft<'a, S> {
         if kept.is_empty() {
             self.checkpoint.step += 1;
         }
-        if self.checkpoint.position.after.next.is_empty() {
+        if self.checkpoint.position.has_ended() {
             // The turn had finished, and its ends and exits no longer count.
             frontier.waiting = None;
         }
@@ -184,12 +204,17 @@ impl<'a, S: Stored> Draft<'a, S> {
         mut frontier: Frontier,
         kept: &[Address],
     ) -> Result<(), RunError> {
-        self.apply(update, &ran, &frontier)?;
+        let mut position = self.apply(update, &ran, &frontier)?;
         let (engine, state) = (&self.handle.engine, &self.state);
-        frontier.advance(engine.layout(), ran, Seen::Tasks, |from, returned, next| {
-            engine.route(from, returned, state, next);
-        })?;
-        let mut position = self.log.position(&frontier)?;
+        frontier.advance(
+            engine.layout(),
+            ran,
+            Detail::Tasks,
+            |from, returned, next| {
+                engine.route(from, returned, state, next);
+            },
+        )?;
+        position.after = self.translator.save_frontier(&frontier)?;
         if !kept.is_empty() {
             keep_former_names(
                 engine.layout(),
@@ -199,41 +224,62 @@ impl<'a, S: Stored> Draft<'a, S> {
         }
         let same_tasks = position.after.next == self.checkpoint.position.after.next;
         self.checkpoint.position = position;
-        self.same_step &= !kept.is_empty();
-        let root = Address::default();
-        self.work
-            .remove(&root, Slot::FIRST, |entry| match entry.work {
-                Work::Hold(_) if entry.address == root => !same_tasks,
-                _ => !kept.iter().any(|task| entry.address.below(task).is_some()),
-            });
+        if kept.is_empty() {
+            // The next step is another one now, so it gets idempotency keys of its own.
+            self.tip.nonce = crate::random();
+        }
+        self.discard(Region::ALL, |write| match write.work {
+            Work::Breakpoint(_) if write.address == *Address::ROOT => !same_tasks,
+            _ => !kept.iter().any(|task| write.address.below(task).is_some()),
+        });
         Ok(())
     }
 
+    /// Drops pending writes. If questions are among them, others may come to be asked in their place.
+    fn discard(&mut self, region: Region<'_>, is_void: impl Fn(&PendingWrite) -> bool) {
+        self.tip.reuses_ids |= self.pending.exchanges(region).any(&is_void);
+        self.pending
+            .revise(region, |write| Fate::remove_if(is_void(write)));
+    }
+
     pub async fn save(mut self) -> Result<CheckpointId, RunError> {
-        let root = Address::default();
-        match self.work.get(&root, Slot::Hold) {
-            Some(Work::Hold(Hold::Reached | Hold::Passed)) => {
-                self.work.insert(root, Work::Hold(Hold::Reached))
-            }
-            _ => self.work.insert(root, Work::Hold(Hold::Edited)),
-        }
-        if !self.same_step {
-            self.journal.page().nonce = crate::random();
-        }
-        let Checkpoint {
-            step,
-            origin,
-            position,
-            ..
-        } = self.checkpoint;
-        let checkpoint = self.log.draft(step, origin, &self.state, position)?;
-        let id = self.journal.checkpoint(checkpoint, Some(self.work))?;
-        self.journal.flush().await.map(|()| CheckpointId(id))
+        let breakpoint = match self.pending.work(Address::ROOT, Slot::Breakpoint) {
+            Some(Work::Breakpoint(Breakpoint::Reached | Breakpoint::Passed)) => Breakpoint::Reached,
+            _ => Breakpoint::Edited,
+        };
+        self.pending
+            .put(Address::default(), Work::Breakpoint(breakpoint));
+        let (version, whole) = (self.translator.state.version, || {
+            self.translator.snapshot(&self.state)
+        });
+        self.snapshots
+            .take_if_due(&mut self.checkpoint, version, whole)?;
+        let mut journal = Journal {
+            writer: Some(self.writer.clone()),
+            tip: self.tip,
+            ..Journal::default()
+        };
+        let id = journal.append(self.checkpoint, Some(self.pending))?;
+        self.writer.flush().await.map(|()| CheckpointId(id))
     }
 }
 
+fn writes_any<S: State>(update: &Update<S>) -> bool {
+    S::__touched(update) != WriteSet::NONE
+}
+
+/// The nodes of an edited `graph` may now ask something else, so their questions are no longer shown.
+fn outdate_questions(pending: &mut PendingWrites, graph: &Address) {
+    pending.revise(Region::Within(graph), |write| match &write.work {
+        Work::Question(asked) if asked.standing == Standing::Open && write.address != *graph => {
+            Fate::Replace(asked.with_standing(Standing::Outdated))
+        }
+        _ => Fate::Keep,
+    });
+}
+
 /// Saved work goes by the name that its node had then, so tasks that are kept must go by it too.
-fn keep_former_names(layout: &Layout, former: &[Named], tasks: &mut [Named]) {
+fn keep_former_names(layout: &Layout, former: &[SavedNode], tasks: &mut [SavedNode]) {
     for same_node in former.chunk_by(|a, b| a.node == b.node) {
         let (name, node) = (&same_node[0].node, layout.find(&same_node[0].node));
         let its_tasks = tasks
@@ -265,11 +311,14 @@ fn downstream(layout: &Layout, from: usize) -> Vec<bool> {
 /// Applies `update` to the subgraph at `outer`, if there is one, and to all within it that work on a
 /// copy of the same state.
 fn edit_copies<C: Stored>(
-    work: &mut Entries,
+    pending: &mut PendingWrites,
     outer: &Address,
     state_depth: usize,
     update: &Update<C>,
 ) -> Result<(), RunError> {
+    if !writes_any::<C>(update) {
+        return Ok(());
+    }
     let codec = StateCodec::<C>::NEW;
     let misfit = |cause| {
         RunError::from_value(
@@ -279,14 +328,14 @@ fn edit_copies<C: Stored>(
         )
     };
     let changes = codec.changes(update).map_err(RunError::unstorable)?;
-    for address in work.subgraphs() {
-        let Some((mut subgraph, stored)) = work.subgraph(&address)? else {
+    for address in pending.subgraphs(Region::Within(outer)) {
+        let Some((mut subgraph, stored)) = pending.subgraph(&address)? else {
             continue;
         };
-        if address.below(outer).is_none() || subgraph.state_depth != state_depth {
+        if subgraph.state_depth != state_depth {
             continue;
         }
-        if stored.version != codec.version && !subgraph.handed.is_empty() {
+        if stored.version != codec.version && !subgraph.for_parent.is_empty() {
             return Err(misfit(ValueError::new(
                 "it has saved writes to an earlier version",
             )));
@@ -300,15 +349,15 @@ fn edit_copies<C: Stored>(
             let overwritten =
                 |field: &[String]| changes.iter().any(|c| c.op == Op::Set && c.field == field);
             subgraph
-                .handed
+                .for_parent
                 .retain(|earlier| !overwritten(&earlier.field));
         } else if state_depth < subgraph.path.segments().len() {
-            subgraph.handed.extend(changes.iter().cloned());
+            subgraph.for_parent.extend(changes.iter().cloned());
         }
-        work.remove(&address, Slot::FIRST, |entry| {
-            entry.address == address && matches!(entry.work, Work::Subgraph(_))
+        pending.revise(Region::At(&address), |write| {
+            Fate::remove_if(matches!(write.work, Work::Subgraph(_)))
         });
-        work.insert(address, Work::Subgraph(Box::new(subgraph)));
+        pending.put(address, Work::Subgraph(Box::new(subgraph)));
     }
     Ok(())
 }

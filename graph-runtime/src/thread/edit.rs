@@ -5,18 +5,17 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{
-    CheckpointId,
     draft::{Draft, invalid},
-    session::Handle,
+    handle::Handle,
+    status::CheckpointId,
 };
-use crate::{
-    NodeId, Path, RunError, State, Stored, Update, Value, ValueError, run::engine::BoxFuture,
-};
+use crate::{BoxFuture, NodeId, Path, RunError, State, Stored, Update, Value, ValueError};
 
 /// A change to a thread, from [`Thread::edit`](crate::Thread::edit). Awaiting it gives the new
 /// checkpoint, which is then the thread's newest. Nothing runs until the thread is resumed.
 ///
-/// By default the nodes that were to run next still are, and work that they have saved is kept.
+/// By default the nodes that were to run next still are, and work that they have saved is kept. Their
+/// open questions become [`outdated`](crate::Status::outdated) until they are asked again.
 #[must_use = "an edit does nothing until it is awaited"]
 pub struct Edit<S: State> {
     handle: Handle<S>,
@@ -81,7 +80,7 @@ impl<S: Stored> Edit<S> {
         }
         let handle = &self.handle;
         handle
-            .holding(|writer| async {
+            .with_lease(|writer| async {
                 let mut draft = Draft::open(handle, writer, self.at).await?;
                 match self.routing {
                     Routing::Keep => draft.keep_route(self.update)?,
@@ -120,7 +119,7 @@ impl<S: Stored> Handle<S> {
         graph: &str,
         update: Update<C>,
     ) -> Result<CheckpointId, RunError> {
-        self.holding(|writer| async {
+        self.with_lease(|writer| async {
             let mut draft = Draft::open(self, writer, None).await?;
             draft.edit_subgraph::<C>(path, graph, &update)?;
             draft.save().await

@@ -1,24 +1,27 @@
 //! Reads a thread's records. It takes no lease, and runs none of the user's code.
 
-use super::{
-    entries::{Entries, Replayed},
-    record::{self, Head},
-};
 use crate::{
-    ErrorKind, RunError,
+    ErrorKind, RunError, Value,
+    journal::{format_1, pending::PendingWrites},
+    record::{
+        self,
+        checkpoint::Head,
+        pending::{PendingWrite, Work},
+        replay::Replayed,
+    },
     store::{Key, Record, Store, ThreadId},
 };
 
 /// A limit on records that no thread reaches, and that every database can bind.
 pub(crate) const ALL: usize = i32::MAX as usize;
 
-/// One checkpoint with its state, and the work done since it.
+/// One checkpoint with its state, and the pending writes that follow it.
 pub(crate) struct Loaded {
     pub id: u64,
-    /// Its effects have gone into `state`.
+    /// The effects of this checkpoint have gone into `state`.
     pub head: Head,
     pub state: Replayed,
-    pub entries: Entries,
+    pub pending: PendingWrites,
 }
 
 #[derive(Clone, Copy)]
@@ -74,14 +77,16 @@ impl History<'_> {
         let Some(id) = records.first().map(|record| record.key.checkpoint) else {
             return Ok(None);
         };
-        let (mut head, mut entries) = (None::<Head>, Entries::default());
+        let (mut head, mut pending) = (None::<Head>, PendingWrites::default());
         for record in records.iter().take_while(|r| r.key.checkpoint == id) {
-            match record.key.entry {
-                0 => head = Some(record::decode(record)?),
-                number => entries.load(number, record::decode(record)?),
+            if record.key.entry == 0 {
+                head = Some(self.whole_head(record).await?);
+            } else if !record::part_keys(id).contains(&record.key) {
+                pending.insert(PendingWrite::decode(record)?);
             }
         }
         let mut head = head.ok_or_else(|| record::corrupt(id, &"it is missing"))?;
+        format_1::outdate_after_edit(&mut pending, head.checkpoint.origin);
 
         let mut state = Replayed::default();
         if head.checkpoint.snapshot.is_none() {
@@ -94,8 +99,39 @@ impl History<'_> {
             id,
             head,
             state,
-            entries,
+            pending,
         }))
+    }
+
+    async fn whole_head(self, record: &Record) -> Result<Head, RunError> {
+        let (id, mut head) = (
+            record.key.checkpoint,
+            record::decode::<Head>(record.key, &record.bytes)?,
+        );
+        if head.has_parts {
+            head.join_parts(
+                id,
+                self.store
+                    .read(self.thread, record::part_keys(id), ALL)
+                    .await?,
+            )?;
+        }
+        Ok(head)
+    }
+
+    /// The key and result of each effect that was recorded after these checkpoints, oldest first.
+    pub async fn effects(self, checkpoints: &[u64]) -> Result<Vec<(String, Value)>, RunError> {
+        let mut effects = Vec::new();
+        for &id in checkpoints {
+            let keys = record::pending_keys(id.min(Key::MAX.checkpoint));
+            for record in self.store.read(self.thread, keys, ALL).await?.iter().rev() {
+                let write = PendingWrite::decode(record)?;
+                if let Work::Effect(effect) = write.work {
+                    effects.push((write.address.last().to_owned(), effect.result));
+                }
+            }
+        }
+        Ok(effects)
     }
 
     /// The checkpoints before `id`, back to a snapshot. They are consecutive, since each fork begins
@@ -110,7 +146,7 @@ impl History<'_> {
             if record.key.checkpoint != wanted {
                 break;
             }
-            let head: Head = record::decode(record)?;
+            let head = self.whole_head(record).await?;
             let is_snapshot = head.checkpoint.snapshot.is_some();
             chain.push(head);
             if is_snapshot {
@@ -136,7 +172,12 @@ impl History<'_> {
         let records = self.read(first, Key::new(last, 0), ALL).await?;
         let heads = records.iter().filter(|record| record.key.entry == 0);
         heads
-            .map(|record| Ok((record.key.checkpoint, record::decode(record)?)))
+            .map(|record| {
+                Ok((
+                    record.key.checkpoint,
+                    record::decode(record.key, &record.bytes)?,
+                ))
+            })
             .collect()
     }
 }

@@ -1,36 +1,28 @@
 //! Runs that are stored step by step, so that they can pause, survive a crash and be replayed.
 
-pub(crate) mod address;
-pub(crate) mod breakpoints;
 mod draft;
 mod edit;
-mod entries;
+mod handle;
 pub(crate) mod history;
-pub(crate) mod journal;
-pub(crate) mod log;
-pub(crate) mod record;
-pub(crate) mod session;
+mod session;
 mod status;
-pub(crate) mod translate;
-pub(crate) mod writer;
+mod upkeep;
 
 use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
 
 use serde::Serialize;
 
 pub use edit::Edit;
-pub use status::{
-    CheckpointId, CheckpointInfo, Origin, Outcome, Phase, Question, Status, SubgraphStatus,
-};
+pub use status::{CheckpointId, CheckpointInfo, Outcome, Phase, Status, SubgraphStatus};
 
 use crate::{
-    NodeId, Path, Run, RunError, State, Stored, Update, Value, Workflow,
-    machine::Ending,
+    Ending, NodeId, Path, Run, RunError, State, Stored, Update, Value, Workflow,
+    journal::breakpoints::Breakpoints,
     run::engine::Engine,
     store::{Claim, Store, ThreadId},
 };
-use breakpoints::Breakpoints;
-use session::{Handle, Request};
+use handle::Handle;
+use session::Request;
 
 /// A graph's stored runs under one id, from [`Graph::thread`](crate::Graph::thread). It is only a
 /// handle: all that it knows is in the store, so any process can make one and go on.
@@ -131,7 +123,8 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         self.run(Request::Invoke(update))
     }
 
-    /// Like [`invoke`](Self::invoke), but abandons an unfinished turn, keeping its last state.
+    /// Like [`invoke`](Self::invoke), but abandons an unfinished turn, keeping its last state. Nodes can
+    /// learn what that turn had done from [`abandoned_effects`](crate::TaskContext::abandoned_effects).
     pub fn restart(&self, update: Update<S>) -> Run<Outcome<S, Output>> {
         self.run(Request::Restart(update))
     }
@@ -181,7 +174,7 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
     /// The thread as it was at a checkpoint of any branch.
     pub async fn status_at(&self, checkpoint: CheckpointId) -> Result<Status<S>, RunError> {
         let loaded = self.handle.history().at(checkpoint.0).await?;
-        Status::new(&self.handle.translator()?, &loaded, false)
+        Status::new(&self.handle.engine.translator()?, &loaded, false)
     }
 
     /// Up to `limit` checkpoints of all branches, newest first. For the next page, pass the last
@@ -203,7 +196,8 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
             .collect())
     }
 
-    /// Removes all but the newest `keep` checkpoints, and always keeps one.
+    /// Removes all but the newest `keep` checkpoints, and always keeps one. While a turn that began with
+    /// [`restart`](Self::restart) is unfinished, it also keeps those since the abandoned effects.
     pub async fn prune(&self, keep: usize) -> Result<(), RunError> {
         self.handle.prune(keep as u64).await
     }
@@ -220,8 +214,12 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
 }
 
 impl<S: State, Output: Send + 'static> Run<Outcome<S, Output>> {
-    /// Answers an open question, named by its [`id`](Question::id), or by its key if no other has the
+    /// Answers an open question, named by its [`id`](crate::Question::id), or by its key if no other has the
     /// same. Call it once for each answer, on a run from [`Thread::resume`].
+    ///
+    /// The answer holds only for the value that was shown. If the node now asks something else, the run
+    /// pauses on a new question. There is one exception: after an edit, an answer by key goes to
+    /// whatever the edited state asks, so that one person can edit and approve.
     ///
     /// An answer that the asking node cannot read as its type is not stored: the run fails with
     /// [`ErrorKind::WrongAnswer`](crate::ErrorKind::WrongAnswer), and the question stays open.

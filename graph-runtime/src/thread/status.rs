@@ -5,18 +5,22 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{
-    address::Address,
-    entries::{Entries, Slot},
-    history::Loaded,
-    record::{Checkpoint, Head, Hold, Named, Work},
-    translate::{START, Translator},
-};
+use serde::{Deserialize, Serialize};
+
+use super::history::Loaded;
 use crate::{
-    Path, RunError, State, Value,
-    layout::Layout,
-    serde_impls::{serde_enum, serde_newtype, serde_struct},
-    state::change::nest,
+    Origin, Path, Question, RunError, State, Value,
+    journal::pending::{PendingWrites, Region, Slot},
+    record::{
+        checkpoint::{Checkpoint, Head},
+        pending::{Breakpoint, Standing, Work},
+    },
+    state::fields::nest_merged,
+    step::{
+        saved::{START, SavedNode},
+        translate::Translator,
+    },
+    topology::{address::Address, layout::Layout},
 };
 
 /// How a run on a thread ended, short of an error.
@@ -61,6 +65,9 @@ pub struct Status<S> {
     pub next: Vec<String>,
     /// The questions that wait for an answer, at any depth.
     pub questions: Vec<Question>,
+    /// The questions that were open until an edit, as they were asked then. Do not show them as
+    /// current: the next resume asks each again, from the edited state.
+    pub outdated: Vec<Question>,
     /// The subgraphs under way, outermost first.
     pub subgraphs: Vec<SubgraphStatus>,
     /// Why the last run failed, if it did.
@@ -86,10 +93,8 @@ pub enum Phase {
 }
 
 /// A checkpoint's number in its thread. They count from 1, across all branches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct CheckpointId(pub u64);
-
-serde_newtype!(CheckpointId);
 
 impl fmt::Display for CheckpointId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -117,48 +122,6 @@ pub struct CheckpointInfo {
     pub next: Vec<String>,
 }
 
-/// What made a checkpoint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Origin {
-    /// New input.
-    Input,
-    /// A step.
-    Step,
-    /// An edit of the newest checkpoint.
-    Edit,
-    /// An edit of an older one, which starts a branch.
-    Fork,
-    /// [`Thread::close`](crate::Thread::close).
-    Close,
-}
-
-serde_enum! {
-    Origin { Input = "input", Step = "step", Edit = "edit", Fork = "fork", Close = "close" }
-}
-
-/// What a node asked with [`ask`](crate::TaskContext::ask).
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Question {
-    /// What to [`answer`](crate::Run::answer) it by. It differs for each task and each lap of a loop.
-    pub id: String,
-    /// The subgraph of the node that asks.
-    pub path: Path,
-    /// The node that asks.
-    pub node: String,
-    /// Which of the node's tasks. See [`TaskId::item`](crate::TaskId::item).
-    pub item: Option<usize>,
-    /// The key that it gave.
-    pub key: String,
-    /// What it asks.
-    pub value: Value,
-    /// A JSON Schema of the answer, as far as serde shows it: enough to offer an enum's variants.
-    pub answer_schema: Option<Value>,
-}
-
-serde_struct! { Question { id, path, node, item, key, value, answer_schema } }
-
 /// A subgraph that is under way.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -183,7 +146,10 @@ fn present_name(layout: Option<&Layout>, stored: &str) -> String {
     present.unwrap_or(stored).to_owned()
 }
 
-fn names<'a>(layout: Option<&Layout>, nodes: impl IntoIterator<Item = &'a Named>) -> Vec<String> {
+fn names<'a>(
+    layout: Option<&Layout>,
+    nodes: impl IntoIterator<Item = &'a SavedNode>,
+) -> Vec<String> {
     let nodes = nodes.into_iter().filter(|n| !n.idle && n.node != START);
     nodes.map(|n| present_name(layout, &n.node)).collect()
 }
@@ -192,7 +158,7 @@ fn names<'a>(layout: Option<&Layout>, nodes: impl IntoIterator<Item = &'a Named>
 pub(super) fn next_tasks<'a>(
     graph: &'a Address,
     checkpoint: &'a Checkpoint,
-) -> impl Iterator<Item = (Address, &'a Named)> {
+) -> impl Iterator<Item = (Address, &'a SavedNode)> {
     let same_node = checkpoint
         .position
         .after
@@ -210,27 +176,21 @@ fn unfinished(
     layout: Option<&Layout>,
     graph: &Address,
     at: &Checkpoint,
-    work: &Entries,
+    work: &PendingWrites,
 ) -> Vec<String> {
-    let tasks = next_tasks(graph, at).filter(|(task, _)| work.get(task, Slot::Result).is_none());
+    let tasks = next_tasks(graph, at).filter(|(task, _)| work.get(task, Slot::Output).is_none());
     names(layout, tasks.map(|(_, task)| task))
 }
 
-impl Entries {
-    /// With the outermost graph's `layout`, its nodes go by their present names.
-    pub fn open_questions(&self, layout: Option<&Layout>) -> Vec<Question> {
-        let root = Address::default();
-        let questions = self.questions(&root).map(|(address, asked)| Question {
-            id: address.to_string(),
-            path: asked.path.clone(),
-            node: present_name(layout.filter(|_| asked.path.is_empty()), &asked.node),
-            item: asked.item,
-            key: asked.key.clone(),
-            value: asked.question.clone(),
-            answer_schema: asked.answer_schema.clone(),
-        });
-        questions.collect()
-    }
+/// The questions with this standing. The outermost graph's nodes go by their present names.
+fn questions(layout: &Layout, pending: &PendingWrites, standing: &Standing) -> Vec<Question> {
+    let asked = (pending.questions(Region::ALL)).filter(|(_, asked)| asked.standing == *standing);
+    let questions = asked.map(|(address, asked)| {
+        let mut question = Question::new(address, asked);
+        question.node = present_name(asked.path.is_empty().then_some(layout), &asked.node);
+        question
+    });
+    questions.collect()
 }
 
 impl CheckpointInfo {
@@ -255,23 +215,24 @@ impl<S: State> Status<S> {
         loaded: &Loaded,
         is_leased: bool,
     ) -> Result<Self, RunError> {
-        let (root, entries) = (Address::default(), &loaded.entries);
+        let (root, pending) = (Address::default(), &loaded.pending);
         let checkpoint = &loaded.head.checkpoint;
-        let error = match entries.get(&root, Slot::Failure) {
+        let error = match pending.work(&root, Slot::Failure) {
             Some(Work::Failure(error)) => Some(error.clone()),
             _ => None,
         };
-        let awaits_person = entries.within(&root, Slot::FIRST).any(|entry| {
-            matches!(
-                entry.work,
-                Work::Question(_) | Work::Hold(Hold::Reached | Hold::Edited)
-            )
+        let awaits_person = pending.within(Region::ALL).any(|write| match &write.work {
+            Work::Question(asked) => asked.awaits_answer(),
+            work => matches!(
+                work,
+                Work::Breakpoint(Breakpoint::Reached | Breakpoint::Edited)
+            ),
         });
         let phase = match checkpoint.origin {
             Origin::Close => Phase::Closed,
             _ if is_leased => Phase::Running,
             _ if error.is_some() => Phase::Failed,
-            _ if checkpoint.position.after.next.is_empty() => Phase::Done,
+            _ if checkpoint.position.has_ended() => Phase::Done,
             _ if awaits_person => Phase::Paused,
             _ => Phase::Stopped,
         };
@@ -279,31 +240,32 @@ impl<S: State> Status<S> {
             phase,
             checkpoint: CheckpointInfo::new(translator.layout, loaded.id, &loaded.head),
             state: translator.load_state(loaded.state.version, &loaded.state.fields)?,
-            next: unfinished(Some(translator.layout), &root, checkpoint, entries),
-            questions: entries.open_questions(Some(translator.layout)),
-            subgraphs: subgraphs(entries)?,
+            next: unfinished(Some(translator.layout), &root, checkpoint, pending),
+            questions: questions(translator.layout, pending, &Standing::Open),
+            outdated: questions(translator.layout, pending, &Standing::Outdated),
+            subgraphs: subgraphs(pending)?,
             error,
         })
     }
 }
 
-fn subgraphs(entries: &Entries) -> Result<Vec<SubgraphStatus>, RunError> {
+fn subgraphs(pending: &PendingWrites) -> Result<Vec<SubgraphStatus>, RunError> {
     let mut under_way = Vec::new();
-    for address in entries.subgraphs() {
-        let Some((subgraph, state)) = entries.subgraph(&address)? else {
+    for address in pending.subgraphs(Region::ALL) {
+        let Some((subgraph, state)) = pending.subgraph(&address)? else {
             continue;
         };
         let checkpoint = &subgraph.checkpoint;
         let is_held = matches!(
-            entries.get(&address, Slot::Hold),
-            Some(Work::Hold(Hold::Reached))
+            pending.work(&address, Slot::Breakpoint),
+            Some(Work::Breakpoint(Breakpoint::Reached))
         );
-        if is_held || !checkpoint.position.after.next.is_empty() {
+        if is_held || !checkpoint.position.has_ended() {
             under_way.push(SubgraphStatus {
                 step: checkpoint.step,
-                state: nest(state.fields.0),
+                state: nest_merged(state.fields.0),
                 last: names(None, &checkpoint.position.last),
-                next: unfinished(None, &address, checkpoint, entries),
+                next: unfinished(None, &address, checkpoint, pending),
                 path: subgraph.path,
                 graph: subgraph.graph,
             });

@@ -1,14 +1,13 @@
 //! A run written down for snapshot tests.
 
-// Their functions are `#[inline]`, so that only programs that record a transcript compile them.
 mod text;
 mod tree;
 
 use std::collections::HashSet;
 
-use serde::{Serialize, Serializer, ser::SerializeStruct};
+use serde::Serialize;
 
-use crate::{Edge, EventKind, Run, RunError, Topics, Topology, serde_impls::serde_enum};
+use crate::{Edge, EventKind, Run, RunError, Topics, Topology};
 use tree::GraphRun;
 
 /// What a run did, step by step, as text (`Display`) and as data (`Serialize`).
@@ -43,27 +42,30 @@ use tree::GraphRun;
 /// assert!(Flow.topology().untaken([&transcript]).is_empty());
 /// # }
 /// ```
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(bound = "")]
 pub struct Transcript<T> {
     run: GraphRun,
     ending: Ending,
+    #[serde(skip)]
     taken: HashSet<Edge>,
+    #[serde(skip)]
     result: Result<T, RunError>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
 enum Ending {
     Done,
     Paused,
     Failed(String),
 }
 
-serde_enum! { Ending { Done = "done", Paused = "paused", Failed(error) = "failed" } }
-
-impl<T: Send + 'static> Transcript<T> {
-    pub(crate) async fn record(run: Run<T>) -> Self {
+impl<T: Send + 'static> Run<T> {
+    /// Runs it, and records what happens for a snapshot test.
+    pub async fn transcript(self) -> Transcript<T> {
         let topics = Topics::STEPS | Topics::NODES | Topics::UPDATES | Topics::ROUTES;
-        let mut events = run.topics(topics).stream();
+        let mut events = self.topics(topics).stream();
         let (mut run, mut ending, mut taken) = (GraphRun::default(), Ending::Done, HashSet::new());
         while let Some(event) = events.next().await {
             match event.kind {
@@ -77,7 +79,7 @@ impl<T: Send + 'static> Transcript<T> {
             }
         }
         run.settle();
-        Self {
+        Transcript {
             run,
             ending,
             taken,
@@ -103,15 +105,6 @@ impl<T> Transcript<T> {
     /// Like [`result`](Self::result), by value.
     pub fn into_result(self) -> Result<T, RunError> {
         self.result
-    }
-}
-
-impl<T> Serialize for Transcript<T> {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let mut out = out.serialize_struct("Transcript", 2)?;
-        out.serialize_field("run", &self.run)?;
-        out.serialize_field("ending", &self.ending)?;
-        out.end()
     }
 }
 

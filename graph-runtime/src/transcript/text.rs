@@ -25,7 +25,6 @@ fn line(f: &mut Formatter<'_>, level: usize, text: impl Display) -> fmt::Result 
     writeln!(f, "{indent}{text}")
 }
 
-#[inline]
 fn write_run(f: &mut Formatter<'_>, level: usize, run: &GraphRun) -> fmt::Result {
     run.entry.iter().try_for_each(|edge| line(f, level, edge))?;
     for step in &run.steps {
@@ -40,7 +39,6 @@ fn write_run(f: &mut Formatter<'_>, level: usize, run: &GraphRun) -> fmt::Result
     Ok(())
 }
 
-#[inline]
 fn write_task(f: &mut Formatter<'_>, level: usize, task: &Task) -> fmt::Result {
     match &task.argument {
         Some(argument) => line(f, level, format_args!("{}({argument})", task.task))?,
@@ -74,7 +72,6 @@ fn write_task(f: &mut Formatter<'_>, level: usize, task: &Task) -> fmt::Result {
     Ok(())
 }
 
-#[inline]
 fn write_subgraphs(f: &mut Formatter<'_>, level: usize, subgraphs: &Subgraphs) -> fmt::Result {
     for (key, run) in subgraphs {
         match key.as_str() {

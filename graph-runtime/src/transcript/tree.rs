@@ -2,82 +2,70 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde::Serialize;
+
 use crate::{
-    Change, Event, EventKind, Segment, TaskId, Value,
-    serde_impls::{serde_enum, serialize_struct},
-    value::Repr,
+    Change, Event, EventKind, Segment, TaskId, Value, topology::path::write_task, value::Repr,
 };
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct GraphRun {
     /// The edges taken from `START`.
     pub entry: Vec<String>,
     pub steps: Vec<Step>,
 }
 
-serialize_struct! { GraphRun { entry, steps } }
-
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Step {
     pub step: u64,
     pub tasks: Vec<Task>,
     pub routes: Vec<String>,
+    #[serde(skip)]
     places: HashMap<String, usize>,
 }
 
-serialize_struct! { Step { step, tasks, routes } .. }
-
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Task {
     pub task: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub argument: Option<Value>,
     /// The attempts that failed before the last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub setbacks: Vec<Setback>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub subgraphs: Subgraphs,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<String, Value>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub questions: BTreeMap<String, Value>,
     pub writes: Vec<Change>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub returned: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
+    #[serde(skip)]
     id: TaskId,
-}
-
-serialize_struct! {
-    Task {
-        task,
-        argument unless Option::is_none,
-        setbacks unless Vec::is_empty,
-        subgraphs unless BTreeMap::is_empty,
-        answers unless BTreeMap::is_empty,
-        questions unless BTreeMap::is_empty,
-        writes,
-        returned unless Option::is_none,
-        error unless Option::is_none,
-    } ..
 }
 
 /// By the key that each was called under, which is empty for a node that is a graph.
 pub type Subgraphs = BTreeMap<String, GraphRun>;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
 pub struct Setback {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub subgraphs: Subgraphs,
     pub error: String,
     pub then: Remedy,
 }
 
-serialize_struct! { Setback { subgraphs unless BTreeMap::is_empty, error, then } }
-
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Remedy {
     Retry,
     Fallback,
 }
 
-serde_enum! { Remedy { Retry = "retry", Fallback = "fallback" } }
-
 impl GraphRun {
-    #[inline]
     pub fn add(&mut self, event: Event) {
         let mut segments = event.path.segments().iter();
         if let Some(run) = segments.try_fold(self, Self::subgraph) {
@@ -85,21 +73,18 @@ impl GraphRun {
         }
     }
 
-    #[inline]
     fn subgraph(&mut self, segment: &Segment) -> Option<&mut Self> {
         let mut name = String::new();
-        crate::path::write_task(&mut name, segment.node(), segment.item()).ok()?;
+        write_task(&mut name, segment.node(), segment.item()).ok()?;
         let key = segment.key().unwrap_or_default().to_owned();
         Some(self.task(&name)?.subgraphs.entry(key).or_default())
     }
 
-    #[inline]
     fn task(&mut self, name: &str) -> Option<&mut Task> {
         let step = self.steps.last_mut()?;
         step.tasks.get_mut(*step.places.get(name)?)
     }
 
-    #[inline]
     fn add_own(&mut self, event: Event) {
         match (event.kind, event.task) {
             (EventKind::StepStart { tasks }, _) => self.steps.push(Step {
@@ -121,7 +106,6 @@ impl GraphRun {
     }
 
     /// Drops the items after one that failed, since timing decides whether they were started.
-    #[inline]
     pub fn settle(&mut self) {
         for step in &mut self.steps {
             let same_node = |later: &Task, kept: &Task| later.id.node == kept.id.node;
@@ -132,7 +116,6 @@ impl GraphRun {
         }
     }
 
-    #[inline]
     pub fn redact(&mut self, field: &str) {
         for task in self.steps.iter_mut().flat_map(|step| &mut step.tasks) {
             for write in &mut task.writes {
@@ -156,7 +139,6 @@ impl GraphRun {
 
 const REDACTED: &str = "[redacted]";
 
-#[inline]
 fn redact(value: &mut Value, field: &str) {
     match &mut value.0 {
         Repr::List(items) => items.iter_mut().for_each(|item| redact(item, field)),
@@ -173,7 +155,6 @@ fn redact(value: &mut Value, field: &str) {
 }
 
 impl Task {
-    #[inline]
     fn new(id: TaskId) -> Self {
         Self {
             task: id.to_string(),
@@ -189,7 +170,6 @@ impl Task {
         }
     }
 
-    #[inline]
     fn add(&mut self, kind: &EventKind) {
         let shown = |value: &Value| value.clone().into_json_safe();
         match kind {
@@ -213,7 +193,6 @@ impl Task {
         }
     }
 
-    #[inline]
     fn set_back(&mut self, error: &str, then: Remedy) {
         self.setbacks.push(Setback {
             subgraphs: std::mem::take(&mut self.subgraphs),
@@ -222,7 +201,6 @@ impl Task {
         });
     }
 
-    #[inline]
     fn all_subgraphs(&mut self) -> impl Iterator<Item = &mut GraphRun> {
         let earlier = self
             .setbacks

@@ -89,6 +89,24 @@ impl Value {
         }
     }
 
+    /// Whether the two values are equal, whatever the order of the entries in their maps.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        self == other || self.clone().sorted() == other.clone().sorted()
+    }
+
+    fn sorted(self) -> Self {
+        Self(match self.0 {
+            Repr::List(items) => Repr::List(items.into_iter().map(Self::sorted).collect()),
+            Repr::Map(entries) => {
+                let entries = entries.into_iter().map(|(k, v)| (k.sorted(), v.sorted()));
+                let mut entries: Vec<_> = entries.collect();
+                entries.sort();
+                Repr::Map(entries)
+            }
+            other => other,
+        })
+    }
+
     pub(crate) fn text(text: impl Into<String>) -> Self {
         Self(Repr::Text(text.into()))
     }
@@ -176,7 +194,7 @@ impl ValueError {
 
     /// Says that the fault lies within the field `name`.
     pub(crate) fn within(mut self, name: &str) -> Self {
-        self.field = Some(crate::state::dotted(name, self.field.as_deref()));
+        self.field = Some(dotted(name, self.field.as_deref()));
         self
     }
 
@@ -207,4 +225,9 @@ impl serde::de::Error for ValueError {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::new(message)
     }
+}
+
+/// Joins the name of a nested state to that of a field within it.
+pub(crate) fn dotted(outer: &str, inner: Option<&str>) -> String {
+    inner.map_or_else(|| outer.to_owned(), |inner| format!("{outer}.{inner}"))
 }

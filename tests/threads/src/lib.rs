@@ -2,6 +2,7 @@
 
 #![allow(missing_docs)]
 
+pub mod approvals;
 pub mod fixture;
 pub mod ledger;
 

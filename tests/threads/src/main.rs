@@ -1,22 +1,25 @@
 //! `thread-worker ledger STORE THREAD` runs the ledger until it is killed, and prints its progress.
-//! `thread-worker fixture FILE` writes a fixture in today's format.
+//! `thread-worker fixture FILE` and `thread-worker approvals FILE` write a fixture in today's format.
 
 use graph_runtime::prelude::*;
 use graph_sqlite::SqliteStore;
-use graph_thread_tests::{fixture, ledger};
+use graph_thread_tests::{approvals, fixture, ledger};
 
 #[tokio::main]
 async fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     match Vec::from_iter(args.iter().map(String::as_str))[..] {
         ["ledger", place, id] => run_ledger(place, id).await,
-        ["fixture", path] => {
+        [kind @ ("fixture" | "approvals"), path] => {
             let store = SqliteStore::open(path).await?;
-            fixture::write(&store).await?;
+            match kind {
+                "fixture" => fixture::write(&store).await?,
+                _ => approvals::write(&store).await?,
+            }
             store.close().await;
             Ok(())
         }
-        _ => Err("usage: thread-worker ledger STORE THREAD | fixture FILE".into()),
+        _ => Err("usage: thread-worker ledger STORE THREAD | fixture FILE | approvals FILE".into()),
     }
 }
 

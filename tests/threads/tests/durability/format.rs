@@ -4,16 +4,23 @@
 use std::sync::Arc;
 
 use graph_sqlite::SqliteStore;
-use graph_thread_tests::fixture::{Archive, Card, Office};
+use graph_thread_tests::{
+    approvals::{InTurn, Interrupted, Repeated, SideBySide},
+    fixture::{Archive, Card, Office},
+};
 
 use crate::support::*;
 
 on_every_store! { records_of_format_1_resume, a_later_format_is_refused }
 
 async fn open_fixture() -> Result<(tempfile::TempDir, AnyStore)> {
+    open(include_bytes!("../../fixtures/format-1.sqlite")).await
+}
+
+async fn open(file: &[u8]) -> Result<(tempfile::TempDir, AnyStore)> {
     let folder = tempfile::tempdir()?;
     let copy = folder.path().join("copy.db");
-    std::fs::write(&copy, include_bytes!("../../fixtures/format-1.sqlite"))?;
+    std::fs::write(&copy, file)?;
     Ok((folder, Arc::new(SqliteStore::open(copy).await?)))
 }
 
@@ -83,10 +90,79 @@ async fn check(store: &AnyStore) -> Result<()> {
 async fn a_later_format_is_refused(store: AnyStore) -> Result<()> {
     copy_fixture(&store).await?;
     let mut later = records(&store, "asking").await?;
-    later[0].bytes[0] = 2;
+    later[0].bytes[0] = 3;
     overwrite(&store, "asking", later.clone()).await?;
     let thread = Office.with("now").thread(&store, "asking")?;
-    refused(thread.resume().await, ErrorKind::Incompatible, "format 2");
+    refused(thread.resume().await, ErrorKind::Incompatible, "format 3");
     assert_eq!(records(&store, "asking").await?, later);
+
+    // A later format may have another header, or none at all.
+    for bytes in [vec![3], vec![3; 40]] {
+        later[0].bytes = bytes;
+        overwrite(&store, "asking", later.clone()).await?;
+        refused(thread.status().await, ErrorKind::Incompatible, "format 3");
+    }
+    later[0].bytes.fill(0);
+    overwrite(&store, "asking", later).await?;
+    refused(thread.status().await, ErrorKind::Corrupt, "checksum");
+    Ok(())
+}
+
+async fn open_approvals() -> Result<(tempfile::TempDir, AnyStore)> {
+    open(include_bytes!("../../fixtures/approvals-1.sqlite")).await
+}
+
+#[tokio::test]
+async fn a_repeated_key_of_format_1_gets_its_own_answer() -> Result<()> {
+    for asks_again_first in [false, true] {
+        let (_folder, store) = open_approvals().await?;
+        let thread = InTurn.with("now").thread(&store, "in turn")?;
+        let open = match asks_again_first {
+            true => thread.resume().await.paused().questions,
+            false => thread.status().await?.questions,
+        };
+        assert_eq!((open.len(), &*open[0].id), (1, "1:in_turn/approve#2"));
+        let next = thread.resume().answer(&open[0].id, false).await.paused();
+        assert_eq!(next.questions[0].value.parse::<String>()?, "Pay 20?");
+        let last = thread.resume().answer(&next.questions[0].id, true);
+        assert_eq!(
+            last.await.done().paid,
+            ["10 true then", "900 false now", "20 true now"]
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_answer_of_format_1_within_a_skipped_once_is_used_up() -> Result<()> {
+    let (_folder, store) = open_approvals().await?;
+    let thread = Interrupted.with("now").thread(&store, "interrupted")?;
+    let next = thread.resume().answer("more", ()).await.paused();
+    let last = thread.resume().answer(&next.questions[0].id, false);
+    assert_eq!(last.await.done().paid, ["10 true then", "900 false now"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn other_answers_of_format_1_still_hold() -> Result<()> {
+    let (_folder, store) = open_approvals().await?;
+    let thread = SideBySide.with("now").thread(&store, "side by side")?;
+    let checked = thread.resume().answer("b.check", ());
+    assert_eq!(checked.await.done().paid, ["10 false then", "900 true now"]);
+
+    let thread = Repeated.with("now").thread(&store, "repeated")?;
+    thread.resume().answer("next#2", "Bo").await.paused();
+    let last = thread.resume().answer("next#3", "Cy");
+    assert_eq!(last.await.done().paid, ["Ann", "Bo", "Cy"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_question_that_was_edited_in_format_1_is_outdated() -> Result<()> {
+    let (_folder, store) = open_approvals().await?;
+    let thread = InTurn.with("now").thread(&store, "edited")?;
+    assert!(thread.status().await?.questions.is_empty());
+    let answered = thread.resume().answer("approve", true);
+    assert_eq!(answered.await.done().paid, ["900 true now"]);
     Ok(())
 }

@@ -3,15 +3,19 @@
 #[macro_use]
 mod support;
 
+mod answers;
+mod approvals;
 mod cost;
 mod edits;
 mod faults;
+mod finished;
 mod forged;
 mod format;
 mod history;
 mod kill;
 mod outages;
 mod pauses;
+mod pruning;
 mod upgrades;
 mod values;
 mod writers;

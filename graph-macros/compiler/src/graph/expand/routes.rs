@@ -21,7 +21,7 @@ impl Expansion<'_> {
         let mut rules: Vec<_> = self.model.rules.iter().collect();
         rules.sort_by_key(|rule| rule.from);
         let parameters = quote! {
-            #returned: __rt::Option<__rt::Datum>, #now: &#state, #given: &#deps, #next: &mut __rt::Next<'_>
+            #returned: __rt::Option<__rt::Erased>, #now: &#state, #given: &#deps, #next: &mut __rt::Next<'_>
         };
         // Inlined into the step loop, a route's edges become constants. That is a sixth of a step.
         let inline = (self.model.edges.len() <= MAX_INLINED_EDGES)

@@ -1,6 +1,6 @@
 //! How the graph's values are stored, and whether they can be.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
 use super::{Expansion, layout::may_be_a_graph, local};
@@ -40,11 +40,13 @@ impl Expansion<'_> {
 
     pub fn codecs(&self) -> TokenStream {
         let (state, role, probe) = (&self.state, local("role"), local("probe"));
-        let arms = self.data().into_iter().map(|(role, of_type, _)| {
+        let data = self.data();
+        let storable = (0..data.len()).map(storable);
+        let arms = data.into_iter().map(|(role, of_type, _)| {
             quote! {
                 __rt::Role::#role => {
                     let #probe = #of_type;
-                    __rt::DatumCodec { encode: #probe.encoder(), decode: #probe.decoder() }
+                    __rt::ErasedCodec { encode: #probe.encoder(), decode: #probe.decoder() }
                 }
             }
         });
@@ -54,7 +56,8 @@ impl Expansion<'_> {
                 use __rt::Otherwise as _;
                 __rt::Codecs {
                     state: __rt::Probe::<#state>::NEW.state_codec(),
-                    data: |#role| match #role { #(#arms)* _ => __rt::DatumCodec::NONE },
+                    stores_data: true #(&& #storable)*,
+                    data: |#role| match #role { #(#arms)* _ => __rt::ErasedCodec::NONE },
                 }
             }
         }
@@ -77,7 +80,7 @@ impl Expansion<'_> {
         });
         let (items, bounds): (Vec<_>, Vec<_>) = (data.chain(subgraphs).enumerate())
             .map(|(index, (question, words, note))| {
-                let (answer, requirement) = (format_ident!("__STORABLE_{index}"), format_ident!("Storable{index}"));
+                let (answer, requirement) = (storable(index), format_ident!("Storable{index}"));
                 let message = format!("{words} cannot be stored");
                 let items = quote! {
                     const #answer: __rt::bool = __rt::answer(&|| {
@@ -102,4 +105,9 @@ impl Expansion<'_> {
             impl __rt::Durable for #name where for<'__later> #state: __rt::Stored, #(#bounds)* {}
         }
     }
+}
+
+/// The const that says whether a value can be stored.
+fn storable(index: usize) -> Ident {
+    format_ident!("__STORABLE_{index}")
 }

@@ -33,7 +33,14 @@ const ON_NODES: [(&str, &str); 10] = [
     ("allow", "allow(write_conflict)"),
 ];
 
-const RETRY_OPTIONS: [&str; 5] = ["backoff", "max_backoff", "factor", "jitter", "when"];
+const RETRY_OPTIONS: [&str; 6] = [
+    "backoff",
+    "max_backoff",
+    "factor",
+    "jitter",
+    "when",
+    "resume",
+];
 
 /// Takes out our own `allow`s. The rest go on the graph's type.
 pub fn of_graph(attrs: Vec<Attribute>, errors: &mut Errors) -> (Vec<Attribute>, Vec<Lint>) {

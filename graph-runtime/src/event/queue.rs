@@ -1,0 +1,141 @@
+//! The queue between a run and the reader of its events.
+//!
+//! An event always joins it at once, and its sender then waits until it is within the limit. So no
+//! sender depends on another being polled, and the queue exceeds its limit only by what they sent.
+
+use std::{
+    collections::VecDeque,
+    future::poll_fn,
+    mem,
+    sync::{Arc, Mutex},
+    task::{Poll, Waker},
+};
+
+use super::{Event, Topics};
+use crate::lock;
+
+#[derive(Default)]
+struct Queue {
+    /// Each event has the waker of its sender, if that is waiting for room.
+    events: VecDeque<(Event, Option<Waker>)>,
+    /// How many events have been read.
+    read: u64,
+    limit: usize,
+    reader: Option<Waker>,
+    /// The reader has either dropped the run too, or wants only its result.
+    is_closed: bool,
+}
+
+/// The sending end.
+#[derive(Clone)]
+pub(crate) struct Sink {
+    topics: Topics,
+    queue: Arc<Mutex<Queue>>,
+}
+
+/// The reading end.
+pub(crate) struct Source(Arc<Mutex<Queue>>);
+
+/// The number of an event that was sent beyond the limit.
+#[derive(Clone, Copy)]
+pub(crate) struct Overflow(u64);
+
+impl Sink {
+    pub fn new(topics: Topics, buffer: usize) -> (Self, Source) {
+        let queue = Arc::new(Mutex::new(Queue {
+            limit: buffer.max(1),
+            ..Queue::default()
+        }));
+        let source = Source(queue.clone());
+        (Self { topics, queue }, source)
+    }
+
+    #[inline]
+    pub fn wants(&self, topic: Topics) -> bool {
+        self.topics.overlaps(topic)
+    }
+
+    /// Sends `event`. If that overflows, wait for [`room`](Self::room) before doing more.
+    #[inline]
+    #[must_use]
+    pub fn push(&self, event: Event) -> Option<Overflow> {
+        let mut queue = lock(&self.queue);
+        if queue.is_closed {
+            return None;
+        }
+        let place = queue.events.len();
+        queue.events.push_back((event, None));
+        let overflow = (place >= queue.limit).then(|| Overflow(queue.read + place as u64));
+        let reader = queue.reader.take();
+        drop(queue);
+        wake(reader);
+        overflow
+    }
+
+    pub fn room(&self, Overflow(number): Overflow) -> impl Future<Output = ()> {
+        poll_fn(move |cx| {
+            let mut queue = lock(&self.queue);
+            let (place, limit) = (number.saturating_sub(queue.read) as usize, queue.limit);
+            match queue.events.get_mut(place).filter(|_| place >= limit) {
+                Some((_, sender)) => {
+                    *sender = Some(cx.waker().clone());
+                    Poll::Pending
+                }
+                None => Poll::Ready(()),
+            }
+        })
+    }
+
+    pub async fn send(&self, event: Event) {
+        if let Some(overflow) = self.push(event) {
+            self.room(overflow).await;
+        }
+    }
+}
+
+impl Source {
+    /// The oldest event. If there is none, `reader` is woken when there is.
+    #[inline]
+    pub fn pop(&self, reader: Option<&Waker>) -> Option<Event> {
+        let mut queue = lock(&self.0);
+        let Some((event, _)) = queue.events.pop_front() else {
+            queue.reader = reader.cloned();
+            return None;
+        };
+        queue.read += 1;
+        let last_within = queue.limit - 1;
+        let sender = (queue.events.get_mut(last_within)).and_then(|(_, sender)| sender.take());
+        drop(queue);
+        wake(sender);
+        Some(event)
+    }
+}
+
+impl Drop for Source {
+    fn drop(&mut self) {
+        let mut queue = lock(&self.0);
+        queue.is_closed = true;
+        let unread = mem::take(&mut queue.events);
+        drop(queue);
+        unread.into_iter().for_each(|(_, sender)| wake(sender));
+    }
+}
+
+#[inline]
+fn wake(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        waker.wake();
+    }
+}
+
+/// A stream's reader drives the run, so it sees what was sent only once the run has yielded.
+pub(crate) fn let_reader_in() -> impl Future<Output = ()> {
+    let mut yielded = false;
+    poll_fn(move |cx| {
+        if mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+}

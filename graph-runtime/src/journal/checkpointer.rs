@@ -1,0 +1,223 @@
+//! Turns the steps of one graph or subgraph into checkpoints.
+
+use std::sync::{Arc, Mutex};
+
+use super::{
+    Journal,
+    breakpoints::Breakpoints,
+    pending::{Fate, Region, Slot},
+};
+use crate::{
+    RunError, ValueError, lock,
+    record::{
+        checkpoint::{Checkpoint, Origin},
+        pending::{Breakpoint, PendingWrite, Standing, Subgraph, Work},
+    },
+    state::change::Effect,
+    step::{
+        frontier::Frontier,
+        saved::{Fit, START},
+    },
+    task::recorder::{CommittedStep, Since, StepRecorder, SubgraphStart},
+    topology::{address::Address, layout::Layout},
+};
+
+/// A snapshot is written once reading the history would cost twice what the state does, plus this.
+const SNAPSHOT_SLACK: usize = 16 << 10;
+
+/// A state may not grow past roughly this size, so that a snapshot of it always fits in one write.
+const MAX_STATE: usize = 512 << 20;
+
+/// Decides when a checkpoint holds the whole state, and not only what changed.
+#[derive(Default)]
+pub(crate) struct Snapshots {
+    /// Whether the stored fields are those that the next step's effects assume.
+    has_base: bool,
+    /// Roughly the bytes that have been written since the last snapshot began.
+    cost: usize,
+    /// Roughly the state's size when it was last measured.
+    size: usize,
+    /// The cost at which to measure the state again. It grows by a factor, so measuring takes
+    /// constant time for each byte written.
+    next_measure: usize,
+}
+
+impl Snapshots {
+    /// Goes on from a state that took `cost` bytes to read.
+    pub fn after(fit: Fit, cost: usize) -> Self {
+        Self {
+            has_base: fit.is_exact,
+            cost,
+            size: fit.size,
+            next_measure: worth_a_snapshot(fit.size).min(cost + MAX_STATE.saturating_sub(fit.size)),
+        }
+    }
+
+    /// Puts the `whole` state in place of the checkpoint's effects, if that is due.
+    pub fn take_if_due(
+        &mut self,
+        checkpoint: &mut Checkpoint,
+        version: u32,
+        whole: impl FnOnce() -> Result<Vec<Effect>, RunError>,
+    ) -> Result<(), RunError> {
+        self.cost += checkpoint.size();
+        if self.has_base && self.cost <= self.next_measure {
+            return Ok(());
+        }
+        let whole = whole()?;
+        let size = whole.iter().map(|field| field.value.size()).sum();
+        if size > MAX_STATE.max(self.size) {
+            let (size, most) = (size >> 20, MAX_STATE >> 20);
+            let cause = format!("the state would be about {size} MiB, and the limit is {most} MiB");
+            return Err(RunError::unstorable(ValueError::new(cause)));
+        }
+        if !self.has_base || self.cost > worth_a_snapshot(size) {
+            (checkpoint.snapshot, checkpoint.effects) = (Some(version), whole);
+            (self.has_base, self.cost) = (true, checkpoint.size());
+        }
+        let may_be_full = self.cost + MAX_STATE.saturating_sub(size);
+        self.next_measure =
+            (worth_a_snapshot(size).max(self.cost + self.cost / 4)).min(may_be_full);
+        self.size = size;
+        Ok(())
+    }
+
+    /// Makes the next checkpoint a snapshot.
+    pub fn force(&mut self) {
+        self.has_base = false;
+    }
+}
+
+fn worth_a_snapshot(size: usize) -> usize {
+    2 * size + SNAPSHOT_SLACK
+}
+
+pub(crate) struct Checkpointer {
+    journal: Arc<Mutex<Journal>>,
+    breakpoints: Arc<Breakpoints>,
+    layout: &'static Layout,
+    /// The outermost graph has none.
+    subgraph: Option<SubgraphStart>,
+    pub snapshots: Snapshots,
+    /// Whether the last step ran a node that has a breakpoint after it.
+    breaks_after: bool,
+    /// Whether the next step's breakpoints have been dealt with.
+    has_passed: bool,
+}
+
+impl Checkpointer {
+    pub(super) fn new(
+        journal: Arc<Mutex<Journal>>,
+        breakpoints: Arc<Breakpoints>,
+        layout: &'static Layout,
+        subgraph: Option<SubgraphStart>,
+    ) -> Self {
+        Self {
+            journal,
+            breakpoints,
+            layout,
+            subgraph,
+            snapshots: Snapshots::default(),
+            breaks_after: false,
+            has_passed: false,
+        }
+    }
+
+    /// Goes on from `checkpoint`. That is past the next step's breakpoints if the graph has stopped at
+    /// them before, or if it has already begun that step.
+    pub fn resume(&mut self, checkpoint: &Checkpoint) -> Result<(), RunError> {
+        let (address, mut journal) = (self.address().clone(), lock(&self.journal));
+        journal.revise(Region::At(&address), |write| {
+            Fate::remove_if(matches!(
+                write.work,
+                Work::Failure(_) | Work::Breakpoint(Breakpoint::Edited)
+            ))
+        })?;
+        let is_void = |work: &Work| matches!(work, Work::Question(asked) if asked.standing == Standing::Closed);
+        let has_passed = journal.pending.get(&address, Slot::Breakpoint).is_some()
+            || (journal
+                .pending
+                .within(Region::Step(&address, checkpoint.step + 1)))
+            .any(|write| !is_void(&write.work));
+        if has_passed {
+            journal.put(address, Work::Breakpoint(Breakpoint::Passed))?;
+        }
+        (self.breaks_after, self.has_passed) = (self.has_breakpoint_after(checkpoint), has_passed);
+        Ok(())
+    }
+
+    fn address(&self) -> &Address {
+        (self.subgraph.as_ref()).map_or(Address::ROOT, |subgraph| &subgraph.address)
+    }
+
+    fn has_breakpoint_after(&self, checkpoint: &Checkpoint) -> bool {
+        let last = checkpoint.position.last.iter();
+        let ran = last.filter_map(|ran| self.layout.find(&ran.node));
+        checkpoint.origin == Origin::Step && self.breakpoints.follow_any(self.layout, ran)
+    }
+}
+
+impl StepRecorder for Checkpointer {
+    fn pauses_at(&self, frontier: &Frontier) -> Result<bool, RunError> {
+        let goes_on = self.subgraph.is_some() || !frontier.next.is_empty();
+        let pauses = !self.has_passed
+            && ((self.breaks_after && goes_on) || self.breakpoints.precede(self.layout, frontier));
+        if pauses {
+            let reached = Work::Breakpoint(Breakpoint::Reached);
+            lock(&self.journal).put(self.address().clone(), reached)?;
+        }
+        Ok(pauses)
+    }
+
+    fn checkpoint(&mut self, step: CommittedStep<'_>) -> Result<(), RunError> {
+        let position = step.saved.position;
+        let entered = position.last.first().is_some_and(|ran| ran.node == START);
+        let mut checkpoint = Checkpoint {
+            step: step.number,
+            origin: if entered { Origin::Input } else { Origin::Step },
+            snapshot: None,
+            effects: step.saved.effects,
+            position,
+        };
+        (self.snapshots).take_if_due(&mut checkpoint, step.version, step.snapshot)?;
+        (self.breaks_after, self.has_passed) = (self.has_breakpoint_after(&checkpoint), false);
+
+        let Some(start) = &self.subgraph else {
+            return lock(&self.journal).append(checkpoint, None).map(drop);
+        };
+        let (address, is_snapshot) = (&start.address, checkpoint.snapshot.is_some());
+        let subgraph = Subgraph {
+            graph: self.layout.name.to_owned(),
+            path: start.path.clone(),
+            state_depth: start.state_depth,
+            checkpoint,
+            for_parent: (step.for_parent)(if is_snapshot {
+                Since::Start
+            } else {
+                Since::LastStep
+            })?,
+            resumes: start.resumes,
+        };
+        let regions = [Region::At(address), Region::Step(address, step.number)];
+        let fate = |write: &PendingWrite| match write.work {
+            _ if write.address != *address => once_finished(write),
+            Work::Subgraph(_) => Fate::remove_if(is_snapshot),
+            Work::Breakpoint(_) => Fate::Remove,
+            _ => Fate::Keep,
+        };
+        let work = Work::Subgraph(Box::new(subgraph));
+        lock(&self.journal).supersede(&regions, fate, address.clone(), work)
+    }
+}
+
+/// The fate of a pending write whose task has finished. Effects stay until the outermost step is
+/// committed, since a `restart` may abandon that step, and so do questions, whose ids stay taken.
+pub(super) fn once_finished(write: &PendingWrite) -> Fate {
+    match &write.work {
+        Work::Question(asked) if asked.awaits_answer() => {
+            Fate::Replace(asked.with_standing(Standing::Closed))
+        }
+        Work::Question(_) | Work::Effect(_) => Fate::Keep,
+        _ => Fate::Remove,
+    }
+}

@@ -1,0 +1,177 @@
+//! Holds a thread's lease for as long as a session lasts.
+
+use std::{
+    future::pending,
+    panic::catch_unwind,
+    sync::{
+        Arc, LazyLock, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use tokio::{
+    runtime::{Builder, Handle},
+    sync::watch,
+    time::{sleep, timeout},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::writer::Writer;
+use crate::{
+    ErrorKind, RunError, lock,
+    store::{Claim, Lease, Store, StoreError, ThreadId},
+};
+
+/// Renews a writer's lease in the background, and releases it even when it is dropped.
+pub(crate) struct LeaseGuard {
+    pub writer: Arc<Writer>,
+    renewal: Option<AbortOnDropHandle<()>>,
+    needs_release: bool,
+}
+
+impl LeaseGuard {
+    pub async fn acquire(
+        store: Arc<dyn Store>,
+        lease: Lease,
+        claim: Claim,
+    ) -> Result<Self, RunError> {
+        // Without timers the lease would lapse under a live run, and another could repeat its work.
+        catch_unwind(|| drop(sleep(Duration::ZERO))).map_err(|_| {
+            let message =
+                "a thread needs a tokio runtime with timers; call `enable_time` on its builder";
+            RunError::new(ErrorKind::NeedsRuntime, message)
+        })?;
+        let any_dropped = await_dropped_runs(&*store, lease.thread(), lease.ttl()).await;
+        match Self::try_acquire(&store, &lease, claim).await {
+            // A run that was dropped while it was still acquiring the lease may have got it since.
+            Err(error) if any_dropped && error.kind() == ErrorKind::Busy => {
+                await_dropped_runs(&*store, lease.thread(), lease.ttl()).await;
+                Self::try_acquire(&store, &lease, claim).await
+            }
+            acquired => acquired,
+        }
+    }
+
+    async fn try_acquire(
+        store: &Arc<dyn Store>,
+        lease: &Lease,
+        claim: Claim,
+    ) -> Result<Self, RunError> {
+        let mut guard = Self {
+            writer: Arc::new(Writer::acquiring(store.clone(), lease.clone(), claim)),
+            renewal: None,
+            needs_release: true,
+        };
+        let acquired = guard.writer.flush().await;
+        // Any other failure may have come after the store granted the lease.
+        guard.needs_release = !matches!(&acquired, Err(error) if error.kind() == ErrorKind::Busy);
+        acquired?;
+        let renewal = tokio::spawn(keep_alive(store.clone(), lease.clone()));
+        guard.renewal = Some(AbortOnDropHandle::new(renewal));
+        Ok(guard)
+    }
+
+    pub async fn release(mut self) {
+        self.writer.release().await;
+        self.needs_release = false;
+    }
+}
+
+impl Drop for LeaseGuard {
+    fn drop(&mut self) {
+        if self.needs_release
+            && let Ok(runtime) = Handle::try_current()
+        {
+            let (done, waiting) = watch::channel(());
+            let writer = self.writer.clone();
+            lock(&DROPPED).push((writer.lease().clone(), waiting));
+            runtime.spawn(async move {
+                // Tasks may have finished, and be waiting for their turn to be written.
+                _ = writer.flush().await;
+                writer.release().await;
+                drop(done);
+            });
+        }
+    }
+}
+
+/// The leases of runs that were dropped in this process, each until it has been released. Without
+/// this, resuming right after a drop would find the thread busy.
+static DROPPED: Mutex<Vec<(Lease, watch::Receiver<()>)>> = Mutex::new(Vec::new());
+
+/// Waits until this process has released the thread's lease in `store`, if it is about to. Says
+/// whether any run of that id, in whichever store, was dropped lately.
+pub(crate) async fn await_dropped_runs(
+    store: &dyn Store,
+    thread: &ThreadId,
+    patience: Duration,
+) -> bool {
+    let same_id: Vec<_> = {
+        let mut dropped = lock(&DROPPED);
+        dropped.retain(|(_, done)| done.has_changed().is_ok());
+        let same_id = dropped.iter().filter(|(lease, _)| lease.thread() == thread);
+        same_id.cloned().collect()
+    };
+    let were_any = !same_id.is_empty();
+    for (lease, mut done) in same_id {
+        // Stores cannot be compared, but only the one that granted a lease can renew it.
+        if store.renew(&lease).await.is_ok() {
+            _ = timeout(patience, done.changed()).await;
+        }
+    }
+    were_any
+}
+
+/// Nodes that compute can hold up every thread of the run's own runtime, timers included. So one
+/// thread of the process does nothing but renew the leases that are overdue.
+static STANDBY: LazyLock<Option<Handle>> = LazyLock::new(|| {
+    let start = || {
+        let runtime = Builder::new_current_thread().enable_all().build()?;
+        let handle = runtime.handle().clone();
+        let thread = std::thread::Builder::new().name("graph-leases".into());
+        thread.spawn(move || runtime.block_on(pending::<()>()))?;
+        std::io::Result::Ok(handle)
+    };
+    let failed = |error: &_| tracing::warn!(%error, "a node that blocks may let its lease expire");
+    start().inspect_err(failed).ok()
+});
+
+/// Renews the lease three times in its time to live. The standby starts before the first poll, since
+/// a node may already be blocking by then.
+fn keep_alive(store: Arc<dyn Store>, lease: Lease) -> impl Future<Output = ()> {
+    let period = (lease.ttl() / 3).max(Duration::from_millis(1));
+    let was_renewed = Arc::new(AtomicBool::new(false));
+    let standby = STANDBY.as_ref().map(|runtime| {
+        let (store, lease, was_renewed) = (store.clone(), lease.clone(), was_renewed.clone());
+        AbortOnDropHandle::new(runtime.spawn(async move {
+            sleep(period / 4).await;
+            loop {
+                sleep(period).await;
+                if !was_renewed.swap(false, Ordering::Relaxed) && !renew(&*store, &lease).await {
+                    return;
+                }
+            }
+        }))
+    });
+    async move {
+        let _standby = standby;
+        loop {
+            sleep(period).await;
+            if !renew(&*store, &lease).await {
+                return;
+            }
+            was_renewed.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+/// Says whether the lease is worth renewing again.
+async fn renew(store: &dyn Store, lease: &Lease) -> bool {
+    match store.renew(lease).await {
+        Ok(()) => {}
+        Err(StoreError::LeaseLost) => return false,
+        Err(error) => tracing::warn!(%error, "could not renew the thread's lease"),
+    }
+    true
+}

@@ -1,0 +1,178 @@
+//! A thread that is open for writing. Threads and the driver both record a run through it.
+
+pub(crate) mod answers;
+pub(crate) mod breakpoints;
+pub(crate) mod checkpointer;
+pub(crate) mod format_1;
+pub(crate) mod lease;
+pub(crate) mod pending;
+pub(crate) mod questions;
+pub(crate) mod recorder;
+pub(crate) mod writer;
+
+use std::{ops::RangeInclusive, sync::Arc, time::SystemTime};
+
+use crate::{
+    RunError,
+    record::{
+        self,
+        checkpoint::{Checkpoint, Head, Origin},
+        pending::{PendingWrite, Work},
+    },
+    store::{Key, Record},
+    topology::address::Address,
+};
+use pending::{Fate, PendingWrites, Region, Revised};
+use writer::Writer;
+
+/// The end of a thread, held in memory. Each change to it is queued for the store as a whole.
+#[derive(Default)]
+pub(crate) struct Journal {
+    /// A journal without a writer lasts only as long as its run.
+    pub writer: Option<Arc<Writer>>,
+    pub tip: Tip,
+    pub pending: PendingWrites,
+}
+
+/// What the next checkpoint takes over from those before it. [`Head`] describes the fields.
+#[derive(Default)]
+pub(crate) struct Tip {
+    /// The thread's newest checkpoint, or 0 if it has none.
+    pub id: u64,
+    /// The checkpoint that the next one follows. It is an older one when a fork is being made.
+    pub parent: Option<u64>,
+    pub base: u64,
+    pub nonce: u64,
+    pub reuses_ids: bool,
+    pub abandoned: Vec<u64>,
+}
+
+impl Tip {
+    pub fn after(id: u64, head: &Head) -> Self {
+        Self {
+            id,
+            parent: Some(id),
+            base: head.base,
+            nonce: head.nonce,
+            reuses_ids: head.reuses_ids || head.checkpoint.origin == Origin::Fork,
+            abandoned: head.abandoned.clone(),
+        }
+    }
+}
+
+impl Journal {
+    /// Queues the thread's next checkpoint. Pending writes that are `carried` over stay valid after
+    /// it, and so do their idempotency keys.
+    pub fn append(
+        &mut self,
+        checkpoint: Checkpoint,
+        carried: Option<PendingWrites>,
+    ) -> Result<u64, RunError> {
+        let (tip, id) = (&self.tip, self.tip.id + 1);
+        // Only a step uses its pending writes up. After anything else, a fork may come back for them.
+        let is_step = checkpoint.origin == Origin::Step;
+        let used_up = (is_step && self.pending.were_any()).then(|| record::pending_keys(tip.id));
+        let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let head = Head {
+            parent: tip.parent,
+            base: if checkpoint.snapshot.is_some() {
+                id
+            } else {
+                tip.base
+            },
+            time: u64::try_from(since_1970.as_millis()).unwrap_or(u64::MAX),
+            nonce: if carried.is_some() {
+                tip.nonce
+            } else {
+                crate::random()
+            },
+            reuses_ids: tip.reuses_ids || checkpoint.origin == Origin::Fork,
+            abandoned: if checkpoint.position.has_ended() {
+                Vec::new()
+            } else {
+                tip.abandoned.clone()
+            },
+            has_parts: false,
+            checkpoint,
+        };
+        let (tip, pending) = (Tip::after(id, &head), carried.unwrap_or_default());
+        let mut records = head.encode(id)?;
+        for write in pending.within(Region::ALL) {
+            records.push(record::encode(Key::new(id, write.number), write)?);
+        }
+        if let Some(writer) = &self.writer {
+            writer.change(used_up, records);
+        }
+        (self.tip, self.pending) = (tip, pending);
+        Ok(id)
+    }
+
+    pub fn put(&mut self, address: Address, work: Work) -> Result<(), RunError> {
+        self.supersede(&[], |_| Fate::Keep, address, work)
+    }
+
+    /// Decides the fate of each pending write in `region`.
+    pub fn revise(
+        &mut self,
+        region: Region<'_>,
+        fate: impl Fn(&PendingWrite) -> Fate,
+    ) -> Result<(), RunError> {
+        let revised = self.pending.revise(region, fate);
+        self.queue([revised], None)
+    }
+
+    /// Revises the `regions` and puts `work`, so that the store gets both or neither.
+    pub fn supersede(
+        &mut self,
+        regions: &[Region<'_>],
+        fate: impl Fn(&PendingWrite) -> Fate,
+        address: Address,
+        work: Work,
+    ) -> Result<(), RunError> {
+        let write = self.pending.number(address, work);
+        let record = self
+            .writer
+            .as_ref()
+            .map(|_| self.encode(&write))
+            .transpose()?;
+        let revised = regions
+            .iter()
+            .map(|region| self.pending.revise(*region, &fate));
+        let revised = Vec::from_iter(revised);
+        self.pending.insert(write);
+        self.queue(revised, record)
+    }
+
+    fn queue(
+        &self,
+        revised: impl IntoIterator<Item = Revised>,
+        last: Option<Record>,
+    ) -> Result<(), RunError> {
+        let Some(writer) = &self.writer else {
+            return Ok(());
+        };
+        let (mut removed, mut records) = (Vec::new(), Vec::new());
+        for mut revised in revised {
+            removed.append(&mut revised.removed);
+            for write in &revised.replaced {
+                records.push(self.encode(write)?);
+            }
+        }
+        writer.change(
+            ranges(self.tip.id, removed),
+            records.into_iter().chain(last),
+        );
+        Ok(())
+    }
+
+    fn encode(&self, write: &PendingWrite) -> Result<Record, RunError> {
+        record::encode(Key::new(self.tip.id, write.number), write)
+    }
+}
+
+fn ranges(checkpoint: u64, mut numbers: Vec<u64>) -> Vec<RangeInclusive<Key>> {
+    numbers.sort_unstable();
+    let runs = numbers.chunk_by(|a, b| a + 1 == *b);
+    runs.map(|run| Key::new(checkpoint, run[0])..=Key::new(checkpoint, run[run.len() - 1]))
+        .collect()
+}

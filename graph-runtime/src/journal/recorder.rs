@@ -1,0 +1,228 @@
+//! Plugs a journal into a run.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::{
+    Journal, Tip,
+    breakpoints::Breakpoints,
+    checkpointer::{Checkpointer, Snapshots, once_finished},
+    pending::{Fate, Region, Slot},
+    questions::{self, Found, Questions},
+    writer::Writer,
+};
+use crate::{
+    ErrorKind, RunError, async_trait, lock,
+    record::pending::{PendingWrite, Standing, Work},
+    step::saved::{Fit, SavedOutput},
+    task::recorder::{
+        Ask, Recorder, Reply, SavedEffect, SavedGraph, StepRecorder, SubgraphStart, TaskStart,
+    },
+    topology::{address::Address, layout::Layout},
+};
+
+pub(crate) struct JournalRecorder {
+    /// Where both locks are needed, this one is taken first.
+    journal: Arc<Mutex<Journal>>,
+    questions: Mutex<Questions>,
+    breakpoints: Arc<Breakpoints>,
+    writer: Option<Arc<Writer>>,
+}
+
+impl JournalRecorder {
+    pub fn new(journal: Journal, questions: Questions, breakpoints: Breakpoints) -> Self {
+        Self {
+            writer: journal.writer.clone(),
+            journal: Arc::new(Mutex::new(journal)),
+            questions: Mutex::new(questions),
+            breakpoints: Arc::new(breakpoints),
+        }
+    }
+
+    /// A recorder for a run that has no thread. It only lets a retry go on where a subgraph failed.
+    pub fn in_memory(nonce: u64) -> Self {
+        let tip = Tip {
+            nonce,
+            ..Tip::default()
+        };
+        let journal = Journal {
+            tip,
+            ..Journal::default()
+        };
+        Self::new(journal, Questions::default(), Breakpoints::default())
+    }
+
+    pub fn journal(&self) -> MutexGuard<'_, Journal> {
+        lock(&self.journal)
+    }
+
+    pub fn checkpointer(
+        &self,
+        layout: &'static Layout,
+        subgraph: Option<SubgraphStart>,
+    ) -> Checkpointer {
+        Checkpointer::new(
+            self.journal.clone(),
+            self.breakpoints.clone(),
+            layout,
+            subgraph,
+        )
+    }
+
+    /// Ends a run that has paused, and gives the reason if it refused an answer.
+    pub fn pause(&self) -> Result<Option<RunError>, RunError> {
+        let (mut journal, mut questions) = (self.journal(), lock(&self.questions));
+        questions.close_unasked(&mut journal)?;
+        Ok(questions.refusal.take())
+    }
+}
+
+#[async_trait]
+impl Recorder for JournalRecorder {
+    async fn flush(&self) -> Result<(), RunError> {
+        match &self.writer {
+            Some(writer) => writer.flush().await,
+            None => Ok(()),
+        }
+    }
+
+    fn is_durable(&self) -> bool {
+        self.writer.is_some()
+    }
+
+    fn is_behind(&self) -> bool {
+        self.writer
+            .as_ref()
+            .is_some_and(|writer| writer.is_behind())
+    }
+
+    fn nonce(&self) -> u64 {
+        self.journal().tip.nonce
+    }
+
+    fn start_task(&self, task: &Address) -> TaskStart {
+        let pending = &self.journal().pending;
+        match pending.work(task, Slot::Output) {
+            Some(Work::Output(output)) => TaskStart::Finished(output.clone()),
+            _ if lock(&self.questions).start_task(pending, task) => TaskStart::Waiting,
+            _ => TaskStart::Unfinished,
+        }
+    }
+
+    fn retry_task(&self, task: &Address) -> Result<(), RunError> {
+        let mut journal = self.journal();
+        for subgraph in journal.pending.subgraphs(Region::Within(task)) {
+            let resumes =
+                (journal.pending.checkpoints(&subgraph).last()).is_some_and(|last| last.resumes);
+            if subgraph.below(task) == Some(1) && !resumes {
+                forget_subgraph(&mut journal, &subgraph)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn finish_task(&self, task: &Address, output: SavedOutput) -> Result<(), RunError> {
+        let mut journal = self.journal();
+        if journal.pending.get(task, Slot::Output).is_some() {
+            return Ok(());
+        }
+        journal.supersede(
+            &[Region::Within(task)],
+            once_finished,
+            task.clone(),
+            Work::Output(output),
+        )
+    }
+
+    fn recall_effect(&self, address: &Address) -> Option<SavedEffect> {
+        let journal = self.journal();
+        let write = journal.pending.get(address, Slot::Effect)?;
+        lock(&self.questions).format_1.skip(write);
+        match &write.work {
+            Work::Effect(effect) => Some(effect.clone()),
+            _ => None,
+        }
+    }
+
+    fn record_effect(&self, address: Address, effect: SavedEffect) -> Result<(), RunError> {
+        self.journal().put(address, Work::Effect(effect))
+    }
+
+    fn ask(&self, ask: Ask<'_>) -> Result<Reply, RunError> {
+        let (address, found) = {
+            let mut journal = self.journal();
+            lock(&self.questions).find(&mut journal, &ask)?
+        };
+        let key = address.last().to_owned();
+        // Checking an answer and describing its type run the user's code, so no lock is held here.
+        let answer = match found {
+            Found::Stored(answer) => {
+                return Ok(Reply {
+                    key,
+                    answer: Some(answer),
+                });
+            }
+            Found::Offered(answer) => match (ask.check_answer)(&answer) {
+                Ok(()) => Some(answer),
+                Err(cause) => {
+                    let message = format!("the answer to `{address}` was refused");
+                    let refusal = RunError::from_value(ErrorKind::WrongAnswer, message, cause);
+                    let refusal = refusal.at(ask.path, ask.step, Some(ask.id));
+                    lock(&self.questions).refusal.get_or_insert(refusal);
+                    None
+                }
+            },
+            Found::Nothing => None,
+        };
+        let (standing, schema) = match &answer {
+            Some(answer) => (Standing::Answered(answer.clone()), None),
+            None => (Standing::Open, Some((ask.answer_schema)())),
+        };
+        questions::store(&mut self.journal(), &address, &ask, standing, schema)?;
+        Ok(Reply { key, answer })
+    }
+
+    fn open_subgraph(
+        &self,
+        subgraph: SubgraphStart,
+        restore: &mut dyn FnMut(SavedGraph<'_>) -> Result<Fit, RunError>,
+    ) -> Result<Box<dyn StepRecorder>, RunError> {
+        let stored = {
+            let (mut journal, address) = (self.journal(), &subgraph.address);
+            lock(&self.questions).enter_subgraph(&journal.pending, address);
+            // A fallback may use the key of the node's subgraph for another graph.
+            let is_another = (journal.pending.checkpoints(address).last())
+                .is_some_and(|last| !subgraph.resumes || last.graph != subgraph.layout.name);
+            if subgraph.is_retry && is_another {
+                forget_subgraph(&mut journal, address)?;
+            }
+            journal.pending.subgraph(address)?
+        };
+        let mut checkpointer = self.checkpointer(subgraph.layout, Some(subgraph));
+        if let Some((last, state)) = stored {
+            let fit = restore(SavedGraph {
+                step: last.checkpoint.step,
+                version: state.version,
+                fields: &state.fields,
+                frontier: &last.checkpoint.position.after,
+                for_parent: &last.for_parent,
+            })?;
+            checkpointer.snapshots = Snapshots::after(fit, state.cost);
+            checkpointer.resume(&last.checkpoint)?;
+        }
+        Ok(Box::new(checkpointer))
+    }
+}
+
+/// Drops all that a subgraph has done, so that it starts afresh.
+fn forget_subgraph(journal: &mut Journal, subgraph: &Address) -> Result<(), RunError> {
+    journal.revise(
+        Region::Within(subgraph),
+        |write: &PendingWrite| match &write.work {
+            Work::Subgraph(_) | Work::Breakpoint(_) => Fate::Remove,
+            // The task itself may have given the same key to an effect or a question.
+            _ if write.address == *subgraph => Fate::Keep,
+            Work::Question(asked) => Fate::Replace(asked.with_standing(Standing::Closed)),
+            _ => Fate::Remove,
+        },
+    )
+}

@@ -1,0 +1,119 @@
+//! The record of a graph between two steps.
+
+use std::mem;
+
+use serde::{Deserialize, Serialize};
+
+use super::{FIRST_PART, FORMAT, HEADER_LEN, deserialize, seal, serialize, step_number, unseal};
+use crate::{
+    RunError, Value,
+    state::change::Effect,
+    step::saved::{Position, is_default},
+    store::{Key, Record},
+};
+
+/// What made a checkpoint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Origin {
+    /// New input.
+    Input,
+    /// A step.
+    Step,
+    /// An edit of the newest checkpoint.
+    Edit,
+    /// An edit of an older one, which starts a branch.
+    Fork,
+    /// [`Thread::close`](crate::Thread::close).
+    Close,
+}
+
+/// A graph between two steps. The outermost graph's checkpoints are the thread's history.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Checkpoint {
+    #[serde(deserialize_with = "step_number")]
+    pub step: u64,
+    pub origin: Origin,
+    /// If this is present, `effects` make the whole state, at this version of its type. Otherwise
+    /// they change the state of the checkpoint just before.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub snapshot: Option<u32>,
+    pub effects: Vec<Effect>,
+    pub position: Position,
+}
+
+impl Checkpoint {
+    /// Roughly its size in bytes.
+    pub fn size(&self) -> usize {
+        let Position {
+            last,
+            before,
+            after,
+        } = &self.position;
+        let tasks = [
+            last,
+            &before.next,
+            &before.deferred,
+            &after.next,
+            &after.deferred,
+        ];
+        let values = (tasks.into_iter().flatten())
+            .map(|task| 16 + task.value.as_ref().map_or(0, Value::size));
+        let effects = self.effects.iter().map(|effect| 32 + effect.value.size());
+        128 + values.chain(effects).sum::<usize>()
+    }
+}
+
+/// A checkpoint of the outermost graph, with its place in the thread.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub parent: Option<u64>,
+    /// No checkpoint before this one is needed to rebuild the state.
+    pub base: u64,
+    /// When it was made, in milliseconds since 1970.
+    pub time: u64,
+    /// This sets the next step's idempotency keys apart.
+    pub nonce: u64,
+    pub checkpoint: Checkpoint,
+    /// Whether this branch may ask a question at an address where one was shown before, as after a
+    /// fork. The ids of its questions are then marked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reuses_ids: bool,
+    /// The checkpoints whose recorded effects a `restart` has abandoned since a turn last ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub abandoned: Vec<u64>,
+    /// Whether the effects did not fit, and are in records of their own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_parts: bool,
+}
+
+impl Head {
+    /// Gives one record, or several if the effects are too large for one.
+    pub fn encode(mut self, id: u64) -> Result<Vec<Record>, RunError> {
+        let (key, bytes) = (Key::new(id, 0), serialize(&self)?);
+        if bytes.len() <= Record::MAX_LEN {
+            return Ok(vec![seal(FORMAT, key, bytes)]);
+        }
+        drop(bytes);
+        let effects = serialize(&mem::take(&mut self.checkpoint.effects))?;
+        self.has_parts = true;
+        let mut records = vec![super::encode(key, &self)?];
+        let parts = effects[HEADER_LEN..].chunks(Record::MAX_LEN - HEADER_LEN);
+        for (entry, part) in (FIRST_PART..).zip(parts) {
+            let bytes = [&[0; HEADER_LEN], part].concat();
+            records.push(seal(FORMAT, Key::new(id, entry), bytes));
+        }
+        Ok(records)
+    }
+
+    /// Takes in the effects from its `parts`, which come highest key first.
+    pub fn join_parts(&mut self, id: u64, parts: Vec<Record>) -> Result<(), RunError> {
+        let mut body = Vec::new();
+        for part in parts.into_iter().rev() {
+            body.extend_from_slice(unseal(part.key, &part.bytes)?);
+        }
+        (self.checkpoint.effects, self.has_parts) = (deserialize(id, &body)?, false);
+        Ok(())
+    }
+}

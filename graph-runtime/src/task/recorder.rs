@@ -1,0 +1,154 @@
+//! The seam through which a run is recorded.
+//!
+//! Tasks and the step loop know a thread, or a driver's journal, only through these two traits. All
+//! that crosses them is plain data, so a recorder needs no knowledge of a graph's types. Each method
+//! only queues what it is told; [`Recorder::flush`] makes that durable.
+
+use serde::{Deserialize, Serialize};
+
+use super::keys::{Site, UniqueKey};
+use crate::{
+    Change, Path, RunError, TaskId, Value, ValueError, async_trait,
+    state::{change::Effect, fields::Fields},
+    step::{
+        frontier::Frontier,
+        saved::{Fit, SavedFrontier, SavedOutput, SavedStep, is_default},
+    },
+    topology::{address::Address, layout::Layout},
+};
+
+/// Keeps the work that is done within a step of the outermost graph.
+#[async_trait]
+pub(crate) trait Recorder: Send + Sync {
+    /// Returns once all that has been queued is durable.
+    async fn flush(&self) -> Result<(), RunError>;
+
+    /// Whether what it keeps outlasts the run. Only then can the run pause.
+    fn is_durable(&self) -> bool;
+
+    /// Whether it is so long since a write ended that further tasks should wait for the next one.
+    fn is_behind(&self) -> bool;
+
+    /// The number that sets this step's idempotency keys apart.
+    fn nonce(&self) -> u64;
+
+    fn start_task(&self, task: &Address) -> TaskStart;
+
+    /// Forgets the task's subgraphs, except for those that go on after a retry.
+    fn retry_task(&self, task: &Address) -> Result<(), RunError>;
+
+    fn finish_task(&self, task: &Address, output: SavedOutput) -> Result<(), RunError>;
+
+    fn recall_effect(&self, address: &Address) -> Option<SavedEffect>;
+
+    fn record_effect(&self, address: Address, effect: SavedEffect) -> Result<(), RunError>;
+
+    /// Gives the question's answer, or else opens the question.
+    fn ask(&self, ask: Ask<'_>) -> Result<Reply, RunError>;
+
+    /// Starts recording a subgraph's steps. If it has run before, `restore` is called with its last.
+    fn open_subgraph(
+        &self,
+        subgraph: SubgraphStart,
+        restore: &mut dyn FnMut(SavedGraph<'_>) -> Result<Fit, RunError>,
+    ) -> Result<Box<dyn StepRecorder>, RunError>;
+}
+
+/// Keeps the steps of one graph or subgraph.
+pub(crate) trait StepRecorder: Send + Sync {
+    /// Whether the graph is to pause at a breakpoint now. If so, the pause is queued.
+    fn pauses_at(&self, frontier: &Frontier) -> Result<bool, RunError>;
+
+    fn checkpoint(&mut self, step: CommittedStep<'_>) -> Result<(), RunError>;
+}
+
+/// What became of a task in an earlier run.
+pub(crate) enum TaskStart {
+    /// It has to run.
+    Unfinished,
+    Finished(SavedOutput),
+    /// It waits for an answer that this run does not bring.
+    Waiting,
+}
+
+/// The result of a `once`. It is part of the stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SavedEffect {
+    pub result: Value,
+    /// The keys that were used within the effect.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keys: Vec<UniqueKey>,
+}
+
+/// A question, as a node asks it.
+pub(crate) struct Ask<'a> {
+    pub task: Address,
+    pub id: TaskId,
+    pub step: u64,
+    pub path: &'a Path,
+    pub site: Site,
+    /// How often this attempt has asked under the key, counting this question.
+    pub uses: usize,
+    /// The start of the key, which an answer may leave out.
+    pub prefix: Option<String>,
+    pub question: &'a Value,
+    pub check_answer: fn(&Value) -> Result<(), ValueError>,
+    pub answer_schema: &'a dyn Fn() -> Value,
+}
+
+impl Ask<'_> {
+    /// The address of the task's `count`th question under this key: `key`, `key#2` and so on.
+    pub fn address(&self, count: usize) -> Address {
+        match count {
+            ..=1 => self.task.key(&self.site.key),
+            _ => self.task.key(&format!("{}#{count}", self.site.key)),
+        }
+    }
+}
+
+pub(crate) struct Reply {
+    /// The key that the question is shown under, which is numbered if the task has used it before.
+    pub key: String,
+    pub answer: Option<Value>,
+}
+
+/// A subgraph that a task is about to run.
+pub(crate) struct SubgraphStart {
+    pub layout: &'static Layout,
+    pub address: Address,
+    pub path: Path,
+    /// The depth of the graph whose state it works on a copy of, or else its own depth.
+    pub state_depth: usize,
+    /// Whether it goes on from its failed step when its task is retried.
+    pub resumes: bool,
+    /// Whether the task has already made an attempt in this run.
+    pub is_retry: bool,
+}
+
+/// A graph at its last checkpoint.
+pub(crate) struct SavedGraph<'a> {
+    pub step: u64,
+    pub version: u32,
+    pub fields: &'a Fields,
+    pub frontier: &'a SavedFrontier,
+    /// All that it has written for its parent.
+    pub for_parent: &'a [Change],
+}
+
+/// A step that has been applied to the state.
+pub(crate) struct CommittedStep<'a> {
+    pub number: u64,
+    pub saved: SavedStep,
+    /// The version of the state's type.
+    pub version: u32,
+    /// Gives the whole state. It is a function, since most checkpoints hold only what changed.
+    pub snapshot: &'a dyn Fn() -> Result<Vec<Effect>, RunError>,
+    /// Gives what a subgraph has written for its parent.
+    pub for_parent: &'a dyn Fn(Since) -> Result<Vec<Change>, RunError>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Since {
+    Start,
+    LastStep,
+}

@@ -1,0 +1,77 @@
+//! What a [`Thread`](super::Thread) knows, and what all its operations have in common.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    history::{History, Loaded},
+    status::Status,
+};
+use crate::{
+    ErrorKind, Origin, RunError, State,
+    journal::{
+        breakpoints::Breakpoints,
+        lease::{LeaseGuard, await_dropped_runs},
+        writer::Writer,
+    },
+    run::engine::Engine,
+    store::{Claim, Lease, Store, ThreadId},
+};
+
+#[derive(Clone)]
+pub(super) struct Handle<S: State> {
+    pub engine: Arc<dyn Engine<S>>,
+    pub store: Arc<dyn Store>,
+    pub id: ThreadId,
+    pub breakpoints: Breakpoints,
+    pub lease: Duration,
+    pub claim: Claim,
+    pub new_state: fn() -> S,
+}
+
+impl<S: State> Handle<S> {
+    pub fn history(&self) -> History<'_> {
+        History {
+            store: &*self.store,
+            thread: &self.id,
+        }
+    }
+
+    /// Runs `work` with the lease, and releases the lease however that ends.
+    pub async fn with_lease<T, Work: Future<Output = Result<T, RunError>>>(
+        &self,
+        work: impl FnOnce(Arc<Writer>) -> Work,
+    ) -> Result<T, RunError> {
+        let lease = Lease::new(self.id.clone(), self.lease);
+        let guard = LeaseGuard::acquire(self.store.clone(), lease, self.claim).await?;
+        let result = work(guard.writer.clone()).await;
+        guard.release().await;
+        result
+    }
+
+    pub fn refuse(&self, kind: ErrorKind, what: &str) -> RunError {
+        RunError::new(kind, format!("the thread `{}` {what}", self.id))
+    }
+
+    pub async fn newest(&self) -> Result<Loaded, RunError> {
+        let newest = self.history().newest().await?;
+        newest.ok_or_else(|| self.refuse(ErrorKind::NotFound, "does not exist"))
+    }
+
+    pub async fn newest_if_open(&self) -> Result<Loaded, RunError> {
+        let newest = self.newest().await?;
+        match newest.head.checkpoint.origin {
+            Origin::Close => Err(self.refuse(ErrorKind::Closed, "is closed")),
+            _ => Ok(newest),
+        }
+    }
+
+    pub async fn status(&self) -> Result<Status<S>, RunError> {
+        await_dropped_runs(&*self.store, &self.id, self.lease).await;
+        // The lease is checked on both sides of the read, so that a run that starts or ends meanwhile
+        // is not taken for a crash.
+        let was_leased = self.store.is_leased(&self.id).await?;
+        let newest = self.newest().await?;
+        let is_leased = was_leased || self.store.is_leased(&self.id).await?;
+        Status::new(&self.engine.translator()?, &newest, is_leased)
+    }
+}

@@ -1,0 +1,84 @@
+//! Pruning, closing and deleting a thread.
+
+use super::{handle::Handle, history::Loaded};
+use crate::{
+    Origin, RunError, State,
+    journal::{Journal, Tip},
+    record::{self, checkpoint::Checkpoint, replay::Replayed},
+    step::saved::Position,
+    store::Key,
+};
+
+impl<S: State> Handle<S> {
+    pub async fn prune(&self, keep: u64) -> Result<(), RunError> {
+        self.with_lease(|writer| async move {
+            let Some((newest, head)) = self.history().page(None, 1).await?.pop() else {
+                return Ok(());
+            };
+            // The turn that is under way may still ask for the effects that it abandoned.
+            let first = newest.saturating_sub(keep.saturating_sub(1));
+            let first = head.abandoned.into_iter().fold(first, u64::min);
+            if self.history().page(Some(first), 1).await?.is_empty() {
+                return Ok(());
+            }
+            let Loaded {
+                mut head,
+                mut state,
+                ..
+            } = self.history().at(first).await?;
+            self.drop_overwritten(&mut state);
+            head.base = first;
+            head.checkpoint.snapshot = Some(state.version);
+            head.checkpoint.effects = state.fields.into_effects();
+            let outdated = [Key::MIN..=Key::new(first, 0), record::part_keys(first)];
+            writer.change(outdated, head.encode(first)?);
+            writer.flush().await
+        })
+        .await
+    }
+
+    /// A state of another version, or one that this program cannot read, is kept as it is.
+    fn drop_overwritten(&self, stored: &mut Replayed) {
+        if let Ok(translator) = self.engine.translator()
+            && translator.state.version == stored.version
+            && let Ok(state) = translator.load_state(stored.version, &stored.fields)
+            && let Ok(typed) = translator.snapshot(&state)
+        {
+            stored.fields.drop_overwritten(&typed);
+        }
+    }
+
+    pub async fn close(&self) -> Result<(), RunError> {
+        self.with_lease(|writer| async move {
+            let Loaded {
+                id, head, pending, ..
+            } = self.newest().await?;
+            if head.checkpoint.origin == Origin::Close {
+                return Ok(());
+            }
+            let checkpoint = Checkpoint {
+                step: head.checkpoint.step,
+                origin: Origin::Close,
+                snapshot: None,
+                effects: Vec::new(),
+                position: Position::default(),
+            };
+            let mut journal = Journal {
+                writer: Some(writer.clone()),
+                tip: Tip::after(id, &head),
+                pending,
+            };
+            journal.append(checkpoint, None)?;
+            writer.flush().await
+        })
+        .await
+    }
+
+    pub async fn delete(&self) -> Result<(), RunError> {
+        self.with_lease(|writer| async move {
+            writer.change([Key::MIN..=Key::MAX], []);
+            writer.flush().await
+        })
+        .await
+    }
+}
