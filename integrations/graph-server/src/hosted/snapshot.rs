@@ -48,6 +48,8 @@ pub(crate) struct Snapshot {
     pub values: Fields,
     /// What the next step has still to do.
     pub tasks: Vec<Task>,
+    /// The questions that were open until an edit. They can be answered, but are not shown.
+    outdated: Vec<Question>,
     pub phase: Phase,
     pub error: Option<String>,
 }
@@ -70,6 +72,21 @@ pub(crate) struct Question {
     node: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_schema: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replaces: Option<String>,
+}
+
+impl Question {
+    fn new(question: &graph_runtime::Question) -> Self {
+        Self {
+            id: question.id.clone(),
+            key: question.key.clone(),
+            value: to_json(question.value.clone()),
+            node: question.node.clone(),
+            response_schema: question.answer_schema.clone().map(to_json),
+            replaces: question.replaces.clone(),
+        }
+    }
 }
 
 fn fields(state: graph_runtime::Value) -> Fields {
@@ -88,6 +105,7 @@ impl Snapshot {
         Ok(Self {
             values: fields(status.state.to_value().map_err(Problem::internal)?),
             tasks: open.tasks(status, &status.next, 0),
+            outdated: status.outdated.iter().map(Question::new).collect(),
             phase: status.phase.into(),
             error: status.error.clone(),
             ..Self::outline(&status.checkpoint)
@@ -117,6 +135,7 @@ impl Snapshot {
             nodes: checkpoint.last.clone(),
             values: Fields::new(),
             tasks: checkpoint.next.iter().map(task).collect(),
+            outdated: Vec::new(),
             phase: if checkpoint.next.is_empty() {
                 Phase::Done
             } else {
@@ -128,6 +147,11 @@ impl Snapshot {
 
     pub fn questions(&self) -> impl Iterator<Item = &Question> {
         self.tasks.iter().flat_map(|task| &task.questions)
+    }
+
+    /// The questions that a run may answer.
+    pub fn answerable(&self) -> impl Iterator<Item = &Question> {
+        self.questions().chain(&self.outdated)
     }
 }
 
@@ -196,13 +220,7 @@ impl<'a> OpenWork<'a> {
         depth: usize,
     ) -> Task {
         let questions: Vec<_> = (self.questions.iter())
-            .map(|question| Question {
-                id: question.id.clone(),
-                key: question.key.clone(),
-                value: to_json(question.value.clone()),
-                node: question.node.clone(),
-                response_schema: question.answer_schema.clone().map(to_json),
-            })
+            .map(|question| Question::new(question))
             .collect();
         // A task may call several graphs, and LangGraph has room for one.
         let child = self.subgraphs.first().copied().map(|child| {

@@ -19,7 +19,7 @@ pub(super) fn add_to_plan(
     head: &Snapshot,
     graph: Topology,
 ) -> Result<()> {
-    let questions = Vec::from_iter(head.questions());
+    let questions = Vec::from_iter(head.answerable());
     let open = Vec::from_iter(questions.iter().map(|question| question.id.as_str()));
     let is_open = |key: &String| open.contains(&key.as_str());
     let is_id = |key: &String| is_open(key) || looks_like_id(key, graph);

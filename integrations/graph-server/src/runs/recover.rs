@@ -104,7 +104,7 @@ async fn remaining_work(app: &App, lock: &ThreadLock, thread: &ThreadName) -> Re
     let Some(head) = head else {
         return Ok(Some(job));
     };
-    let is_open = |id: &String| head.questions().any(|question| question.id == *id);
+    let is_open = |id: &String| head.answerable().any(|question| question.id == *id);
     let has_begun = Some(head.id) != job.base
         || matches!(&job.plan.start, Start::Resume(answers) if !answers.keys().all(is_open));
     if !has_begun {

@@ -141,3 +141,25 @@ async fn a_bare_answer_goes_to_what_the_edited_state_asks() {
     let (_, output) = command(&client, json!({ "resume": true })).await;
     assert_eq!(output["sent"], json!([["edited", true]]), "{output}");
 }
+
+#[tokio::test]
+async fn an_answer_by_id_holds_only_for_the_text_that_came_with_it() {
+    let client = paused(true).await;
+    let old = open_id(&client).await;
+    let edit = json!({ "values": { "letters": ["edited"] } });
+    client.post("/threads/t/state", &edit).await;
+    assert_eq!(
+        client.get("/threads/t/state").await["interrupts"],
+        json!([])
+    );
+
+    let (_, output) = command(&client, json!({ "resume": { &old: true } })).await;
+    let new = &output["__interrupt__"][0];
+    assert_eq!(output["sent"], json!([]));
+    assert_eq!(
+        (&new["value"], &new["replaces"]),
+        (&json!("edited"), &json!(old))
+    );
+    let (status, body) = command(&client, json!({ "resume": { &old: true } })).await;
+    assert_eq!(status, 422, "{body}");
+}
