@@ -79,7 +79,7 @@
 ///
 /// | On a node | Meaning |
 /// | --- | --- |
-/// | `#[retry(3)]` | up to 3 attempts; options are `backoff`, `max_backoff`, `factor`, `jitter` and `when` |
+/// | `#[retry(3)]` | up to 3 attempts; options are `backoff`, `max_backoff`, `factor`, `jitter`, `when` and `resume` |
 /// | `#[timeout(30s)]` | a limit on each attempt |
 /// | `#[on_error(fallback)]` | a function that stands in once the node has failed for good |
 /// | `#[concurrency(8)]` | the most of its tasks that run at once |

@@ -29,3 +29,7 @@ struct StoresPage;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/threads.md")]
 struct ThreadsPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/upgrading.md")]
+struct UpgradingPage;
