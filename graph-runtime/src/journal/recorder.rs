@@ -11,7 +11,7 @@ use super::{
     writer::Writer,
 };
 use crate::{
-    ErrorKind, RunError, async_trait, lock,
+    ErrorKind, RunError, Value, async_trait, lock,
     record::pending::{PendingWrite, Standing, Work},
     step::saved::{Fit, SavedOutput},
     task::recorder::{
@@ -26,6 +26,7 @@ pub(crate) struct JournalRecorder {
     questions: Mutex<Questions>,
     breakpoints: Arc<Breakpoints>,
     writer: Option<Arc<Writer>>,
+    pub abandoned_effects: Vec<(String, Value)>,
 }
 
 impl JournalRecorder {
@@ -35,6 +36,7 @@ impl JournalRecorder {
             journal: Arc::new(Mutex::new(journal)),
             questions: Mutex::new(questions),
             breakpoints: Arc::new(breakpoints),
+            abandoned_effects: Vec::new(),
         }
     }
 
@@ -145,6 +147,10 @@ impl Recorder for JournalRecorder {
 
     fn record_effect(&self, address: Address, effect: SavedEffect) -> Result<(), RunError> {
         self.journal().put(address, Work::Effect(effect))
+    }
+
+    fn abandoned_effects(&self) -> &[(String, Value)] {
+        &self.abandoned_effects
     }
 
     fn ask(&self, ask: Ask<'_>) -> Result<Reply, RunError> {

@@ -50,7 +50,7 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
 
     const WRITES: WriteSet = N::WRITES;
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(debug_assertions), inline)]
     fn call<'c>(
         self,
         state: &'c S,
@@ -62,7 +62,7 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
 }
 
 /// `argument` is [`passed`], [`nothing`] or [`failure`].
-#[cfg_attr(not(debug_assertions), inline(always))]
+#[cfg_attr(not(debug_assertions), inline)]
 pub fn callee<S: State, D, N: Bound<S, D>>(
     node: N,
     argument: fn(Option<Erased>) -> Option<N::Argument>,
@@ -76,7 +76,7 @@ pub const fn writes<S: State, D: 'static, N: Callee<S, D>>(
     N::WRITES
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
+#[cfg_attr(not(debug_assertions), inline)]
 pub fn run<'a, S: State, D, N: Callee<S, D>>(
     make: impl FnOnce(&'a D) -> N,
     keep_returned: bool,
@@ -85,7 +85,6 @@ pub fn run<'a, S: State, D, N: Callee<S, D>>(
     let (state, ctx, argument) = (call.state, call.ctx, call.input.take());
     // Making the node, and whatever it does before it gives its future, is part of the task.
     let start = AssertUnwindSafe(
-        #[cfg_attr(not(debug_assertions), inline(always))]
         move || make(ctx.deps()).call(state, ctx, argument),
     );
     match catch_unwind(start) {
@@ -115,7 +114,7 @@ where
 {
     type Output = Result<(), BoxError>;
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[cfg_attr(not(debug_assertions), inline)]
     fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Self::Output> {
         match self.project() {
             Stage::Work {

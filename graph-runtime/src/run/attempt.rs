@@ -17,7 +17,7 @@ use crate::{
 
 /// Calls a node or a fallback once, and puts its result in `output`. The call is dropped as soon as it
 /// has paused, so that no error handling in it can see the pause.
-#[inline(always)]
+#[inline]
 pub(crate) fn attempt<'a, M: Machine>(
     callee: usize,
     input: &'a mut Input,
@@ -50,12 +50,11 @@ pin_project! {
 impl<F: Future<Output = Result<(), BoxError>>> Future for Attempt<'_, F> {
     type Output = Result<(), Halt>;
 
-    #[inline(always)]
+    #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let attempt = self.project();
         let (work, ctx) = (attempt.work, *attempt.ctx);
         let poll = AssertUnwindSafe(
-            #[inline(always)]
             || work.poll(cx),
         );
         let error = match catch_unwind(poll) {

@@ -1,8 +1,8 @@
 //! Futures that melt into the one that awaits them.
 //!
 //! Several futures stand between the step loop and a node. Left apart, they cost more than all the
-//! rest of a step, in calls and in copies of the result. `#[inline]` on an `async fn` does not reach
-//! its body, and the standard `poll_fn` has none.
+//! rest of a step, in calls and in copies of the result. They are written out, since
+//! `#[inline]` on an `async fn` does not reach its body.
 
 use std::{
     pin::Pin,
@@ -11,27 +11,8 @@ use std::{
 
 use pin_project_lite::pin_project;
 
-/// Like [`std::future::poll_fn`].
-#[inline(always)]
-pub(crate) fn poll_inline<T>(
-    poll: impl FnMut(&mut Context<'_>) -> Poll<T> + Unpin,
-) -> impl Future<Output = T> {
-    PollInline(poll)
-}
-
-struct PollInline<F>(F);
-
-impl<T, F: FnMut(&mut Context<'_>) -> Poll<T> + Unpin> Future for PollInline<F> {
-    type Output = T;
-
-    #[inline(always)]
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        (self.0)(cx)
-    }
-}
-
 /// `async { convert(work.await) }`, without a state machine of its own.
-#[inline(always)]
+#[inline]
 pub(crate) fn map<F: Future, T, Convert: Fn(F::Output) -> T>(
     work: F,
     convert: Convert,
@@ -50,7 +31,7 @@ pin_project! {
 impl<F: Future, T, Convert: Fn(F::Output) -> T> Future for Map<F, Convert> {
     type Output = T;
 
-    #[inline(always)]
+    #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
         let map = self.project();
         map.work.poll(cx).map(map.convert)
@@ -70,7 +51,7 @@ pin_project! {
 impl<L: Future, R: Future<Output = L::Output>> Future for Either<L, R> {
     type Output = L::Output;
 
-    #[inline(always)]
+    #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<L::Output> {
         match self.project() {
             Side::Left { work } => work.poll(cx),

@@ -5,6 +5,7 @@ pub mod engine;
 mod guard;
 pub mod inline;
 pub mod launch;
+mod lazy_arc;
 pub mod machine;
 mod observers;
 mod parallel;

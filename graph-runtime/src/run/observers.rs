@@ -2,7 +2,7 @@
 
 use std::{any::Any, mem, sync::Arc};
 
-use super::machine::Machine;
+use super::{lazy_arc::LazyArc, machine::Machine};
 use crate::{
     Edge, Event, EventKind, Payload, RunError, State, TaskId, Topics, Topology, Update, ValueError,
     Written,
@@ -92,7 +92,7 @@ impl<S: State> Observers<S> {
         &mut self,
         scope: &Scope,
         step: u64,
-        state: &Arc<S>,
+        state: &mut LazyArc<S>,
         ends_step: bool,
     ) -> Option<Overflow> {
         let Some(sink) = &scope.run.sink else {
@@ -122,7 +122,7 @@ impl<S: State> Observers<S> {
             }
         }
         if sink.wants(Topics::STATE) {
-            let state = Payload::shared(state.clone(), |state| {
+            let state = Payload::shared(state.share(), |state| {
                 let (codec, state) = with_codec::<M, _>(state)?;
                 codec.to_value(state)
             });

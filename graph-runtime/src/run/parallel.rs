@@ -20,7 +20,6 @@ use tracing::{Instrument, Span};
 
 use super::{
     attempt::attempt,
-    inline::poll_inline,
     machine::Machine,
     supervise::{TaskResult, begin, save, supervise},
     workers::{AbortOnDrop, Workers},
@@ -233,21 +232,18 @@ impl<M: Machine> Step<M> {
 }
 
 /// Awaits `work`, and calls `notice` whenever it has to wait.
-#[inline(always)]
+#[inline]
 fn on_wait<F: Future>(
     mut work: Pin<&mut F>,
     notice: &mut impl FnMut(),
 ) -> impl Future<Output = F::Output> {
-    poll_inline(
-        #[inline(always)]
-        move |cx| {
-            let poll = work.as_mut().poll(cx);
-            if poll.is_pending() {
-                notice();
-            }
-            poll
-        },
-    )
+    poll_fn(move |cx| {
+        let poll = work.as_mut().poll(cx);
+        if poll.is_pending() {
+            notice();
+        }
+        poll
+    })
 }
 
 impl<Left: ExactSizeIterator<Item = Task>> Tasks<Left> {

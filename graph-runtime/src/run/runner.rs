@@ -6,6 +6,7 @@ use super::{
     attempt::attempt,
     guard::{Guard, guarded},
     launch::{Begin, Finished, Launch, RunResult},
+    lazy_arc::LazyArc,
     machine::Machine,
     observers::Observers,
     parallel,
@@ -28,7 +29,7 @@ use crate::{
 /// Many thousands of runs may be waiting at once, so whatever most of them do not need is boxed,
 /// both here and in the futures below.
 struct Runner<M: Machine> {
-    state: Arc<M::State>,
+    state: LazyArc<M::State>,
     frontier: Frontier,
     /// The context's step is the one under way, or else the last one that was committed.
     ctx: Context<M::Deps>,
@@ -46,7 +47,7 @@ pub(super) fn start<M: Machine>(
         Begin::Resume(frontier) => (frontier, None),
     };
     let mut runner = Runner::<M> {
-        state: Arc::new(launch.state),
+        state: LazyArc::Own(launch.state),
         frontier,
         observers: Observers::new(&launch.scope, launch.for_parent, launch.recorder),
         ctx: Context::within(M::LAYOUT, deps, Arc::new(launch.scope), launch.step),
@@ -139,7 +140,7 @@ impl<M: Machine> Runner<M> {
 
     async fn run_together(&mut self) -> Result<(), Halt> {
         let tasks = mem::take(&mut self.frontier.next);
-        let (state, folds) = (self.state.clone(), self.observers.is_none());
+        let (state, folds) = (self.state.share(), self.observers.is_none());
         let outputs = parallel::run_all::<M>(tasks, state, &self.ctx, folds).await?;
         let mut gather = Gather::default();
         for (_, outputs) in outputs {
@@ -167,7 +168,7 @@ impl<M: Machine> Runner<M> {
         ran: impl AsRef<[Ran]> + IntoIterator<Item = Ran>,
     ) -> Result<(), RunError> {
         self.is_torn = true;
-        let state = Arc::make_mut(&mut self.state);
+        let state = self.state.make_mut();
         if let Some(observers) = &mut self.observers
             && let Some((translator, _)) = &observers.recorder
         {
@@ -202,7 +203,7 @@ impl<M: Machine> Runner<M> {
             recorder.flush().await?;
             self.is_torn = false;
         }
-        let overflow = observers.announce::<M>(scope, self.ctx.step, &self.state, ends_step);
+        let overflow = observers.announce::<M>(scope, self.ctx.step, &mut self.state, ends_step);
         if let Some((sink, overflow)) = scope.run.sink.as_ref().zip(overflow) {
             sink.room(overflow).await;
         }
@@ -240,7 +241,7 @@ impl<M: Machine> Runner<M> {
     fn finish(self, result: Result<Option<Erased>, Halt>) -> RunResult<M::State> {
         RunResult(match result {
             Ok(exit) => Ok(Finished {
-                state: Arc::unwrap_or_clone(self.state),
+                state: self.state.into_inner(),
                 exit,
                 for_parent: (self.observers)
                     .and_then(|observers| observers.for_parent)
@@ -249,7 +250,7 @@ impl<M: Machine> Runner<M> {
             Err(Halt::Paused) => Err(Halt::Paused),
             Err(Halt::Failed(error)) => {
                 let path = self.ctx.scope.path();
-                let state = (!self.is_torn).then(|| Arc::unwrap_or_clone(self.state));
+                let state = (!self.is_torn).then(|| self.state.into_inner());
                 let error = error.at(path, self.ctx.step, None).with_state(state);
                 Err(error.of_context(!path.is_empty()).into())
             }

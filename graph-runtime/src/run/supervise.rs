@@ -22,7 +22,7 @@ pub(crate) type TaskResult<M> = Result<TaskOutput<<M as Workflow>::State>, Halt>
 
 /// Readies `ctx` for `task`, and says whether the task itself needs no more than one bare
 /// [`attempt`]. Any other task is for [`supervise`], as is every task of a recorded run.
-#[inline(always)]
+#[inline]
 pub(crate) fn begin<M: Machine>(task: &Task, ctx: &mut Context<M::Deps>) -> bool {
     ctx.task.begin(task.id(M::LAYOUT));
     task.is_call() && !M::LAYOUT.nodes[task.node].has_policy && LevelFilter::current() < Level::INFO

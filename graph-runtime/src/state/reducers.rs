@@ -51,7 +51,7 @@ impl<T: Clone, I, R> Reducer<T, I> for Fold<T, I, R> {
         self.can_fail
     }
 
-    #[inline(always)]
+    #[inline]
     fn reduce(&self, field: &mut T, input: I) -> Result<(), BoxError> {
         (self.verdict)((self.fold)(field, input))
     }

@@ -40,7 +40,7 @@ pub trait Reducer<T: Clone, I> {
     }
 
     /// Adds `input` to `staged`. Whatever can fail happens here, on a copy of the field.
-    #[inline(always)]
+    #[inline]
     fn stage(&self, field: &T, staged: &mut Write<T, I>, input: I) -> Result<(), Refusal> {
         match staged {
             Write::None if self.can_fail() => {
@@ -141,7 +141,7 @@ impl<T: Clone, I> Write<T, I> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn stage(
         &mut self,
         later: Self,

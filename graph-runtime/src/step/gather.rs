@@ -37,7 +37,7 @@ impl<S: State> Gather<S> {
     }
 
     /// Fails if a reducer refuses the task's update, or if that clashes with an earlier one.
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, state: &S, task: TaskId, output: TaskOutput<S>) -> Result<(), RunError> {
         let writes = S::__touched(&output.update);
         if let Some(field) = self.written.clash(writes) {
@@ -87,7 +87,7 @@ impl<S: State> Outputs<S> {
 
     /// Like `push`, but where a task of a `for` only adds to the same lists and maps as the last one,
     /// its update goes into that one's. A wide step then keeps little, and folds on every core.
-    #[inline(always)]
+    #[inline]
     pub fn fold(&mut self, state: &S, task: TaskId, output: TaskOutput<S>) {
         let writes = S::__touched(&output.update);
         if let Some((_, last)) = self.0.last_mut()

@@ -53,7 +53,8 @@ impl TaskContext {
     /// Those effects did happen, although the state knows nothing of them. Every task sees them until
     /// a turn of the thread reaches its end. In any other run there are none.
     pub fn abandoned_effects(&self) -> &[(String, Value)] {
-        &self.scope.run.abandoned_effects
+        self.recorder()
+            .map_or(&[], |recorder| recorder.abandoned_effects())
     }
 
     pub(crate) fn claim(&self, key: UniqueKey) -> Result<(), RunError> {

@@ -43,6 +43,8 @@ pub(crate) trait Recorder: Send + Sync {
 
     fn record_effect(&self, address: Address, effect: SavedEffect) -> Result<(), RunError>;
 
+    fn abandoned_effects(&self) -> &[(String, Value)];
+
     /// Gives the question's answer, or else opens the question.
     fn ask(&self, ask: Ask<'_>) -> Result<Reply, RunError>;
 

@@ -6,7 +6,7 @@ use tokio_util::task::TaskTracker;
 
 use super::recorder::Recorder;
 use crate::{
-    Event, EventKind, Path, TaskId, Topics, Value, event::queue::Sink, topology::address::Address,
+    Event, EventKind, Path, TaskId, Topics, event::queue::Sink, topology::address::Address,
 };
 
 /// What a run hands down to its subgraphs.
@@ -17,7 +17,6 @@ pub(crate) struct RunScope {
     pub stoppable: bool,
     pub sink: Option<Sink>,
     pub recorder: Option<Arc<dyn Recorder>>,
-    pub abandoned_effects: Arc<[(String, Value)]>,
     /// This sets the run's idempotency keys apart, when it has no recorder to do so.
     nonce: u64,
     /// The tokio tasks that the run has spawned. Most runs spawn none, and so never make it.
@@ -32,7 +31,6 @@ impl Default for RunScope {
             stoppable: false,
             sink: None,
             recorder: None,
-            abandoned_effects: Arc::default(),
             nonce: crate::random(),
             spawned: OnceLock::new(),
         }
@@ -114,7 +112,6 @@ impl Scope {
         let run = RunScope {
             sink: self.run.sink.clone(),
             recorder,
-            abandoned_effects: self.run.abandoned_effects.clone(),
             spawned: self.run.spawned().clone().into(),
             ..self.run
         };

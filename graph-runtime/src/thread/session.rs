@@ -136,15 +136,12 @@ impl<S: State> Handle<S> {
         let abandoned = self.history().effects(&journal.tip.abandoned).await?;
         journal.writer = Some(writer);
 
-        let recorder = Arc::new(JournalRecorder::new(
-            journal,
-            questions,
-            self.breakpoints.clone(),
-        ));
+        let mut recorder = JournalRecorder::new(journal, questions, self.breakpoints.clone());
+        recorder.abandoned_effects = abandoned;
+        let recorder = Arc::new(recorder);
         let mut checkpointer = recorder.checkpointer(translator.layout, None);
         checkpointer.snapshots = snapshots;
         options.scope.recorder = Some(recorder.clone());
-        options.scope.abandoned_effects = abandoned.into();
         let mut launch = options.launch(state);
         launch.step = checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.step);
         if let Request::Invoke(input) | Request::Restart(input) = request {

@@ -107,7 +107,7 @@ pub fn state(state: &State) -> TokenStream {
                 #(__update.#idents.chain(__later.#idents);)*
             }
 
-            #[inline(always)]
+            #[inline]
             fn __stage(
                 __state: &Self,
                 __staged: &mut #wide,

@@ -59,7 +59,7 @@ impl Expansion<'_> {
             let groups = calls.chunks(CALLS_PER_FUNCTION).map(|group| {
                 let body = choose(&callee, group);
                 let call = quote!({
-                    #[cfg_attr(not(debug_assertions), inline(always))]
+                    #[cfg_attr(not(debug_assertions), inline)]
                     fn __group #signature { #body }
                     __group(#callee, #call)
                 });
@@ -69,7 +69,7 @@ impl Expansion<'_> {
         }
         let body = choose(&callee, &calls);
         let call = quote! {
-            #[cfg_attr(not(debug_assertions), inline(always))]
+            #[cfg_attr(not(debug_assertions), inline)]
             #[allow(unused_variables)]
             fn call #signature { #body }
         };
@@ -91,7 +91,7 @@ impl Expansion<'_> {
             |bound| quote_spanned!(span=> __rt::callee(#bound, #argument)),
         );
         quote_spanned! {span=>
-            #[cfg_attr(not(debug_assertions), inline(always))]
+            #[cfg_attr(not(debug_assertions), inline)]
             fn #name<'__deps>(#given: &'__deps #deps) -> impl __rt::Callee<#state, #deps> + use<'__deps> {
                 #body
             }

@@ -25,7 +25,7 @@ impl Expansion<'_> {
         };
         // Inlined into the step loop, a route's edges become constants. That is a sixth of a step.
         let inline = (self.model.edges.len() <= MAX_INLINED_EDGES)
-            .then(|| quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
+            .then(|| quote!(#[cfg_attr(not(debug_assertions), inline)]));
         let arms = rules.chunk_by(|a, b| a.from == b.from).map(|rules| {
             let from = source(rules[0].from);
             let body: TokenStream = rules.iter().map(|rule| self.rule(rule)).collect();
