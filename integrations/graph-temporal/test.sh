@@ -7,5 +7,7 @@ source integrations/graph-temporal/servers.sh
 cargo test -p graph-temporal
 
 # The server suggests continuing as new at 4,096 events; sooner keeps the loop's test short.
-servers_start --dynamic-config-value limit.historyCount.suggestContinueAsNew=600
+servers_start --dynamic-config-value limit.historyCount.suggestContinueAsNew=600 \
+    --dynamic-config-value frontend.WorkflowPauseEnabled=true --namespace second
+gateway_start
 cargo test -p graph-temporal --test temporal -- --ignored --skip worker_process --test-threads 4 "$@"

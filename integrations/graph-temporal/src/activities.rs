@@ -1,6 +1,6 @@
 //! The activities, which run all of a graph's own code.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use graph_runtime::{ErrorKind, store::Store};
 use temporalio_macros::activities;
@@ -8,21 +8,19 @@ use temporalio_sdk::{
     ApplicationFailure,
     activities::{ActivityContext, ActivityError},
 };
-use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Error,
+    blobs::{Blob, BlobStore},
+    limits::HEARTBEAT,
     messages::{Advance, Bundle, Commit, Header, Request, Task, TaskReply, VERSION},
-    shelf::{Blob, Shelf},
-    work::{Host, Work},
+    work::{HostedGraph, Work},
 };
-
-/// A cancellation reaches an activity in the reply to a heartbeat.
-pub(crate) const HEARTBEAT: Duration = Duration::from_secs(1);
 
 pub(crate) struct Activities {
     pub store: Arc<dyn Store>,
-    pub graphs: HashMap<&'static str, Host>,
+    pub graphs: HashMap<&'static str, HostedGraph>,
 }
 
 #[activities]
@@ -34,7 +32,7 @@ impl Activities {
         request: Request<Blob>,
     ) -> Result<Advance, ActivityError> {
         let work = self.work(&ctx, request.header)?;
-        attend(&ctx, work.begin(&request.body)).await
+        with_heartbeats(&ctx, work.begin(&request.body)).await
     }
 
     #[activity(name = "graph.task")]
@@ -48,7 +46,7 @@ impl Activities {
             body: mut task,
         } = request;
         task.ran_before |= ctx.info().attempt > 1;
-        attend(&ctx, self.work(&ctx, header)?.task(task)).await
+        with_heartbeats(&ctx, self.work(&ctx, header)?.task(task)).await
     }
 
     #[activity(name = "graph.bundle")]
@@ -58,7 +56,7 @@ impl Activities {
         request: Request<Bundle>,
     ) -> Result<Blob, ActivityError> {
         let work = self.work(&ctx, request.header)?;
-        attend(&ctx, work.bundle(request.body)).await
+        with_heartbeats(&ctx, work.bundle(request.body)).await
     }
 
     #[activity(name = "graph.commit")]
@@ -68,7 +66,7 @@ impl Activities {
         request: Request<Commit>,
     ) -> Result<Advance, ActivityError> {
         let work = self.work(&ctx, request.header)?;
-        attend(&ctx, work.commit(request.body)).await
+        with_heartbeats(&ctx, work.commit(request.body)).await
     }
 
     #[activity(name = "graph.sweep")]
@@ -77,8 +75,8 @@ impl Activities {
         ctx: ActivityContext,
         request: Request<u64>,
     ) -> Result<bool, ActivityError> {
-        let shelf = self.work(&ctx, request.header)?.shelf;
-        attend(&ctx, async { Ok(shelf.sweep(request.body).await?) }).await
+        let blobs = self.work(&ctx, request.header)?.blobs;
+        with_heartbeats(&ctx, async { Ok(blobs.sweep(request.body).await?) }).await
     }
 }
 
@@ -87,7 +85,7 @@ impl Activities {
         let info = ctx.info();
         let lacking = |what: String| {
             let message = format!("a worker on the task queue `{}` {what}", info.task_queue);
-            report(Error::new(ErrorKind::Incompatible, message))
+            to_activity_error(Error::new(ErrorKind::Incompatible, message))
         };
         if header.version != VERSION {
             return Err(lacking(format!(
@@ -99,25 +97,25 @@ impl Activities {
         let host =
             host.ok_or_else(|| lacking(format!("does not have the graph `{}`", header.graph)))?;
         let id = info.workflow_id.as_deref().unwrap_or_default();
-        let shelf = Shelf::of_id(self.store.clone(), &info.namespace, id).of_run(header.nonce);
+        let blobs = BlobStore::of_id(self.store.clone(), &info.namespace, id).of_run(header.nonce);
         Ok(Work {
             host,
-            shelf,
+            blobs,
             header,
         })
     }
 }
 
 /// Heartbeats while `work` runs, and drops it if the activity is cancelled.
-async fn attend<T>(
+async fn with_heartbeats<T>(
     ctx: &ActivityContext,
     work: impl Future<Output = Result<T, Error>>,
 ) -> Result<T, ActivityError> {
-    // A task of its own, so that a node which computes for long is not taken for a lost worker.
-    let mut aborted_on_drop = JoinSet::new();
-    aborted_on_drop.spawn(heartbeat(ctx.clone()));
+    // The heartbeats have a task of their own, so that a node which computes for a long time is not
+    // taken for a lost worker.
+    let _heartbeats = AbortOnDropHandle::new(tokio::spawn(heartbeat(ctx.clone())));
     tokio::select! {
-        result = work => result.map_err(report),
+        result = work => result.map_err(to_activity_error),
         () = ctx.cancelled() => Err(ActivityError::cancelled()),
     }
 }
@@ -130,8 +128,9 @@ async fn heartbeat(ctx: ActivityContext) {
     }
 }
 
-fn report(error: Error) -> ActivityError {
-    ActivityError::application(if error.is_passing() {
+/// Temporal retries an activity whose failure is transient, and no other.
+fn to_activity_error(error: Error) -> ActivityError {
+    ActivityError::application(if error.is_transient() {
         ApplicationFailure::new(error.into_failure().message)
     } else {
         error.into_failure().into()

@@ -6,7 +6,7 @@ use graph_runtime::{BoxError, ErrorKind, Path, RunError, store::StoreError};
 use serde::{Deserialize, Serialize};
 use temporalio_sdk::ApplicationFailure;
 
-/// The most bytes of a message that travel. Temporal cuts off a failure that is too large.
+/// The most bytes of a message that are sent through Temporal. It cuts off a larger failure.
 const MAX_MESSAGE: usize = 2048;
 
 /// A failure, with where it happened and why.
@@ -18,7 +18,7 @@ pub struct Error {
     cause: Option<BoxError>,
 }
 
-/// The part of an [`Error`] that travels.
+/// The part of an [`Error`] that can be sent through Temporal.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Failure {
     pub kind: ErrorKind,
@@ -42,7 +42,7 @@ impl Failure {
     }
 
     /// The failure that an activity or the workflow ended with.
-    pub fn within(error: &temporalio_common::error::IncomingError) -> Self {
+    pub fn from_temporal(error: &temporalio_common::error::IncomingError) -> Self {
         use temporalio_common::error::IncomingError::Application;
         let ours = match error {
             Application(failure) => failure.details().ok().flatten(),
@@ -69,9 +69,18 @@ impl Error {
 
     pub(crate) fn temporal(cause: impl Into<BoxError>) -> Self {
         let cause = cause.into();
-        let mut error = Self::new(ErrorKind::Store, format!("Temporal failed: {cause}"));
-        error.cause = Some(cause);
-        error
+        // The client's own message, such as "transport error", often says little without its root.
+        let chain = iter::successors(cause.source(), |&cause| cause.source());
+        let message = match chain.last().map(ToString::to_string) {
+            Some(root) if !cause.to_string().contains(&root) => format!("{cause}: {root}"),
+            _ => cause.to_string(),
+        };
+        Self::new(ErrorKind::Store, format!("Temporal failed: {message}")).caused_by(cause)
+    }
+
+    pub(crate) fn caused_by(mut self, cause: impl Into<BoxError>) -> Self {
+        self.cause = Some(cause.into());
+        self
     }
 
     fn causes(&self) -> impl Iterator<Item = &(dyn StdError + 'static)> {
@@ -79,7 +88,7 @@ impl Error {
     }
 
     /// Whether the same work may succeed later or on another worker.
-    pub(crate) fn is_passing(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         matches!(
             self.kind(),
             ErrorKind::Store | ErrorKind::Busy | ErrorKind::LeaseLost
@@ -89,7 +98,7 @@ impl Error {
         )
     }
 
-    /// What can travel of it, with its causes as text.
+    /// The part that can be sent through Temporal, with the causes added to the message.
     pub(crate) fn into_failure(self) -> Failure {
         let mut message = self.failure.message.clone();
         for cause in self.causes().map(ToString::to_string) {
@@ -144,7 +153,7 @@ impl fmt::Display for Error {
     }
 }
 
-/// Readable, since it is what `main` and `unwrap` print.
+/// Written for people to read, since this is what `main` and `unwrap` print.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())?;

@@ -30,22 +30,27 @@
 //! ```
 
 mod activities;
+mod blobs;
 mod client;
+mod connect;
 mod error;
 mod fleet;
+mod lazy_store;
+mod limits;
 mod messages;
-mod shelf;
-mod unopened;
+mod replay;
 mod work;
 mod worker;
 mod workflow;
 
-/// The version of Temporal's client that [`Fleet::new`] and [`replay`] are made for.
+/// The version of Temporal's client that [`Fleet::new`] and [`replay()`] are made for.
 pub use temporalio_client;
 
 pub use client::{Outcome, RemoteRun, Status, Turn};
+pub use connect::FleetBuilder;
 pub use error::Error;
-pub use fleet::{Fleet, replay};
+pub use fleet::Fleet;
+pub use replay::replay;
 pub use worker::Worker;
 
 #[cfg(doctest)]

@@ -9,16 +9,16 @@ use graph_runtime::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{error::Failure, shelf::Blob};
+use crate::{blobs::Blob, error::Failure};
 
 pub(crate) const VERSION: u32 = 1;
 
-/// What every activity of a run is told.
+/// The settings that every activity of a run gets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Header {
     pub version: u32,
     pub graph: String,
-    /// Tells the run from others that had the same id.
+    /// Distinguishes the run from others that had the same id.
     pub nonce: u64,
     pub step_limit: u64,
     pub breakpoints: Breakpoints,
@@ -54,22 +54,24 @@ pub(crate) enum Advance {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct End {
     pub position: Position,
-    /// Why this is no proper end, as at a stalled join.
+    /// The failure, if the run did not end properly, as when a join has stalled.
     pub failure: Option<Failure>,
-    /// Whether the last step left something in the store.
-    pub litter: bool,
+    /// Whether the last step left something in the store, which must be removed.
+    #[serde(rename = "litter")]
+    pub needs_sweep: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Task {
     pub position: Position,
-    /// Its place in the step.
+    /// The task's position in the step.
     pub index: usize,
     /// How many tasks the step has. The only task of a step also commits it.
-    pub among: usize,
+    #[serde(rename = "among")]
+    pub step_width: usize,
     pub turn: u64,
     pub answers: Vec<Answer>,
-    /// False if nothing can be in its journal yet.
+    /// False if this is the task's first attempt, so that its journal must be empty.
     pub ran_before: bool,
 }
 
@@ -86,7 +88,7 @@ pub(crate) enum TaskReply {
 pub(crate) struct Pause {
     pub ids: Vec<String>,
     pub questions: Blob,
-    /// Why it did not take an answer.
+    /// Why the task did not accept an answer, if it did not.
     pub refusal: Option<Failure>,
 }
 
@@ -94,12 +96,12 @@ pub(crate) struct Pause {
 pub(crate) struct Answer {
     pub id: String,
     #[serde(flatten)]
-    pub given: Given,
+    pub given: AnswerValue,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Given {
+pub(crate) enum AnswerValue {
     /// Plain JSON, from a client in another language.
     Value(Value),
     Encoded(Blob),
@@ -118,6 +120,6 @@ pub(crate) struct Bundle {
 pub(crate) struct Commit {
     pub position: Position,
     pub results: Results,
-    /// More [`Results`], each list put away as one blob.
+    /// More [`Results`], with each list stored as one blob.
     pub bundles: Vec<Blob>,
 }

@@ -1,4 +1,4 @@
-//! What each activity does: it fetches blobs, calls the runtime's driver, and shelves the results.
+//! What each activity does: it fetches blobs, calls the runtime's driver, and stores the results.
 
 use std::{
     num::NonZeroUsize,
@@ -16,29 +16,29 @@ use tokio::sync::OnceCell;
 
 use crate::{
     Error,
+    blobs::{Blob, BlobStore, STORE_CALLS},
+    lazy_store::LazyStore,
+    limits::{MAX_OPEN_QUESTIONS, MAX_SCHEDULED_TASKS},
     messages::{
-        Advance, Answer, Bundle, Commit, End, Given, Header, Pause, Position, Results, Task,
+        Advance, Answer, AnswerValue, Bundle, Commit, End, Header, Pause, Position, Results, Task,
         TaskReply,
     },
-    shelf::{Blob, STORE_CALLS, Shelf},
-    unopened::Unopened,
-    workflow::{MAX_OPEN_QUESTIONS, WINDOW},
 };
 
 /// How many wide steps of one graph a worker keeps decoded.
 const CACHED_STEPS: NonZeroUsize = NonZeroUsize::new(16).unwrap();
 
-/// Loaded by the first task that needs it, while the others wait.
+/// A decoded step. The first task that needs it loads it, while the others wait.
 type SharedStep = Arc<OnceCell<Step>>;
 
 /// One graph on one worker.
-pub(crate) struct Host {
+pub(crate) struct HostedGraph {
     driver: Driver,
-    /// By run and checkpoint, so that the tasks of a fan-out share one copy of the state.
+    /// Decoded steps by run and checkpoint, so that the tasks of a fan-out share one copy of the state.
     steps: Mutex<LruCache<(u64, Blob), SharedStep>>,
 }
 
-impl Host {
+impl HostedGraph {
     pub fn new(driver: Driver) -> Self {
         let steps = Mutex::new(LruCache::new(CACHED_STEPS));
         Self { driver, steps }
@@ -47,30 +47,30 @@ impl Host {
 
 /// One activity of one run.
 pub(crate) struct Work<'a> {
-    pub host: &'a Host,
-    pub shelf: Shelf,
+    pub host: &'a HostedGraph,
+    pub blobs: BlobStore,
     pub header: Header,
 }
 
 impl Work<'_> {
     pub async fn begin(&self, input: &Blob) -> Result<Advance, Error> {
-        let input = self.shelf.get(input).await?;
+        let input = self.blobs.get(input).await?;
         self.advance(self.host.driver.start(&input, &self.header.breakpoints)?)
             .await
     }
 
     pub async fn task(&self, task: Task) -> Result<TaskReply, Error> {
-        let (at, alone) = (task.position.step, task.among == 1);
+        let (at, alone) = (task.position.step, task.step_width == 1);
         let step = if alone {
             self.load(&task.position).await?
         } else {
             self.load_shared(&task.position).await?
         };
-        let store: Arc<dyn Store> = match self.shelf.store().clone() {
+        let store: Arc<dyn Store> = match self.blobs.store().clone() {
             store if task.ran_before => store,
-            store => Arc::new(Unopened::new(store)),
+            store => Arc::new(LazyStore::new(store)),
         };
-        let journal = self.shelf.journal(at, task.index)?;
+        let journal = self.blobs.journal(at, task.index)?;
         let mut setup = TaskSetup::new(store, journal, self.header.nonce);
         setup.turn = task.turn;
         setup.step_limit = self.header.step_limit;
@@ -87,24 +87,24 @@ impl Work<'_> {
                 if alone && let Ok(checkpoint) = step.commit(&[&result], &self.header.breakpoints) {
                     return self.advance(checkpoint).await.map(TaskReply::Committed);
                 }
-                Ok(TaskReply::Finished(self.shelf.put(at, result, 1).await?))
+                Ok(TaskReply::Finished(self.blobs.put(at, result, 1).await?))
             }
             TaskOutcome::Paused {
                 mut questions,
                 refusal,
                 ..
             } => {
-                // The others come up once these are answered.
-                questions.truncate(MAX_OPEN_QUESTIONS / task.among.min(WINDOW));
-                let among = task.among.min(MAX_OPEN_QUESTIONS);
+                // The task asks its other questions once these are answered.
+                questions.truncate(MAX_OPEN_QUESTIONS / task.step_width.min(MAX_SCHEDULED_TASKS));
+                let sharers = task.step_width.min(MAX_OPEN_QUESTIONS);
                 Ok(TaskReply::Paused(Pause {
                     ids: questions
                         .iter()
                         .map(|question| question.id.clone())
                         .collect(),
                     questions: self
-                        .shelf
-                        .put(at, driver::encode(&questions)?, among)
+                        .blobs
+                        .put(at, driver::encode(&questions)?, sharers)
                         .await?,
                     refusal: refusal.map(|error| Error::from(error).into_failure()),
                 }))
@@ -114,17 +114,17 @@ impl Work<'_> {
 
     pub async fn bundle(&self, bundle: Bundle) -> Result<Blob, Error> {
         let bytes = driver::encode(&bundle.results)?;
-        Ok(self.shelf.put_away(bundle.step, bytes).await?)
+        Ok(self.blobs.put_in_store(bundle.step, bytes).await?)
     }
 
     pub async fn commit(&self, commit: Commit) -> Result<Advance, Error> {
-        let mut blobs = commit.results;
+        let mut results = commit.results;
         for bundle in &commit.bundles {
-            blobs.extend(driver::decode::<Results>(&self.shelf.get(bundle).await?)?);
+            results.extend(driver::decode::<Results>(&self.blobs.get(bundle).await?)?);
         }
-        blobs.sort_by_key(|&(index, _)| index);
+        results.sort_by_key(|&(index, _)| index);
         let results =
-            stream::iter(blobs).map(|(_, blob)| async move { self.shelf.get(&blob).await });
+            stream::iter(results).map(|(_, blob)| async move { self.blobs.get(&blob).await });
         let results: Vec<_> = results.buffered(STORE_CALLS).try_collect().await?;
         let step = self.load_shared(&commit.position).await?;
         self.advance(step.commit(&results, &self.header.breakpoints)?)
@@ -135,16 +135,20 @@ impl Work<'_> {
         let Checkpoint {
             step, bytes, next, ..
         } = checkpoint;
-        // Until the workflow has this checkpoint, it may ask for the step that made it again.
-        let litter = match step.checked_sub(1) {
-            Some(previous) => self.shelf.sweep(previous).await?,
+        // The previous step's data must stay: until the workflow has received this checkpoint, it
+        // may ask for that step to run again.
+        let needs_sweep = match step.checked_sub(1) {
+            Some(previous) => self.blobs.sweep(previous).await?,
             None => false,
         };
         let readers = match &next {
             Next::Step { groups, .. } => groups.iter().map(|group| group.tasks).sum(),
             Next::End(_) => 1,
         };
-        let checkpoint = self.shelf.put(step, bytes, WINDOW.min(readers)).await?;
+        let checkpoint = self
+            .blobs
+            .put(step, bytes, MAX_SCHEDULED_TASKS.min(readers))
+            .await?;
         let position = Position { step, checkpoint };
         Ok(match next {
             Next::Step {
@@ -159,21 +163,21 @@ impl Work<'_> {
             Next::End(verdict) => Advance::End(End {
                 position,
                 failure: verdict.err().map(|error| Error::from(error).into_failure()),
-                litter,
+                needs_sweep,
             }),
         })
     }
 
     async fn answer(&self, answer: Answer) -> Result<(String, Value), Error> {
         let value = match answer.given {
-            Given::Value(value) => value,
-            Given::Encoded(blob) => driver::decode(&self.shelf.get(&blob).await?)?,
+            AnswerValue::Value(value) => value,
+            AnswerValue::Encoded(blob) => driver::decode(&self.blobs.get(&blob).await?)?,
         };
         Ok((answer.id, value))
     }
 
     async fn load(&self, position: &Position) -> Result<Step, Error> {
-        let bytes = self.shelf.get(&position.checkpoint).await?;
+        let bytes = self.blobs.get(&position.checkpoint).await?;
         Ok(self.host.driver.load(&bytes)?)
     }
 

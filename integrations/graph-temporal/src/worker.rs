@@ -10,10 +10,7 @@ use temporalio_sdk::{
 };
 
 use crate::{
-    Error, Fleet,
-    activities::{Activities, HEARTBEAT},
-    work::Host,
-    workflow::GraphRun,
+    Error, Fleet, activities::Activities, limits::HEARTBEAT, work::HostedGraph, workflow::GraphRun,
 };
 
 const BUILD_ID: &str = concat!("graph-temporal-", env!("CARGO_PKG_VERSION"));
@@ -30,29 +27,32 @@ pub struct Worker {
     drain: Duration,
 }
 
-impl Worker {
-    pub(crate) fn new(fleet: Fleet) -> Self {
-        Self {
-            fleet,
+impl Fleet {
+    /// A worker for this task queue.
+    pub fn worker(&self) -> Worker {
+        Worker {
+            fleet: self.clone(),
             graphs: Vec::new(),
             slots: DEFAULT_SLOTS,
             drain: Duration::from_secs(20),
         }
     }
+}
 
+impl Worker {
     /// Adds a graph, with its deps. Runs find it by its name. Its subgraphs need no call of their own.
     pub fn graph(mut self, graph: impl Graph + Durable) -> Self {
         self.graphs.push(Driver::new(graph));
         self
     }
 
-    /// How many tasks it runs at once: from 1 to a million, and 100 by default.
+    /// How many tasks the worker runs at once: from 1 to a million, and 100 by default.
     pub fn slots(mut self, tasks: usize) -> Self {
         self.slots = tasks.clamp(1, 1_000_000);
         self
     }
 
-    /// How long running tasks may take to finish once it is told to stop. Then they are dropped, and
+    /// How long running tasks may take to finish once the worker is told to stop. Then they are dropped, and
     /// run again on another worker. The default is 20 seconds.
     pub fn drain(mut self, period: Duration) -> Self {
         self.drain = period;
@@ -97,7 +97,7 @@ impl Worker {
         let mut graphs = HashMap::new();
         for driver in self.graphs {
             let name = driver.topology().name();
-            if graphs.insert(name, Host::new(driver)).is_some() {
+            if graphs.insert(name, HostedGraph::new(driver)).is_some() {
                 let message = format!("the worker has two graphs named `{name}`");
                 return Err(Error::new(ErrorKind::DuplicateKey, message));
             }

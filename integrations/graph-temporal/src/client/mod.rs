@@ -5,7 +5,10 @@ mod turn;
 
 use std::{collections::BTreeMap, fmt, marker::PhantomData, time::Duration};
 
-use graph_runtime::{Ending, ErrorKind, NodeId, Stored, Topology, Update, driver::Breakpoints};
+use graph_runtime::{
+    Durable, Ending, ErrorKind, NodeId, Stored, Topology, Update, driver::Breakpoints,
+    store::StoreError,
+};
 use temporalio_client::{
     Client, NamespacedClient, WorkflowExecutionStatus, WorkflowHandle,
     errors::WorkflowInteractionError,
@@ -14,7 +17,7 @@ use temporalio_client::{
 pub use status::{Outcome, Status};
 pub use turn::Turn;
 
-use crate::{Error, Fleet, activities::HEARTBEAT, shelf::Shelf, workflow::GraphRun};
+use crate::{Error, Fleet, blobs::BlobStore, limits::HEARTBEAT, workflow::GraphRun};
 
 /// Leaves room in a store's thread id for the namespace and a blob's name.
 const MAX_ID_LEN: usize = 512;
@@ -28,6 +31,7 @@ pub struct RemoteRun<S, Output = S> {
     types: PhantomData<fn() -> (S, Output)>,
 }
 
+/// A [`RemoteRun`] without its types.
 #[derive(Clone)]
 struct Handle {
     fleet: Fleet,
@@ -39,11 +43,29 @@ struct Handle {
     heartbeat_timeout: Duration,
 }
 
+impl Fleet {
+    /// The run of `graph` whose workflow id is `id`, which need not exist yet. The graph needs no
+    /// deps here.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidThreadId`] if `id` is empty, holds a NUL or is longer than
+    /// 512 bytes.
+    pub fn run<G: Durable>(
+        &self,
+        graph: G,
+        id: impl AsRef<str>,
+    ) -> Result<RemoteRun<G::State, G::Output>, Error> {
+        RemoteRun::new(self.clone(), graph.topology(), id.as_ref().to_owned())
+    }
+}
+
 impl<S: Stored, Output: Ending<S>> RemoteRun<S, Output> {
-    pub(crate) fn new(fleet: Fleet, graph: Topology, id: String) -> Result<Self, Error> {
+    fn new(fleet: Fleet, graph: Topology, id: String) -> Result<Self, Error> {
         if id.is_empty() || id.len() > MAX_ID_LEN || id.contains('\0') {
             let message = format!("a run's id must have 1 to {MAX_ID_LEN} bytes, and no NUL");
-            return Err(Error::new(ErrorKind::Store, message));
+            let error = Error::new(ErrorKind::InvalidThreadId, message);
+            return Err(error.caused_by(StoreError::InvalidThreadId));
         }
         let handle = Handle {
             fleet,
@@ -113,12 +135,13 @@ impl<S: Stored, Output: Ending<S>> RemoteRun<S, Output> {
         Turn::new(self.handle.clone(), None)
     }
 
-    /// Where the run stands. A worker must be there to say.
+    /// Where the run stands. A worker must be running to answer.
     ///
     /// # Errors
     ///
     /// [`ErrorKind::NotFound`] if Temporal has no such run, and [`ErrorKind::Incompatible`] if it is
-    /// of another graph, or of a newer version of this crate.
+    /// of another graph, or of a newer version of this crate. [`ErrorKind::Busy`] while an operator
+    /// has paused its workflow in Temporal.
     pub async fn status(&self) -> Result<Status<S>, Error> {
         self.handle.status().await
     }
@@ -143,7 +166,7 @@ impl<S: Stored, Output: Ending<S>> RemoteRun<S, Output> {
         match self.handle.is_open().await {
             Ok(true) => Err(self.handle.unfinished()),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
-            _ => Ok(self.handle.shelves().clear().await?),
+            _ => Ok(self.handle.blobs().clear().await?),
         }
     }
 }
@@ -153,8 +176,8 @@ impl Handle {
         self.fleet.client.get_workflow_handle(&self.id)
     }
 
-    fn shelves(&self) -> Shelf {
-        Shelf::of_id(
+    fn blobs(&self) -> BlobStore {
+        BlobStore::of_id(
             self.fleet.store.clone(),
             &self.fleet.client.namespace(),
             &self.id,
@@ -164,9 +187,11 @@ impl Handle {
     async fn is_open(&self) -> Result<bool, Error> {
         let described = self.workflow().describe(Default::default()).await;
         let status = described.map_err(|error| self.explain(error))?.status();
-        Ok(matches!(
+        // Any other status counts as open, so that nothing of a run that may go on is deleted.
+        use WorkflowExecutionStatus::{Canceled, Completed, Failed, Terminated, TimedOut};
+        Ok(!matches!(
             status,
-            WorkflowExecutionStatus::Running | WorkflowExecutionStatus::ContinuedAsNew
+            Completed | Failed | Canceled | Terminated | TimedOut
         ))
     }
 
@@ -196,6 +221,13 @@ impl Handle {
         self.refuse(
             ErrorKind::Unfinished,
             "is still running or paused; `resume` or `cancel` it",
+        )
+    }
+
+    fn paused_in_temporal(&self) -> Error {
+        self.refuse(
+            ErrorKind::Busy,
+            "is paused in Temporal; unpause its workflow there first",
         )
     }
 

@@ -1,21 +1,21 @@
-//! What a run tells about itself.
+//! A run's status, which is read from its workflow and from the store.
 
 use futures::{StreamExt, TryStreamExt, stream};
 use graph_runtime::{ErrorKind, Phase, Question, Stored, driver};
-use temporalio_client::errors::WorkflowQueryError;
+use temporalio_client::{WorkflowExecutionStatus, errors::WorkflowQueryError};
 
 use super::Handle;
 use crate::{
     Error,
+    blobs::STORE_CALLS,
     messages::VERSION,
-    shelf::STORE_CALLS,
     workflow::{
         GraphRun,
         progress::{self, Progress},
     },
 };
 
-/// How a turn ended, short of an error.
+/// How a turn ended, if it did not fail.
 #[derive(Debug)]
 #[must_use = "the run may only have paused"]
 pub enum Outcome<S, Output = S> {
@@ -63,7 +63,7 @@ pub struct Status<S> {
 
 impl Handle {
     pub(super) async fn progress(&self) -> Result<Progress, Error> {
-        // Asked first, so that a run that ends meanwhile is not taken for a terminated one.
+        // This is asked first, so that a run that ends meanwhile is not taken for a terminated one.
         let is_open = self.is_open().await?;
         let queried = self
             .workflow()
@@ -71,6 +71,9 @@ impl Handle {
             .await;
         let mut progress = queried.map_err(|error| match error {
             WorkflowQueryError::NotFound(_) => self.not_found(),
+            WorkflowQueryError::Rejected {
+                status: Some(WorkflowExecutionStatus::Paused),
+            } => self.paused_in_temporal(),
             other => Error::temporal(other),
         })?;
         if progress.header.version != VERSION {
@@ -117,9 +120,9 @@ impl Handle {
         &self,
         progress: &Progress,
     ) -> Result<Status<S>, Error> {
-        let shelf = self.shelves().of_run(progress.header.nonce);
+        let blobs = self.blobs().of_run(progress.header.nonce);
         let state = match progress.position() {
-            Some(position) => driver::state(self.graph, &shelf.get(&position.checkpoint).await?)?,
+            Some(position) => driver::state(self.graph, &blobs.get(&position.checkpoint).await?)?,
             None => S::default(),
         };
         let (phase, error) = match &progress.phase {
@@ -142,14 +145,14 @@ impl Handle {
     }
 
     pub(super) async fn questions(&self, progress: &Progress) -> Result<Vec<Question>, Error> {
-        let shelf = &self.shelves().of_run(progress.header.nonce);
-        let blobs: Vec<_> = progress
+        let blobs = &self.blobs().of_run(progress.header.nonce);
+        let encoded: Vec<_> = progress
             .pauses()
             .map(|pause| pause.questions.clone())
             .collect();
         let read =
-            |blob| async move { Ok(driver::decode::<Vec<Question>>(&shelf.get(&blob).await?)?) };
-        stream::iter(blobs)
+            |blob| async move { Ok(driver::decode::<Vec<Question>>(&blobs.get(&blob).await?)?) };
+        stream::iter(encoded)
             .map(read)
             .buffered(STORE_CALLS)
             .try_concat()

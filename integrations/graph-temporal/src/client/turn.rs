@@ -1,6 +1,6 @@
-//! From an invoke or a resume to the next pause or the end.
+//! A turn, which lasts from an invoke or a resume to the next pause or the end.
 
-use std::{fmt, marker::PhantomData, pin::Pin};
+use std::{fmt, marker::PhantomData, pin::Pin, time::Duration};
 
 use graph_runtime::{Ending, ErrorKind, State, Stored, Update, Value, ValueError, driver};
 use serde::{Serialize, de::DeserializeOwned};
@@ -9,18 +9,22 @@ use temporalio_client::{
     errors::{WorkflowGetResultError, WorkflowStartError, WorkflowUpdateError},
     tonic::Code,
 };
+use tokio::time::sleep;
 use uuid::Uuid;
 
-use super::{Handle, Outcome, RemoteRun};
+use super::{Handle, RemoteRun, status::Outcome};
 use crate::{
     Error,
     error::Failure,
-    messages::{Answer, Given, Header, VERSION},
+    messages::{Answer, AnswerValue, Header, VERSION},
     workflow::{
         GraphRun, Settled,
         progress::{Phase, Progress, Stage},
     },
 };
+
+/// How often a waiting client looks whether an operator has unpaused the workflow.
+const UNPAUSE_POLL: Duration = Duration::from_secs(1);
 
 type Answers = Vec<(String, Value)>;
 
@@ -66,7 +70,7 @@ impl<S: Stored, Output: Ending<S>> Turn<S, Output> {
         self.send().await.map(drop)
     }
 
-    /// Gives the turn's number.
+    /// Sends the invoke or the resume, and returns the turn's number.
     async fn send(self) -> Result<u64, Error> {
         let answers: Result<Answers, _> = self.answers.into_iter().collect();
         let answers = answers.map_err(|cause| {
@@ -106,7 +110,8 @@ impl<S: Stored, Output: Ending<S, Exit: DeserializeOwned>> IntoFuture for Turn<S
 }
 
 impl<S: Stored, Output: Ending<S, Exit: DeserializeOwned>> RemoteRun<S, Output> {
-    /// Waits until the run is paused or over, whoever started it.
+    /// Waits until the run is paused or over, whoever started it. If an operator has paused its
+    /// workflow in Temporal, the wait goes on through that.
     ///
     /// # Errors
     ///
@@ -115,7 +120,7 @@ impl<S: Stored, Output: Ending<S, Exit: DeserializeOwned>> RemoteRun<S, Output> 
     pub async fn outcome(&self) -> Result<Outcome<S, Output>, Error> {
         let handle = &self.handle;
         if handle.is_open().await?
-            && let Some(paused) = handle.settle(handle.progress().await?.turn).await?
+            && let Some(paused) = handle.settle(handle.current_turn().await?).await?
         {
             return Ok(Outcome::Paused(Box::new(handle.describe(&paused).await?)));
         }
@@ -133,7 +138,7 @@ impl Handle {
             step_limit: self.step_limit,
             breakpoints: self.breakpoints.clone(),
         };
-        let shelf = self.shelves().of_run(header.nonce);
+        let blobs = self.blobs().of_run(header.nonce);
         let progress = Progress {
             phase: Phase::Running,
             header,
@@ -141,7 +146,7 @@ impl Handle {
             heartbeat_timeout: self.heartbeat_timeout,
             turn: 0,
             turn_began: 0,
-            stage: Stage::Input(shelf.put(0, input, 1).await?),
+            stage: Stage::Input(blobs.put(0, input, 1).await?),
         };
         let started = self
             .execute(progress, WorkflowIdReusePolicy::AllowDuplicate)
@@ -150,7 +155,7 @@ impl Handle {
             .as_ref()
             .is_err_and(|error| error.kind() == ErrorKind::Unfinished)
         {
-            shelf.clear().await?;
+            blobs.clear().await?;
         }
         started
     }
@@ -174,10 +179,11 @@ impl Handle {
                             ErrorKind::Busy,
                             "was just resumed or cancelled by someone else",
                         ),
+                    error if is_paused_in_temporal(&error) => self.paused_in_temporal(),
                     other => Error::temporal(other),
                 })
             }
-            // Its workflow has closed, so a new one takes up where that stood.
+            // The workflow has closed, so a new one starts from where it stood.
             _ => {
                 progress.resume(answers);
                 self.execute(progress, WorkflowIdReusePolicy::AllowDuplicateFailedOnly)
@@ -191,15 +197,15 @@ impl Handle {
             return Ok(Vec::new());
         }
         let answers = driver::address_answers(&self.questions(progress).await?, answers)?;
-        let (shelf, among) = (self.shelves().of_run(progress.header.nonce), answers.len());
+        let (blobs, among) = (self.blobs().of_run(progress.header.nonce), answers.len());
         let mut addressed = Vec::new();
         for (id, value) in answers {
-            let blob = shelf
+            let blob = blobs
                 .put(progress.last_step(), driver::encode(&value)?, among)
                 .await?;
             addressed.push(Answer {
                 id,
-                given: Given::Encoded(blob),
+                given: AnswerValue::Encoded(blob),
             });
         }
         Ok(addressed)
@@ -226,6 +232,16 @@ impl Handle {
         }
     }
 
+    /// Waits while the workflow is paused in Temporal, since it then answers no query.
+    async fn current_turn(&self) -> Result<u64, Error> {
+        loop {
+            match self.progress().await {
+                Err(error) if error.kind() == ErrorKind::Busy => sleep(UNPAUSE_POLL).await,
+                progress => return Ok(progress?.turn),
+            }
+        }
+    }
+
     /// Waits until the run pauses, or else until it is over.
     async fn settle(&self, turn: u64) -> Result<Option<Box<Progress>>, Error> {
         loop {
@@ -242,6 +258,7 @@ impl Handle {
                 Ok(Settled::ContinuedAsNew) => {}
                 Err(WorkflowUpdateError::Rpc(status))
                     if matches!(status.code(), Code::DeadlineExceeded | Code::Cancelled) => {}
+                Err(error) if is_paused_in_temporal(&error) => sleep(UNPAUSE_POLL).await,
                 Err(_) if !self.is_open().await? => return Ok(None),
                 Err(other) => return Err(Error::temporal(other)),
             }
@@ -254,7 +271,7 @@ impl Handle {
         use WorkflowGetResultError::{Cancelled, Failed, NotFound, Terminated};
         let finish = self.workflow().get_result(Default::default()).await;
         let finish = finish.map_err(|error| match error {
-            Failed(cause) => Failure::within(&cause).into(),
+            Failed(cause) => Failure::from_temporal(&cause).into(),
             Cancelled { .. } | Terminated { .. } => {
                 self.refuse(ErrorKind::Cancelled, "was cancelled")
             }
@@ -262,12 +279,18 @@ impl Handle {
             other => Error::temporal(other),
         })?;
         let checkpoint = self
-            .shelves()
+            .blobs()
             .of_run(finish.nonce)
             .get(&finish.position.checkpoint)
             .await?;
         Ok(Outcome::Done(driver::output(self.graph, &checkpoint)?))
     }
+}
+
+/// Whether the server refused an update because an operator has paused the workflow.
+fn is_paused_in_temporal(error: &WorkflowUpdateError) -> bool {
+    matches!(error, WorkflowUpdateError::Rpc(status)
+        if status.code() == Code::FailedPrecondition && status.message().contains("paused"))
 }
 
 impl<S: State, Output> fmt::Debug for Turn<S, Output> {

@@ -1,8 +1,8 @@
 //! The Temporal workflow, which is the same for every graph.
 //!
-//! It only schedules. The graph's own code, its routes and reducers included, runs in activities,
+//! The workflow only schedules activities. The graph's own code, its routes and reducers included, runs in activities,
 //! so changing a graph never breaks the replay of a history. Changing what this module schedules
-//! does: guard that with `ctx.patched`.
+//! does break replays, so guard such a change with `ctx.patched`.
 
 pub(crate) mod progress;
 mod tasks;
@@ -25,9 +25,9 @@ use crate::{
     messages::{Answer, Commit, End, Position, Request},
 };
 use progress::{Phase, Progress, Stage, Step};
-pub(crate) use tasks::{MAX_OPEN_QUESTIONS, WINDOW};
 
-/// Temporal demands some limit. A node's is its `#[timeout]`, and heartbeats show a lost worker.
+/// Temporal requires a time limit for each activity, but none is needed: a node has its own
+/// `#[timeout]`, and missing heartbeats reveal a lost worker.
 const NO_TIME_LIMIT: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
 
 type Context = WorkflowContext<GraphRun>;
@@ -59,7 +59,7 @@ impl From<ActivityExecutionError> for Stop {
     fn from(error: ActivityExecutionError) -> Self {
         match error.cause() {
             _ if error.as_cancelled().is_some() => Self::Cancelled,
-            Some(cause) => Self::Failed(Failure::within(cause)),
+            Some(cause) => Self::Failed(Failure::from_temporal(cause)),
             None => Self::Failed(Failure::new(ErrorKind::Incompatible, error.to_string())),
         }
     }
@@ -124,7 +124,7 @@ impl GraphRun {
         }
     }
 
-    /// Gives the number of the turn that it starts.
+    /// Starts the next turn with these answers, and returns that turn's number.
     #[update]
     pub(crate) fn resume(
         &mut self,
@@ -175,7 +175,7 @@ async fn drive(ctx: &Context) -> Result<Position, Stop> {
                 check_step_limit(ctx, &step)?;
                 if step.next().next().is_none() {
                     commit(ctx, step).await?;
-                } else if tasks::run(ctx, &step).await? == tasks::Rest::NeedsPerson {
+                } else if tasks::run(ctx, &step).await? == tasks::AfterTasks::Pause {
                     pause(ctx).await?;
                 }
             }
@@ -204,7 +204,7 @@ async fn commit(ctx: &Context, step: Step) -> Result<(), Stop> {
 }
 
 async fn finish(ctx: &Context, end: End) -> Result<Position, Stop> {
-    if end.litter {
+    if end.needs_sweep {
         let request = request(ctx, end.position.step);
         ctx.execute_activity(Activities::sweep, request, options(ctx))
             .await?;

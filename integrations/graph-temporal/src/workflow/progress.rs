@@ -7,9 +7,9 @@ use graph_runtime::driver::Group;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    blobs::Blob,
     error::Failure,
     messages::{Advance, Answer, End, Header, Pause, Position, Results},
-    shelf::Blob,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,24 +53,24 @@ pub(crate) struct Step {
     /// The tasks that have started and have no result, by their places in the step.
     pub unfinished: BTreeMap<usize, Unfinished>,
     pub results: Results,
-    /// Earlier results, put away to keep this small.
+    /// Earlier results, which were moved to the store to keep this record small.
     pub bundles: Vec<Blob>,
 }
 
-/// One node's tasks.
+/// The tasks of one node within a step.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Lane {
     pub node: String,
     pub concurrency: Option<usize>,
     pub tasks: Range<usize>,
-    /// The first that has never started.
+    /// The first of those tasks that has never started.
     pub fresh: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Unfinished {
-    /// It is running, or is to run again, with these answers.
+    /// The task is running, or is to run again, with these answers.
     Due(Vec<Answer>),
     Paused(Pause),
 }

@@ -1,4 +1,4 @@
-//! Runs a step's tasks as activities, a window at a time.
+//! Runs a step's tasks as activities, a limited number at a time.
 
 use std::collections::VecDeque;
 
@@ -12,26 +12,24 @@ use super::{
 };
 use crate::{
     activities::Activities,
+    blobs::MESSAGE_BUDGET,
+    limits::{MAX_OPEN_QUESTIONS, MAX_SCHEDULED_TASKS},
     messages::{Bundle, Task, TaskReply},
-    shelf::MESSAGE_BUDGET,
 };
 
-/// The most tasks of one run that are scheduled at once. Temporal allows 2,000.
-pub(crate) const WINDOW: usize = 500;
-/// With so many questions open, no new task starts until some are answered.
-pub(crate) const MAX_OPEN_QUESTIONS: usize = 1000;
-
-/// How things stand once no task is running.
+/// What the workflow does next, once no task is running.
 #[derive(PartialEq)]
-pub(super) enum Rest {
-    CanGoOn,
-    NeedsPerson,
+pub(super) enum AfterTasks {
+    GoOn,
+    Pause,
 }
 
 /// The tasks of one lane that this call may still start.
 struct Queue<'a> {
     lane: &'a Lane,
-    again: VecDeque<usize>,
+    /// The tasks that have run before, and are to run again.
+    rerun: VecDeque<usize>,
+    /// The first task that has never started.
     fresh: usize,
     running: usize,
     failed: bool,
@@ -43,25 +41,25 @@ impl<'a> Queue<'a> {
         let due = started.filter(|(_, task)| matches!(task, Unfinished::Due(_)));
         Self {
             lane,
-            again: due.map(|(&index, _)| index).collect(),
+            rerun: due.map(|(&index, _)| index).collect(),
             fresh: lane.fresh,
             running: 0,
             failed: false,
         }
     }
 
-    fn is_ready(&self, may_open: bool) -> bool {
+    fn is_ready(&self, may_start_fresh: bool) -> bool {
         !self.failed
             && self
                 .lane
                 .concurrency
                 .is_none_or(|limit| self.running < limit)
-            && (!self.again.is_empty() || (may_open && self.fresh < self.lane.tasks.end))
+            && (!self.rerun.is_empty() || (may_start_fresh && self.fresh < self.lane.tasks.end))
     }
 
     fn take(&mut self) -> usize {
         self.running += 1;
-        self.again.pop_front().unwrap_or_else(|| {
+        self.rerun.pop_front().unwrap_or_else(|| {
             self.fresh += 1;
             self.fresh - 1
         })
@@ -70,18 +68,19 @@ impl<'a> Queue<'a> {
 
 /// Runs tasks until none may start and none is running. As in memory, a failure stops its node's
 /// later tasks, the others finish, and the first failure in the step's order is the step's.
-pub(super) async fn run(ctx: &Context, step: &Step) -> Result<Rest, Stop> {
+pub(super) async fn run(ctx: &Context, step: &Step) -> Result<AfterTasks, Stop> {
     let mut queues: Vec<_> = step
         .lanes
         .iter()
         .map(|lane| Queue::new(step, lane))
         .collect();
     let mut open: usize = step.pauses().map(|pause| pause.ids.len().max(1)).sum();
-    let mut held: usize = step.results.iter().map(|(_, blob)| blob.weight()).sum();
+    let mut result_bytes: usize = step.results.iter().map(|(_, blob)| blob.weight()).sum();
     let (mut running, mut stops) = (Vec::new(), Vec::new());
     loop {
-        let winds_down = ctx.continue_as_new_suggested() || ctx.cancellation_token().is_cancelled();
-        while !winds_down && running.len() < WINDOW {
+        let is_stopping =
+            ctx.continue_as_new_suggested() || ctx.cancellation_token().is_cancelled();
+        while !is_stopping && running.len() < MAX_SCHEDULED_TASKS {
             // The lane with the fewest running goes first, so that a wide one starves no other.
             let ready = queues.iter_mut().enumerate();
             let ready = ready.filter(|(_, queue)| queue.is_ready(open < MAX_OPEN_QUESTIONS));
@@ -94,8 +93,8 @@ pub(super) async fn run(ctx: &Context, step: &Step) -> Result<Rest, Stop> {
             return match stops.into_iter().min_by_key(|&(index, _)| index) {
                 Some(_) if ctx.cancellation_token().is_cancelled() => Err(Stop::Cancelled),
                 Some((_, stop)) => Err(stop),
-                None if open > 0 && !winds_down => Ok(Rest::NeedsPerson),
-                None => Ok(Rest::CanGoOn),
+                None if open > 0 && !is_stopping => Ok(AfterTasks::Pause),
+                None => Ok(AfterTasks::GoOn),
             };
         }
 
@@ -112,7 +111,7 @@ pub(super) async fn run(ctx: &Context, step: &Step) -> Result<Rest, Stop> {
                 });
             }
             Ok(TaskReply::Finished(result)) => {
-                held += result.weight();
+                result_bytes += result.weight();
                 edit(ctx, |step| {
                     step.unfinished.remove(&index);
                     step.results.push((index, result));
@@ -123,8 +122,8 @@ pub(super) async fn run(ctx: &Context, step: &Step) -> Result<Rest, Stop> {
                 stops.push((index, error.into()));
             }
         }
-        if held > MESSAGE_BUDGET {
-            held = 0;
+        if result_bytes > MESSAGE_BUDGET {
+            result_bytes = 0;
             stops.extend(bundle(ctx).await.err().map(|stop| (usize::MAX, stop)));
         }
     }
@@ -149,7 +148,7 @@ fn start<'a>(
     let task = Task {
         position: step.position.clone(),
         index,
-        among: step.width(),
+        step_width: step.width(),
         turn: ctx.state(|run| run.progress.turn),
         ran_before: earlier.is_some(),
         answers: match earlier {
@@ -166,8 +165,9 @@ fn start<'a>(
         step.position.step + 1,
         index - tasks.start
     ));
-    // An eager activity stays on the worker that ran the workflow, where a step should spread.
-    options.do_not_eagerly_execute = task.among > 1;
+    // An eager activity stays on the worker that ran the workflow, but the tasks of a wide step
+    // should spread over the fleet.
+    options.do_not_eagerly_execute = task.step_width > 1;
     let reply = ctx.execute_activity(Activities::task, request(ctx, task), options);
     async move { (lane, index, reply.await) }
 }

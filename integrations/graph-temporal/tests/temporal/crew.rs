@@ -96,7 +96,8 @@ pub async fn connect(queue: &str) -> Result<(Fleet, PostgresStore)> {
         .pool_size(3)
         .connect()
         .await?;
-    let url = format!("http://{}", env::var("TEMPORAL_ADDRESS")?);
+    let plain = format!("http://{}", env::var("TEMPORAL_ADDRESS")?);
+    let url = env::var("TEMPORAL_URL").unwrap_or(plain);
     Ok((Fleet::connect(&url, queue, store.clone()).await?, store))
 }
 
@@ -127,7 +128,7 @@ impl Crew {
         })
     }
 
-    /// Starts a worker. `settings` may give it another `QUEUE`, or a number of `SLOTS`.
+    /// Starts a worker. `settings` may give it another `QUEUE` or `TEMPORAL_URL`, or a number of `SLOTS`.
     pub fn hire(&mut self, name: &str, settings: &[(&str, &str)]) -> Result<()> {
         let mut command = Command::new(env::current_exe()?);
         command.args(["--ignored", "--exact", "worker_process"]);

@@ -7,6 +7,7 @@ mod crew;
 mod driver;
 mod format;
 mod limits;
+mod operations;
 mod pauses;
 mod policies;
 
@@ -23,6 +24,7 @@ async fn worker_process() -> Result<()> {
             crashes::graphs,
             format::graphs,
             limits::graphs,
+            operations::graphs,
             pauses::graphs,
             policies::graphs,
         ];

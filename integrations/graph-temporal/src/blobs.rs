@@ -1,4 +1,4 @@
-//! What is too large for a Temporal payload waits in the store, and travels as a reference.
+//! Data that is too large for a Temporal payload is kept in the store, and the payload holds its name.
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,7 +22,7 @@ const PAGE: usize = 1000;
 pub(crate) enum Blob {
     /// In Base64.
     Inline(String),
-    /// The name of a thread on the run's shelf.
+    /// The name of the thread in the store that holds the bytes.
     Stored(String),
 }
 
@@ -39,15 +39,15 @@ impl Blob {
 /// A thread has one writer at a time, so each blob and each task's journal is a thread of its own.
 /// Their names begin with the step that needs them, so that they sort by age.
 #[derive(Clone)]
-pub(crate) struct Shelf {
+pub(crate) struct BlobStore {
     store: Arc<dyn Store>,
     prefix: String,
 }
 
-impl Shelf {
-    /// The shelf of all runs that ever had this id.
+impl BlobStore {
+    /// The part for all the runs that ever had this id.
     pub fn of_id(store: Arc<dyn Store>, namespace: &str, id: &str) -> Self {
-        // With the lengths, no id's prefix begins another's.
+        // The lengths make sure that one id's prefix is never the start of another's.
         let prefix = format!(
             "temporal/{}:{namespace}/{}:{id}/",
             namespace.len(),
@@ -56,7 +56,7 @@ impl Shelf {
         Self { store, prefix }
     }
 
-    /// The part that belongs to one of them.
+    /// The part that belongs to one of those runs.
     pub fn of_run(&self, nonce: u64) -> Self {
         Self {
             store: Arc::clone(&self.store),
@@ -73,17 +73,18 @@ impl Shelf {
         self.thread(&name(step, task))
     }
 
-    /// Keeps `bytes` until `step` is over. A message may carry `among` such blobs.
-    pub async fn put(&self, step: u64, bytes: Vec<u8>, among: usize) -> Result<Blob, StoreError> {
-        if bytes.len() <= INLINE.min(MESSAGE_BUDGET / among.max(1)) {
+    /// Keeps `bytes` until `step` is over. They travel inline if one message has room for `copies`
+    /// blobs of their size.
+    pub async fn put(&self, step: u64, bytes: Vec<u8>, copies: usize) -> Result<Blob, StoreError> {
+        if bytes.len() <= INLINE.min(MESSAGE_BUDGET / copies.max(1)) {
             return Ok(Blob::Inline(BASE64_STANDARD.encode(bytes)));
         }
-        self.put_away(step, bytes).await
+        self.put_in_store(step, bytes).await
     }
 
     /// Like [`put`](Self::put), but always in the store.
-    pub async fn put_away(&self, step: u64, bytes: Vec<u8>) -> Result<Blob, StoreError> {
-        // A new name each time: a stalled attempt must not overwrite its successor's result.
+    pub async fn put_in_store(&self, step: u64, bytes: Vec<u8>) -> Result<Blob, StoreError> {
+        // Each blob gets a new name, because a stalled attempt must not overwrite its successor's result.
         let name = name(step, Uuid::new_v4().simple());
         let key = Key::MIN;
         let batch = Batch {
@@ -175,39 +176,40 @@ mod tests {
 
     use super::*;
 
-    fn shelf(store: &MemoryStore, id: &str) -> Shelf {
-        Shelf::of_id(Arc::new(store.clone()), "default", id)
+    fn blobs(store: &MemoryStore, id: &str) -> BlobStore {
+        BlobStore::of_id(Arc::new(store.clone()), "default", id)
     }
 
     #[tokio::test]
     async fn a_blob_is_stored_when_its_copies_would_crowd_a_message() {
-        let shelf = shelf(&MemoryStore::new(), "a");
-        for (len, among, stored) in [(INLINE, 1, false), (INLINE + 1, 1, true), (2000, 200, true)] {
-            let blob = shelf.put(0, vec![7; len], among).await.unwrap();
-            assert_eq!(matches!(blob, Blob::Stored(_)), stored, "{len} x {among}");
-            assert_eq!(shelf.get(&blob).await.unwrap(), vec![7; len]);
+        let blobs = blobs(&MemoryStore::new(), "a");
+        for (len, copies, stored) in [(INLINE, 1, false), (INLINE + 1, 1, true), (2000, 200, true)]
+        {
+            let blob = blobs.put(0, vec![7; len], copies).await.unwrap();
+            assert_eq!(matches!(blob, Blob::Stored(_)), stored, "{len} x {copies}");
+            assert_eq!(blobs.get(&blob).await.unwrap(), vec![7; len]);
         }
     }
 
     #[tokio::test]
     async fn a_sweep_takes_only_earlier_steps() {
-        let shelf = shelf(&MemoryStore::new(), "a");
+        let blobs = blobs(&MemoryStore::new(), "a");
         for _ in 0..=PAGE {
-            shelf.put_away(9, vec![9]).await.unwrap();
+            blobs.put_in_store(9, vec![9]).await.unwrap();
         }
-        let kept = shelf.put_away(11, vec![11]).await.unwrap();
-        assert!(!shelf.sweep(10).await.unwrap());
-        assert!(shelf.sweep(11).await.unwrap());
-        assert_eq!(shelf.store.list("", None, 5).await.unwrap().len(), 1);
-        assert_eq!(shelf.get(&kept).await.unwrap(), [11]);
+        let kept = blobs.put_in_store(11, vec![11]).await.unwrap();
+        assert!(!blobs.sweep(10).await.unwrap());
+        assert!(blobs.sweep(11).await.unwrap());
+        assert_eq!(blobs.store.list("", None, 5).await.unwrap().len(), 1);
+        assert_eq!(blobs.get(&kept).await.unwrap(), [11]);
     }
 
     #[tokio::test]
     async fn clearing_an_id_spares_the_ids_that_begin_with_it() {
         let store = MemoryStore::new();
-        let (short, long) = (shelf(&store, "a"), shelf(&store, "a/b"));
-        let gone = short.put_away(0, vec![1]).await.unwrap();
-        let kept = long.put_away(0, vec![2]).await.unwrap();
+        let (short, long) = (blobs(&store, "a"), blobs(&store, "a/b"));
+        let gone = short.put_in_store(0, vec![1]).await.unwrap();
+        let kept = long.put_in_store(0, vec![2]).await.unwrap();
         short.clear().await.unwrap();
         assert_eq!(long.get(&kept).await.unwrap(), [2]);
         let error = short.get(&gone).await.unwrap_err().to_string();

@@ -1,4 +1,4 @@
-//! Most tasks never write to their journal, and should not pay for its lease.
+//! Puts off taking a journal's lease until the first write, since most tasks never write.
 
 use std::{ops::RangeInclusive, sync::Arc};
 
@@ -7,12 +7,12 @@ use graph_runtime::store::{Batch, Claim, Key, Lease, Record, Store, StoreError, 
 use tokio::sync::OnceCell;
 
 /// A store for one thread that is believed to be empty. It does nothing until the first write.
-pub(crate) struct Unopened {
+pub(crate) struct LazyStore {
     store: Arc<dyn Store>,
     opened: OnceCell<()>,
 }
 
-impl Unopened {
+impl LazyStore {
     pub fn new(store: Arc<dyn Store>) -> Self {
         let opened = OnceCell::new();
         Self { store, opened }
@@ -39,7 +39,7 @@ impl Unopened {
 }
 
 #[async_trait]
-impl Store for Unopened {
+impl Store for LazyStore {
     async fn acquire(&self, _: &Lease, _: Claim) -> Result<(), StoreError> {
         Ok(())
     }
@@ -103,7 +103,7 @@ mod tests {
         let thread = ThreadId::new("journal").unwrap();
         let attempt = || {
             (
-                Unopened::new(store.clone()),
+                LazyStore::new(store.clone()),
                 Lease::new(thread.clone(), Duration::from_secs(60)),
             )
         };
