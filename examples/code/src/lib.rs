@@ -55,7 +55,11 @@ impl Trial {
 graph! {
     /// Thinks a problem through, and then writes code and repairs it until its tests pass.
     pub CodeFlow<Work, Model> {
-        nodes { reflect, reason_on_tests, propose, rank, add_tests, write, run_tests, fix }
+        nodes {
+            reflect, reason_on_tests, propose, rank, add_tests, write, fix,
+            // No repair can pass by changing the tests.
+            #[needs(code)] #[after(add_tests, unchanged(problem, added_tests))] run_tests,
+        }
 
         START -> reflect -> reason_on_tests -> propose -> rank -> add_tests -> write -> run_tests;
         run_tests(passed) -> if passed || state.fixes >= MAX_FIXES { END } else { fix };
@@ -116,20 +120,20 @@ async fn rank(work: &Work, ctx: &Context<Model>) -> Result<Update<Work>> {
     Ok(Work::update().chosen(approach))
 }
 
-async fn add_tests(work: &Work, ctx: &Context<Model>) -> Result<Update<Work>> {
+async fn add_tests(work: &Work, ctx: &Context<Model>) -> Result<Update![Work: added_tests]> {
     let Tests { mut tests } = ask(work, ctx, ADD_TESTS).await?;
     let given = &work.problem.tests;
     tests.retain(|test| given.iter().all(|known| known.arguments != test.arguments));
     Ok(Work::update().added_tests(tests))
 }
 
-async fn write(work: &Work, ctx: &Context<Model>) -> Result<Update<Work>> {
+async fn write(work: &Work, ctx: &Context<Model>) -> Result<Update![Work: code]> {
     let Code { code } = ask(work, ctx, WRITE).await?;
     Ok(Work::update().code(code))
 }
 
 /// Runs the newest candidate, and keeps it unless it does worse than the best.
-async fn run_tests(work: &Work) -> Result<(Update<Work>, bool)> {
+async fn run_tests(work: &Work) -> Result<(Update![Work: best], bool)> {
     let trial = Trial {
         code: work.code.clone(),
         given_failures: sandbox::failures(&work.code, &work.problem.tests).await?,
@@ -146,7 +150,7 @@ async fn run_tests(work: &Work) -> Result<(Update<Work>, bool)> {
     Ok((Work::update().best(Some(trial)), faults == (0, 0)))
 }
 
-async fn fix(work: &Work, ctx: &Context<Model>) -> Result<Update<Work>> {
+async fn fix(work: &Work, ctx: &Context<Model>) -> Result<Update![Work: code, fixes]> {
     let Code { code } = ask(work, ctx, FIX).await?;
     Ok(Work::update().code(code).fixes(1))
 }

@@ -27,7 +27,7 @@ pub enum Decision {
 }
 
 /// Puts the text on one line. A real workflow would have a model write here.
-async fn draft(message: &Message) -> Result<Update<Message>> {
+async fn draft(message: &Message) -> Result<Update![Message: draft]> {
     let line = message.text.replace(char::is_control, " ");
     Ok(Message::update().draft(line))
 }
@@ -55,7 +55,12 @@ async fn send(message: &Message, ctx: &Context) -> Result<Update<Message>> {
 graph! {
     /// Drafts a message, and asks a person whether to send it.
     pub Approval<Message> {
-        nodes { draft, review, send }
+        nodes {
+            draft,
+            #[needs(draft)] review,
+            // What is sent is what the person saw, and no turn sends twice.
+            #[after(review, unchanged(draft))] #[at_most_once] send,
+        }
         START -> draft -> review;
         review(decision) -> match decision {
             Decision::Approve => send,

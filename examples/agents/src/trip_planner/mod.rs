@@ -60,24 +60,25 @@ graph! {
     pub TripPlanner<Trip, Agency> {
         nodes {
             coordinator,
-            delegator,
-            #[retry(3)] #[on_error(go_without)] flights,
-            #[retry(3)] #[on_error(go_without)] hotels,
-            #[retry(3)] #[on_error(go_without)] activities,
-            assemble,
+            #[needs(wishes)] delegator,
+            #[needs(origin, destination)] #[retry(3)] #[on_error(go_without)] flights,
+            #[needs(destination)] #[retry(3)] #[on_error(go_without)] hotels,
+            #[needs(wishes)] #[retry(3)] #[on_error(go_without)] activities,
+            // It could not promise `needs(flights)`, since the fallback goes without them.
+            #[after(flights, hotels, activities)] #[needs(hotel_cap)] assemble,
         }
 
         START -> coordinator -> delegator -> [flights, hotels, activities] -> assemble -> END;
     }
 }
 
-async fn coordinator(trip: &Trip, ctx: &Context<Agency>) -> Result<Update<Trip>> {
+async fn coordinator(trip: &Trip, ctx: &Context<Agency>) -> Result<Update![Trip: wishes]> {
     let request = Request::from(&trip.request).with_prompt("Read this request for a trip.");
     Ok(Trip::update().wishes(ctx.deps().model.extract(ctx, request).await?))
 }
 
 /// Turns the wishes into the workers' orders.
-async fn delegator(trip: &Trip) -> Result<Update<Trip>> {
+async fn delegator(trip: &Trip) -> Result<Update![Trip: origin, destination, hotel_cap]> {
     let wishes = trip.wishes.clone();
     Ok(Trip::update()
         .origin(wishes.origin.unwrap_or("London".into()))
