@@ -70,8 +70,9 @@ def prepare_check(source, _cleanup):
     return measure
 
 
-def program(fields, nodes, edges):
-    """`nodes` maps each node to the one field that it writes."""
+def program(fields, nodes, edges, promises=None):
+    """`nodes` maps each node to the one field that it writes, and `promises` some to an attribute."""
+    declarations = (f"{(promises or {}).get(node, '')} {node}" for node in nodes)
     functions = (
         f"async fn {node}(_: &Data) -> Result<Update![Data: {field}]> {{ Ok(Data::update().{field}(1)) }}"
         for node, field in nodes.items()
@@ -81,7 +82,7 @@ def program(fields, nodes, edges):
         "#[derive(State, Clone, Default)]",
         f"struct Data {{ {', '.join(f'{field}: u32' for field in fields)} }}",
         *functions,
-        f"graph! {{ Flow<Data> {{ nodes {{ {', '.join(nodes)} }}",
+        f"graph! {{ Flow<Data> {{ nodes {{ {', '.join(declarations)} }}",
         *edges,
         "} }",
         "#[tokio::main]",
@@ -89,15 +90,26 @@ def program(fields, nodes, edges):
     ])
 
 
-def stages(count):
-    """Stages of five nodes, each with a fork, a join, and a route that goes back or on."""
-    nodes, edges = {}, ["START -> a0;"]
+ONCE = "#[at_most_once]"
+PROMISES = ["#[after(a{i})]", "#[after(c{i}, unchanged(right))]", ONCE, "#[needs(left, right)]"]
+
+
+def stages(count, promising=False):
+    """Stages of five nodes, each with a fork, a join, and a route that goes back or on.
+
+    If it is `promising`, every tenth node has a promise, of each kind in turn. No node in a loop runs
+    at most once, so a stage with that promise goes to END in place of going back.
+    """
+    nodes, edges, promises = {}, ["START -> a0;"], {}
     for i in range(count):
         nodes |= {f"{name}{i}": "right" if name == "c" else "left" for name in "abcde"}
         onward = f"a{i + 1}" if i + 1 < count else "END"
+        if promising and i % 2 == 1:
+            promises[f"e{i}"] = PROMISES[i // 2 % len(PROMISES)].format(i=i)
+        back = "END" if promises.get(f"e{i}") == ONCE else f"a{i}"
         edges.append(f"a{i} -> [b{i}, c{i}] -> d{i} -> e{i};")
-        edges.append(f"e{i} -> if state.left > state.right {{ a{i} }} else {{ {onward} }};")
-    return program(["left", "right"], nodes, edges)
+        edges.append(f"e{i} -> if state.left > state.right {{ {back} }} else {{ {onward} }};")
+    return program(["left", "right"], nodes, edges, promises)
 
 
 def branches(count):
@@ -115,6 +127,7 @@ def branches(count):
 GRAPHS = {
     "1": program(["left"], {"only": "left"}, ["START -> only -> END;"]),
     "100": stages(20),
+    "100-promises": stages(20, promising=True),
     "1000": stages(200),
     "branches": branches(20),
 }

@@ -86,6 +86,7 @@ def targets(results):
         *(grows(f"{name}-x10", f"cost per unit ÷ `{name}`", f"{name}-x10", name) for name in SIZES),
         Target("fanout-x10", "memory per task ÷ `fanout`", lambda: memory("fanout-x10") / memory("fanout"), at_most=1.3),
         Target("check-100", "seconds added to `cargo check`", lambda: added(100), at_most=1),
+        Target("check-100-promises", "time ÷ `check-100`", lambda: cost("check-100-promises") / cost("check-100"), at_most=1.5),
         Target("check-1000", "time added ÷ `check-100`", lambda: added(1000) / added(100), at_most=15),
         Target("check-branches", "seconds added to `cargo check`", lambda: added("branches"), at_most=10),
         beats_peers("cold-build", 1),
