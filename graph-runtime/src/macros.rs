@@ -56,7 +56,7 @@
 /// | `async fn(&State)` | the state |
 /// | `async fn(&State, &Context<Deps>)` | also the graph's deps, and all of [`TaskContext`](crate::TaskContext) |
 /// | `async fn(&State, &Context<Deps>, Arg)` | also what its edge passes |
-/// | `name = expression` | any of those, a [`Node`](crate::Node), or a graph; the expression can use `deps` |
+/// | `name = expression` | any of those, an async closure, a [`Node`](crate::Node), or a graph; the expression can use `deps` |
 ///
 /// | It returns | To |
 /// | --- | --- |

@@ -19,16 +19,20 @@ pub use std::{
 
 use std::future::Ready;
 
-use crate::{Events, Run, RunError, Thread, Transcript};
+use crate::{Events, Run, Thread, Transcript};
 
 pub use graph_macros::{graph, update};
-pub use serde;
+
+/// Not the crate itself, or rustc would name it by this path in errors.
+pub mod serde {
+    pub use serde::{Deserialize, Serialize};
+}
 
 pub use crate::{
-    BoxError, Change, Durable, FieldList, Graph, Keyed, NodeId, Op, State, Stored, Topology,
-    Update, Value, ValueError, WithDeps, Workflow, Writes,
+    BoxError, Change, Context, Durable, FieldList, Graph, Keyed, NodeId, Op, RunError, State,
+    Stored, Topology, Update, Value, ValueError, WithDeps, Workflow, Writes,
     graph::with_deps,
-    node::{call::*, codec::*, signature::*, subgraph::*},
+    node::{call::*, codec::*, demand::*, outline::*, signature::*, subgraph::*},
     run::{
         engine::{Engine, engine, no_deps},
         inline::Either,
@@ -37,6 +41,7 @@ pub use crate::{
     state::{
         Field, Refusal, any_overwrites,
         change::Effect,
+        checks::*,
         codec::*,
         column::*,
         conflict::Writers,
@@ -45,6 +50,7 @@ pub use crate::{
         promise::{Claim, Lists, Promises},
         reducers::*,
         stored::{HasDefault, load, unknown_field},
+        touched::Touched,
         upsert::{ListEdit, upsert},
         write::Write,
         write_set::*,

@@ -25,7 +25,12 @@ pub fn graph(input: TokenStream) -> TokenStream {
 pub fn update(input: TokenStream) -> TokenStream {
     let (runtime, input) = split_runtime(input);
     let expanded = depth::check(&input).and_then(|()| update::expand(&runtime, input));
-    expanded.unwrap_or_else(syn::Error::into_compile_error)
+    // A refused macro stands for `()` in a type. In a const it makes an error type, about which rustc
+    // says nothing more.
+    expanded.unwrap_or_else(|error| {
+        let error = error.into_compile_error();
+        quote!(<() as #runtime::__private::Checked<{ #error }>>::Itself)
+    })
 }
 
 /// Expands `#[derive(State)]`.

@@ -41,8 +41,16 @@ pub fn leaves(tokens: TokenStream) -> impl Iterator<Item = TokenTree> {
     })
 }
 
+/// Whether `word` stands in `tokens` for itself, and not only to begin a path such as `word::item`.
 pub fn mentions(tokens: impl ToTokens, word: &Ident) -> bool {
-    leaves(tokens.into_token_stream()).any(|leaf| matches!(&leaf, TokenTree::Ident(i) if i == word))
+    let mut leaves = leaves(tokens.into_token_stream()).peekable();
+    let begins_path = |next: &TokenTree| matches!(next, TokenTree::Punct(colon) if colon.as_char() == ':' && colon.spacing() == Spacing::Joint);
+    while leaves.any(|leaf| matches!(&leaf, TokenTree::Ident(ident) if ident == word)) {
+        if !leaves.peek().is_some_and(begins_path) {
+            return true;
+        }
+    }
+    false
 }
 
 /// The same code, whose errors point at `span`.

@@ -21,8 +21,12 @@ pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStr
     let at_state = located(runtime, state.span());
     let is_state = quote_spanned!(state.span()=> #at_state::__private::is_state::<#state>(););
     let mut list = quote!(#runtime::__private::NoField);
+    let count = fields.len();
+    if count == 0 {
+        return Ok(quote!(#runtime::Update<#state, #list>));
+    }
     // In order of name, so that the order written does not change the type.
-    for (name, ident, replace) in fields {
+    for (place, (name, ident, replace)) in fields.into_iter().enumerate() {
         let hash = name_hash(&name);
         // Touching the field makes rustc name a misspelt one, and suggest another. A const cannot
         // mention generic parameters, though, so states that have any make do without. The closure
@@ -34,11 +38,16 @@ pub fn expand(runtime: &TokenStream, input: TokenStream) -> syn::Result<TokenStr
             located(runtime, ident.span()),
             located(&state, ident.span()),
         );
+        // The update too is named through a field, so that it waits on the same checks.
+        let item = Ident::new(
+            if place + 1 == count { "Update" } else { "And" },
+            ident.span(),
+        );
         list = quote_spanned! {ident.span()=>
-            <#state as #runtime::__private::HasField<#hash>>::And<#replace, #list>
+            <#state as #runtime::__private::HasField<#hash>>::#item<#replace, #list>
         };
     }
-    Ok(quote!(#runtime::Update<#state, #list>))
+    Ok(list)
 }
 
 /// In order of name, each with whether it may be replaced.

@@ -97,12 +97,30 @@ pub trait NodeResult<S: State> {
     fn into_result(self) -> Result<Self::Output, BoxError>;
 }
 
-impl<S: State, O: NodeOutput<S>, E: Into<BoxError>> NodeResult<S> for Result<O, E> {
+#[diagnostic::on_unimplemented(
+    message = "a node cannot fail with `{Self}`",
+    label = "wrong error type",
+    note = "return the prelude's `Result<T>`, whose error is `Box<dyn Error + Send + Sync>`",
+    note = "an error type of your own must implement `std::error::Error`, and be `Send` and `Sync`"
+)]
+pub trait NodeError {
+    fn boxed(self) -> BoxError;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Into<BoxError>> NodeError for E {
+    #[inline]
+    fn boxed(self) -> BoxError {
+        self.into()
+    }
+}
+
+impl<S: State, O: NodeOutput<S>, E: NodeError> NodeResult<S> for Result<O, E> {
     type Output = O;
 
     #[inline]
     fn into_result(self) -> Result<O, BoxError> {
-        self.map_err(Into::into)
+        self.map_err(NodeError::boxed)
     }
 }
 

@@ -67,7 +67,8 @@ impl<S> StateParameter<Absent> for S {
 #[diagnostic::on_unimplemented(
     message = "a node of this graph takes `&Context<{Self}>` after the state, not `{Given}`",
     label = "wrong second parameter",
-    note = "the deps are `ctx.deps()`, and an edge's argument is the third parameter"
+    note = "the deps are `ctx.deps()`, and an edge's argument is the third parameter",
+    note = "a graph names its deps in its header, as in `Name<State, Deps>`, and has `()` if it names none"
 )]
 pub trait ContextParameter<Given> {
     type Then<Kind>;

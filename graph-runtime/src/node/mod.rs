@@ -3,7 +3,9 @@
 pub mod call;
 pub mod callable;
 pub mod codec;
+pub mod demand;
 pub mod form;
+pub mod outline;
 pub mod signature;
 pub mod subgraph;
 

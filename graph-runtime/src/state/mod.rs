@@ -1,6 +1,7 @@
 //! A workflow's state, and the updates that nodes make to it.
 
 pub mod change;
+pub mod checks;
 pub mod codec;
 pub mod column;
 pub mod conflict;
@@ -9,6 +10,7 @@ mod message;
 pub mod promise;
 pub mod reducers;
 pub mod stored;
+pub mod touched;
 pub mod upsert;
 pub mod write;
 pub mod write_set;
@@ -16,6 +18,7 @@ pub mod write_set;
 use std::fmt;
 
 use crate::{BoxError, ErrorKind, RunError, value::dotted};
+use touched::Touched;
 use write_set::{AnyField, FieldList, WriteSet};
 
 /// What a graph works on: a struct with `#[derive(State)]`.
@@ -62,7 +65,7 @@ pub trait State: Clone + Send + Sync + 'static {
 
     /// The fields that `update` really writes.
     #[doc(hidden)]
-    fn __touched(update: &Update<Self>) -> WriteSet;
+    fn __touched(update: &Update<Self>) -> Touched;
 
     /// Makes `update` do what it did, and then what `later` does.
     #[doc(hidden)]

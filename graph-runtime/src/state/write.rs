@@ -4,7 +4,7 @@
 
 use std::mem;
 
-use super::{Refusal, write_set::WriteSet};
+use super::{Refusal, touched::Touched};
 use crate::{
     BoxError, Value, ValueError,
     state::{
@@ -133,11 +133,11 @@ impl<T, I> Write<T, I> {
 
 impl<T: Clone, I> Write<T, I> {
     #[inline]
-    pub fn touched(&self, index: usize, reducer: impl Reducer<T, I>) -> WriteSet {
+    pub fn touched(&self, index: usize, reducer: impl Reducer<T, I>) -> Touched {
         match self.parts() {
-            (None, []) => WriteSet::NONE,
-            (None, inputs) => WriteSet::field(index, inputs.iter().any(|i| reducer.overwrites(i))),
-            (Some(_), _) => WriteSet::field(index, true),
+            (None, []) => Touched::NONE,
+            (None, inputs) => Touched::field(index, inputs.iter().any(|i| reducer.overwrites(i))),
+            (Some(_), _) => Touched::field(index, true),
         }
     }
 

@@ -27,23 +27,14 @@ impl WriteSet {
         provided: 0,
     };
 
-    #[inline]
-    pub(crate) const fn field(index: usize, overwrites: bool) -> Self {
+    const fn named(index: usize, overwrites: bool) -> Self {
         Self {
             written: 1 << index,
             overwritten: (overwrites as u128) << index,
-            provided: 0,
-        }
-    }
-
-    const fn named(index: usize, overwrites: bool) -> Self {
-        Self {
             provided: 1 << index,
-            ..Self::field(index, overwrites)
         }
     }
 
-    #[inline]
     #[must_use]
     pub const fn or(self, other: Self) -> Self {
         Self {
@@ -85,21 +76,6 @@ impl WriteSet {
         self
     }
 
-    /// The writes that can be joined before they reach the state.
-    pub(crate) const fn growth(fields: &[Field]) -> Self {
-        let (mut all, mut index) = (Self::NONE, 0);
-        while index < fields.len() {
-            all.written |= (fields[index].grows as u128) << index;
-            index += 1;
-        }
-        all
-    }
-
-    #[inline]
-    pub(crate) fn is_within(self, other: Self) -> bool {
-        self.or(other) == other
-    }
-
     pub(crate) const fn writes(self, index: usize) -> bool {
         self.written >> index & 1 == 1
     }
@@ -117,18 +93,11 @@ impl WriteSet {
     }
 
     /// The first field that this set overwrites and `other` writes.
-    #[inline]
     pub(crate) const fn overwrites_of(self, other: Self) -> Option<usize> {
         match self.overwritten & other.written {
             0 => None,
             fields => Some(fields.trailing_zeros() as usize),
         }
-    }
-
-    /// The first field that both write and either overwrites.
-    #[inline]
-    pub(crate) fn clash(self, other: Self) -> Option<usize> {
-        self.overwrites_of(other).or(other.overwrites_of(self))
     }
 }
 
@@ -169,6 +138,8 @@ impl<const INDEX: usize, const REPLACE: bool, Rest: FieldList> FieldList
 )]
 pub trait HasField<const NAME: u64> {
     type And<const REPLACE: bool, Rest: FieldList>: FieldList;
+    /// The update with that list.
+    type Update<const REPLACE: bool, Rest: FieldList>;
 }
 
 /// The list allows this kind of write to the field at `INDEX`. `At` is where in the list it says

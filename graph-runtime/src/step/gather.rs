@@ -2,8 +2,7 @@
 
 use super::{next::Ran, task::TaskOutput};
 use crate::{
-    ErrorKind, RunError, State, TaskId, Update, state::write_set::WriteSet,
-    topology::layout::Source,
+    ErrorKind, RunError, State, TaskId, Update, state::touched::Touched, topology::layout::Source,
 };
 
 /// A step's results so far, in declaration order and then item order.
@@ -11,9 +10,9 @@ pub(crate) struct Gather<S: State> {
     pub staged: Update<S>,
     /// The nodes whose edges are to be followed.
     pub ran: Vec<Ran>,
-    written: WriteSet,
+    written: Touched,
     /// The tasks that were the first to write some field, and all that each wrote.
-    first_writers: Vec<(TaskId, WriteSet)>,
+    first_writers: Vec<(TaskId, Touched)>,
 }
 
 impl<S: State> Default for Gather<S> {
@@ -21,7 +20,7 @@ impl<S: State> Default for Gather<S> {
         Self {
             staged: Default::default(),
             ran: Vec::new(),
-            written: WriteSet::NONE,
+            written: Touched::NONE,
             first_writers: Vec::new(),
         }
     }
@@ -91,7 +90,7 @@ impl<S: State> Outputs<S> {
     pub fn fold(&mut self, state: &S, task: TaskId, output: TaskOutput<S>) {
         let writes = S::__touched(&output.update);
         if let Some((_, last)) = self.0.last_mut()
-            && writes.is_within(const { WriteSet::growth(S::__FIELDS) })
+            && writes.is_within(const { Touched::growth(S::__FIELDS) })
             && writes == S::__touched(&last.update)
             && task.node.graph().0.nodes[task.node.index].fanned_out
         {

@@ -20,6 +20,11 @@ pub use types::{Batch, Claim, Durability, Key, Lease, Record, ThreadId};
 const MAX_ID_LEN: usize = 1024;
 
 /// Ordered records and one fenced lease for each thread.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a store",
+    label = "not a store",
+    note = "pass a reference to an open store, such as `&MemoryStore::new()` or `&SqliteStore::open(path).await?`"
+)]
 #[async_trait]
 pub trait Store: Send + Sync + 'static {
     /// Makes `lease` the thread's lease, until its time to live has passed. The thread need not

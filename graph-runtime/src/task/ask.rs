@@ -17,12 +17,29 @@ impl TaskContext {
     /// such as a time or a model's draft, in a [`once`](Self::once).
     ///
     /// A key that one task asks again is a new question, `key#2`.
-    pub async fn ask<Answer: DeserializeOwned>(
+    pub async fn ask<
+        Answer: DeserializeOwned, // Name it, as in `let yes: bool = ctx.ask(..).await?`.
+    >(
         &self,
         key: &str,
         question: impl Serialize,
     ) -> Result<Answer, RunError> {
-        self.put_question(None, key, question).await
+        self.put_question(None, key, question, None).await
+    }
+
+    /// Like [`ask`](Self::ask), with the JSON Schema that the question shows as its `answer_schema`.
+    ///
+    /// `ask` infers a schema from `Answer`, and leaves open what it cannot tell, such as an untagged
+    /// enum. This takes any schema that can be serialized, such as `schemars::schema_for!(Answer)`.
+    /// The schema only describes the answer, which is accepted if it is an `Answer`.
+    pub async fn ask_with_schema<Answer: DeserializeOwned>(
+        &self,
+        key: &str,
+        question: impl Serialize,
+        schema: impl Serialize,
+    ) -> Result<Answer, RunError> {
+        let schema = Value::of(&schema).map_err(|e| self.raise(RunError::unstorable(e)))?;
+        self.put_question(None, key, question, Some(schema)).await
     }
 
     /// Like [`ask`](Self::ask), for code that runs several times in one task, as a tool does.
@@ -35,7 +52,7 @@ impl TaskContext {
         key: &str,
         question: impl Serialize,
     ) -> Result<Answer, RunError> {
-        self.put_question(Some(scope), key, question).await
+        self.put_question(Some(scope), key, question, None).await
     }
 
     async fn put_question<Answer: DeserializeOwned>(
@@ -43,6 +60,7 @@ impl TaskContext {
         scope: Option<&str>,
         key: &str,
         question: impl Serialize,
+        schema: Option<Value>,
     ) -> Result<Answer, RunError> {
         let Some(recorder) = self.recorder().filter(|recorder| recorder.is_durable()) else {
             return Err(self.raise(RunError::needs_thread()));
@@ -61,7 +79,7 @@ impl TaskContext {
             prefix,
             question: &question,
             check_answer: |answer| answer.parse::<Answer>().map(drop),
-            answer_schema: &schema_of::<Answer>,
+            answer_schema: &|| schema.clone().unwrap_or_else(schema_of::<Answer>),
         });
         let Reply { key, answer } = reply.map_err(|error| self.raise(error))?;
         let Some(value) = answer else {

@@ -13,20 +13,46 @@ impl TaskContext {
     /// not recorded.
     ///
     /// The key must differ from that of every other `once` in the task, nested ones included.
+    ///
+    /// For an effect with another type of error, use [`try_once`](Self::try_once).
     pub async fn once<T: Serialize + DeserializeOwned>(
         &self,
         key: &str,
-        effect: impl Future<Output = Result<T, BoxError>>,
+        effect: impl Future<Output = Result<T, BoxError>>, // For any other error, use `try_once`.
     ) -> Result<T, BoxError> {
+        self.try_once(key, effect).await?
+    }
+
+    /// Like [`once`](Self::once), for an effect with any type of error. The outer error is a failure
+    /// to record the effect, and the inner one is the effect's own, as it gave it.
+    ///
+    /// ```
+    /// use graph_runtime::prelude::*;
+    ///
+    /// async fn read_limit() -> Result<u32, std::num::ParseIntError> {
+    ///     "250".parse()
+    /// }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
+    /// # let ctx = Context::new(());
+    /// let limit = ctx.try_once("limit", read_limit()).await??;
+    /// assert_eq!(limit, 250);
+    /// # Ok(()) }
+    /// ```
+    pub async fn try_once<T: Serialize + DeserializeOwned, E>(
+        &self,
+        key: &str,
+        effect: impl Future<Output = Result<T, E>>,
+    ) -> Result<Result<T, E>, RunError> {
         self.claim(UniqueKey::Once(key.to_owned()))?;
         if let Some(SavedEffect { result, keys }) = self.recorded_effect(key) {
             keys.into_iter().try_for_each(|inner| self.claim(inner))?;
-            return Ok(self.parse_stored(key, &result)?);
+            return self.parse_stored(key, &result).map(Ok);
         }
 
         let mut unfinished = Some(self.must_finish());
         let (mut effect, mut once) = (pin!(effect), Some(key.to_owned()));
-        let result = poll_fn(|cx| {
+        let run = poll_fn(|cx| {
             let _within = Within::enter(self, &mut once);
             let pauses = self.progress().pause.polls;
             let poll = effect.as_mut().poll(cx);
@@ -35,8 +61,11 @@ impl TaskContext {
                 unfinished = None;
             }
             poll
-        })
-        .await?;
+        });
+        let result = match run.await {
+            Ok(result) => result,
+            Err(error) => return Ok(Err(error)),
+        };
         let stored = Codec::STANDARD.store(&result);
         let effect = SavedEffect {
             result: stored.map_err(|error| self.raise(RunError::unstorable(error)))?,
@@ -44,7 +73,7 @@ impl TaskContext {
         };
         let recorded = self.record_effect(key, effect).await;
         recorded.map_err(|error| self.raise(error))?;
-        Ok(result)
+        Ok(Ok(result))
     }
 
     /// The key and result of each [`once`](Self::once) that had finished, at any depth of subgraph,

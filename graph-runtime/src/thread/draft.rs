@@ -18,7 +18,7 @@ use crate::{
         checkpoint::Checkpoint,
         pending::{Breakpoint, PendingWrite, Standing, Work},
     },
-    state::{change::Op, stored::StateCodec, write_set::WriteSet},
+    state::{change::Op, stored::StateCodec, touched::Touched},
     step::{
         frontier::Frontier,
         next::{Detail, Ran},
@@ -265,7 +265,7 @@ impl<'a, S: Stored> Draft<'a, S> {
 }
 
 fn writes_any<S: State>(update: &Update<S>) -> bool {
-    S::__touched(update) != WriteSet::NONE
+    S::__touched(update) != Touched::NONE
 }
 
 /// The nodes of an edited `graph` may now ask something else, so their questions are no longer shown.

@@ -4,6 +4,7 @@ mod cbor;
 mod de;
 mod ser;
 pub(crate) mod shape;
+mod tagged;
 
 use std::{error::Error, fmt};
 

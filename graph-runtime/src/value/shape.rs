@@ -11,7 +11,7 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use super::{Repr, Value};
+use super::{Repr, Value, tagged};
 
 /// Enough for the fields of an enum's variants, and an end to recursive types.
 const MAX_DEPTH: usize = 2;
@@ -20,7 +20,10 @@ type Names = &'static [&'static str];
 
 /// What cannot be told, such as an untagged enum, is `{}`, which allows anything.
 pub(crate) fn schema_of<T: DeserializeOwned>() -> Value {
-    describe(|probe| T::deserialize(probe).err(), &[])
+    let read = |probe: Probe| T::deserialize(probe).err();
+    let is_open = matches!(read(Probe(&[])), Some(Wanted::Anything));
+    let tagged = is_open.then(tagged::schema_of::<T>).flatten();
+    tagged.unwrap_or_else(|| describe(read, &[]))
 }
 
 fn describe(read: fn(Probe) -> Option<Wanted>, route: &[&'static str]) -> Value {
@@ -48,7 +51,7 @@ fn describe(read: fn(Probe) -> Option<Wanted>, route: &[&'static str]) -> Value 
     }
 }
 
-fn map(entries: Vec<(&str, Value)>) -> Value {
+pub(super) fn map(entries: Vec<(&str, Value)>) -> Value {
     let entry = |(key, value)| (Value::text(key), value);
     Value(Repr::Map(entries.into_iter().map(entry).collect()))
 }
@@ -61,6 +64,8 @@ enum Wanted {
     Variants(Names),
     /// The variant has no content.
     Nothing,
+    /// The type looks at the data to decide.
+    Anything,
     Unknown,
 }
 
@@ -93,6 +98,10 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     type Error = Wanted;
 
     fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Wanted> {
+        Err(Wanted::Anything)
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Wanted> {
         Err(Wanted::Unknown)
     }
 
@@ -136,7 +145,7 @@ impl<'de> Deserializer<'de> for Probe<'_> {
     }
 
     forward_to_deserialize_any! {
-        bytes byte_buf option unit unit_struct tuple tuple_struct map identifier ignored_any
+        bytes byte_buf option unit unit_struct tuple tuple_struct identifier ignored_any
     }
 }
 
@@ -212,5 +221,66 @@ mod tests {
         assert_eq!(schema::<bool>(), json!({ "type": "boolean" }));
         assert_eq!(schema::<Option<u8>>(), json!({}));
         assert_eq!(schema::<Value>(), json!({}));
+    }
+
+    #[derive(Deserialize)]
+    #[serde(tag = "kind", rename_all = "snake_case")]
+    #[expect(dead_code)]
+    enum Tagged {
+        Approve,
+        Deny {
+            reason: String,
+            #[serde(rename = "final")]
+            is_final: bool,
+            note: Option<String>,
+        },
+        Change {
+            then: Decision,
+            cents: u32,
+            share: f64,
+            tags: Vec<String>,
+        },
+    }
+
+    #[test]
+    fn it_describes_an_internally_tagged_enum() {
+        let variant =
+            |fields| json!({ "type": "object", "properties": fields, "required": ["kind"] });
+        let of = |name| json!({ "type": name });
+        let variants = [
+            json!({ "kind": { "const": "approve" } }),
+            json!({ "kind": { "const": "deny" }, "reason": of("string"), "final": of("boolean"), "note": {} }),
+            json!({
+                "kind": { "const": "change" },
+                "cents": of("integer"), "share": of("number"), "tags": of("array"), "then": {},
+            }),
+        ];
+        assert_eq!(
+            schema::<Tagged>(),
+            json!({ "anyOf": variants.map(variant) })
+        );
+    }
+
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    #[expect(dead_code)]
+    enum Untagged {
+        Text(String),
+        Record { decision: Decision },
+    }
+
+    #[derive(Deserialize)]
+    #[expect(dead_code)]
+    struct Flattened {
+        decision: Decision,
+        #[serde(flatten)]
+        rest: Value,
+    }
+
+    #[test]
+    fn it_takes_nothing_else_for_a_tagged_enum() {
+        assert_eq!(schema::<Untagged>(), json!({}));
+        assert_eq!(schema::<Flattened>(), json!({}));
+        assert_eq!(schema::<Option<Tagged>>(), json!({}));
     }
 }

@@ -30,6 +30,11 @@ pub enum AgentEvent {
 }
 
 /// Where the events of a model call go: a node's context, or `&()` to drop them.
+#[diagnostic::on_unimplemented(
+    message = "a model call takes the node's context first, not `{Self}`",
+    label = "not a context",
+    note = "write `model.chat(ctx, request)`, or outside a run `model.chat(&(), request)`"
+)]
 #[async_trait]
 pub trait Listener: Sync {
     /// Takes one event. The model waits until this returns.

@@ -39,8 +39,15 @@ pub use tool::{IntoTool, Tool, ToolContext, ToolOutput};
 /// What the code that `#[tool]` generates calls. It is no part of the public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::tool::expansion::*;
-    pub use {graph_runtime, schemars, serde};
+    // rustc names an item in errors by any path that leads to it. So no crate is here as a whole, and
+    // nor is any trait that an error may name.
+    pub use crate::tool::expansion::{Infallible, Returned, spec};
+    pub use graph_runtime::{__private::Checked, Update, Writes};
+
+    #[doc(hidden)]
+    pub mod serde {
+        pub use serde::*;
+    }
 }
 
 /// A panic elsewhere should not cause a second, misleading failure here.

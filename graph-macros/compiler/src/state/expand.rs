@@ -19,6 +19,7 @@ pub fn state(state: &State) -> TokenStream {
     let (generics, arguments, _) = generics.split_for_impl();
 
     let idents: Vec<_> = fields.iter().map(|field| &field.ident).collect();
+    let slots: Vec<_> = fields.iter().map(Field::slot).collect();
     let names: Vec<_> = idents.iter().map(|ident| name(ident)).collect();
     let hashes = names.iter().map(|name| name_hash(name));
     let indexes: Vec<_> = (0..fields.len()).collect();
@@ -43,7 +44,7 @@ pub fn state(state: &State) -> TokenStream {
         #[doc(hidden)]
         #[must_use = "an update does nothing until a node returns it"]
         #vis struct #builder #generics where #predicates {
-            #(#idents: __rt::Write<#types, #inputs>,)*
+            #(#slots: __rt::Write<#types, #inputs>,)*
             __list: __rt::PhantomData<fn() -> (__List, #ty)>,
         }
 
@@ -57,13 +58,13 @@ pub fn state(state: &State) -> TokenStream {
         impl #generics __rt::Default for #builder #arguments where #predicates {
             #[inline]
             fn default() -> Self {
-                Self { #(#idents: __rt::Write::None,)* __list: __rt::PhantomData }
+                Self { #(#slots: __rt::Write::None,)* __list: __rt::PhantomData }
             }
         }
 
         impl #generics __rt::Clone for #builder #arguments where #predicates {
             fn clone(&self) -> Self {
-                Self { #(#idents: __rt::Clone::clone(&self.#idents),)* __list: __rt::PhantomData }
+                Self { #(#slots: __rt::Clone::clone(&self.#slots),)* __list: __rt::PhantomData }
             }
         }
 
@@ -80,7 +81,7 @@ pub fn state(state: &State) -> TokenStream {
 
             #[inline]
             fn widen(self) -> __rt::Update<#ty> {
-                #builder { #(#idents: self.#idents,)* __list: __rt::PhantomData }
+                #builder { #(#slots: self.#slots,)* __list: __rt::PhantomData }
             }
         }
 
@@ -89,6 +90,8 @@ pub fn state(state: &State) -> TokenStream {
             impl #state_generics __rt::HasField<#hashes> for #ty where #predicates {
                 type And<const __REPLACE: __rt::bool, __Rest: __rt::FieldList> =
                     __rt::And<#indexes, __REPLACE, __Rest>;
+                type Update<const __REPLACE: __rt::bool, __Rest: __rt::FieldList> =
+                    __rt::Update<Self, __rt::And<#indexes, __REPLACE, __Rest>>;
             }
         )*
 
@@ -99,12 +102,12 @@ pub fn state(state: &State) -> TokenStream {
                 &[#(__rt::Field { name: #names, overwrites: #overwrites, grows: #grows }),*];
 
             #[inline]
-            fn __touched(__update: &#wide) -> __rt::WriteSet {
-                __rt::WriteSet::NONE #(.or(__update.#idents.touched(#indexes, #reducers)))*
+            fn __touched(__update: &#wide) -> __rt::Touched {
+                __rt::Touched::NONE #(.or(__update.#slots.touched(#indexes, #reducers)))*
             }
 
             fn __chain(__update: &mut #wide, __later: #wide) {
-                #(__update.#idents.chain(__later.#idents);)*
+                #(__update.#slots.chain(__later.#slots);)*
             }
 
             #[inline]
@@ -113,13 +116,13 @@ pub fn state(state: &State) -> TokenStream {
                 __staged: &mut #wide,
                 __update: #wide,
             ) -> __rt::Result<(), __rt::Refusal> {
-                #(__staged.#idents.stage(__update.#idents, &__state.#idents, #names, #reducers)?;)*
+                #(__staged.#slots.stage(__update.#slots, &__state.#idents, #names, #reducers)?;)*
                 __rt::Ok(())
             }
 
             #[inline]
             fn __commit(__state: &mut Self, __staged: #wide) {
-                #(__staged.#idents.commit(&mut __state.#idents, #reducers);)*
+                #(__staged.#slots.commit(&mut __state.#idents, #reducers);)*
             }
         }
     }
@@ -128,6 +131,7 @@ pub fn state(state: &State) -> TokenStream {
 /// A field's methods on the builder, and the traits that say whether an update may use them.
 fn setters(state: &State, index: usize, field: &Field) -> (TokenStream, TokenStream) {
     let Field { vis, ident, ty, .. } = field;
+    let slot = field.slot();
     let (may_write, mut permissions) = permission(state, index, ident, false);
     let method = |method: &Ident, may: &Ident, parameter: TokenStream, body: TokenStream| {
         quote! {
@@ -148,11 +152,11 @@ fn setters(state: &State, index: usize, field: &Field) -> (TokenStream, TokenStr
             .then_some(helper)
     };
 
-    let set = quote!(self.#ident = __rt::Write::Set(__value));
+    let set = quote!(self.#slot = __rt::Write::Set(__value));
     let mut setters = match &field.reducer {
         Reducer::Plain => return (permissions, method(ident, &may_write, quote!(#ty), set)),
         Reducer::Upsert { item } => {
-            let put = quote!(self.#ident.push(__rt::ListEdit::Put(__value)));
+            let put = quote!(self.#slot.push(__rt::ListEdit::Put(__value)));
             let mut setters = method(ident, &may_write, quote!(#ty), put);
             setters.extend(helper("remove").map(|remove| {
                 quote! {
@@ -161,7 +165,7 @@ fn setters(state: &State, index: usize, field: &Field) -> (TokenStream, TokenStr
                         for<'__later> #item: __rt::Keyed<Key = __Key>,
                         __List: #may_write<__At>,
                     {
-                        self.#ident.push(__rt::ListEdit::remove(__keys));
+                        self.#slot.push(__rt::ListEdit::remove(__keys));
                         self
                     }
                 }
@@ -172,7 +176,7 @@ fn setters(state: &State, index: usize, field: &Field) -> (TokenStream, TokenStr
             ident,
             &may_write,
             field.input(),
-            quote!(self.#ident.push(__value)),
+            quote!(self.#slot.push(__value)),
         ),
     };
     if let Some(replace) = helper("replace") {

@@ -6,10 +6,10 @@ mod serde_attrs;
 mod stored;
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
-use syn::{DeriveInput, Expr, Generics, Ident, Type, Visibility};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{DeriveInput, Expr, Generics, Ident, Type, Visibility, spanned::Spanned};
 
-use crate::errors::Errors;
+use crate::{errors::Errors, tokens::mentions};
 use serde_attrs::Serde;
 
 /// A write set is a `u128`.
@@ -19,13 +19,14 @@ pub fn derive(input: DeriveInput) -> TokenStream {
     let mut errors = Errors::default();
     let state = parse::state(input, &mut errors);
     let (builder, stored) = (expand::state(&state), stored::stored(&state));
-    let check_nested = state.check_nested();
+    let (check_types, check_nested) = (state.check_types(), state.check_nested());
     quote! {
         #errors
         #[allow(non_camel_case_types, non_snake_case, private_bounds, private_interfaces)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         const _: () = {
             use graph_runtime::__private as __rt;
+            #check_types
             #check_nested
             #builder
             #stored
@@ -82,6 +83,26 @@ enum Reducer {
 }
 
 impl Field {
+    /// Its field in the update. Under the same name, rustc would suggest assigning to it.
+    fn slot(&self) -> Ident {
+        format_ident!(
+            "__write_{}",
+            crate::tokens::name(&self.ident),
+            span = Span::call_site()
+        )
+    }
+
+    fn check_type(&self) -> TokenStream {
+        let ty = &self.ty;
+        quote_spanned!(ty.span()=> __rt::is_field::<#ty>())
+    }
+
+    fn looks_thread_bound(&self) -> bool {
+        ["Rc", "RefCell"]
+            .iter()
+            .any(|name| mentions(&self.ty, &Ident::new(name, self.span)))
+    }
+
     /// The type that the field's reducer takes.
     fn input(&self) -> TokenStream {
         let ty = &self.ty;
@@ -154,6 +175,21 @@ impl State {
             .filter(|field| matches!(field.reducer, Reducer::Nested))
     }
 
+    /// Comes first, so that a struct that cannot be a state is first told why. A generic struct has
+    /// predicates instead.
+    fn check_types(&self) -> TokenStream {
+        if !self.generics.params.is_empty() {
+            return TokenStream::new();
+        }
+        let ident = &self.ident;
+        let is_clone = quote_spanned!(ident.span()=> __rt::is_clone::<#ident>());
+        let fields = self.fields.iter().map(Field::check_type);
+        quote! {
+            #[allow(dead_code)]
+            struct __Checks(<() as __rt::Checked<{ #(#fields &&)* #is_clone }>>::Itself);
+        }
+    }
+
     fn check_nested(&self) -> TokenStream {
         let fields = self.nested().filter(|_| self.generics.params.is_empty());
         let checks =
@@ -172,7 +208,15 @@ impl State {
         // Under `for<'_>`, so that one which is not a state is reported once, by `check_nested`.
         let nested = self.nested().map(|field| &field.ty);
         predicates.extend(quote!(#(for<'__later> #nested: __rt::State,)*));
-        if !self.generics.params.is_empty() {
+        if self.generics.params.is_empty() {
+            // With these, the impls themselves have no fault, and `check_types` gives the one error.
+            let ident = &self.ident;
+            predicates.extend(quote!(for<'__later> #ident: __rt::Cloned,));
+            // This cannot be asked of every state, since a field may hold an update of that very state.
+            if self.fields.iter().any(Field::looks_thread_bound) {
+                predicates.extend(quote!(for<'__later> #ident: __rt::Threadsafe,));
+            }
+        } else {
             let types = self.fields.iter().map(|field| &field.ty);
             let inputs = self.fields.iter().filter_map(|field| match &field.reducer {
                 Reducer::With { input, .. } => input.as_ref(),

@@ -172,7 +172,7 @@ fn reducer(attr: &Attribute, ty: &Type) -> syn::Result<(Reducer, Span)> {
                 None => String::new(),
             }),
             "with" => with(input)?,
-            _ => return Err(unknown("reducer", &name, &REDUCERS)),
+            _ => return Err(unknown_reducer(&name)),
         };
         input.parse::<Option<Token![,]>>()?;
         if input.is_empty() {
@@ -185,6 +185,22 @@ fn reducer(attr: &Attribute, ty: &Type) -> syn::Result<(Reducer, Span)> {
             help,
         ))
     })
+}
+
+/// Names from LangGraph and the standard library are told their counterpart.
+fn unknown_reducer(name: &Ident) -> syn::Error {
+    let meant = match name.to_string().as_str() {
+        "add_messages" => {
+            "write `upsert`, which adds messages and replaces those whose id it knows"
+        }
+        "sum" | "increment" => "write `add`",
+        "push" | "extend" => "write `append`",
+        "replace" | "overwrite" | "last" => {
+            "remove the attribute, since a plain field keeps its last value"
+        }
+        _ => return unknown("reducer", name, &REDUCERS),
+    };
+    error(name.span(), format!("unknown reducer `{name}`"), meant)
 }
 
 fn with(input: ParseStream) -> syn::Result<Reducer> {

@@ -13,6 +13,7 @@ pub fn stored(state: &State) -> TokenStream {
     let (generics, ..) = state.generics.split_for_impl();
     let (skipped, fields): (Vec<_>, Vec<_>) = state.fields.iter().partition(|f| f.serde.skip);
     let idents: Vec<_> = fields.iter().map(|field| &field.ident).collect();
+    let slots: Vec<_> = fields.iter().map(|field| field.slot()).collect();
     let columns: Vec<_> = fields.iter().map(|field| column(field)).collect();
     let reducers: Vec<_> = fields.iter().map(|field| field.reducer()).collect();
     let bounds = fields.iter().flat_map(|field| bounds(field));
@@ -26,8 +27,8 @@ pub fn stored(state: &State) -> TokenStream {
     });
     let skipped_names = skipped.iter().map(|field| &field.serde.name);
     let skipped_commits = skipped.iter().map(|field| {
-        let (ident, reducer) = (&field.ident, field.reducer());
-        quote!(__staged.#ident.commit(&mut __state.#ident, #reducer);)
+        let (ident, slot, reducer) = (&field.ident, field.slot(), field.reducer());
+        quote!(__staged.#slot.commit(&mut __state.#ident, #reducer);)
     });
     let migrate = state.earlier.as_ref().map(|earlier| {
         let convert = quote_spanned!(earlier.span()=> <Self as __rt::From<#earlier>>::from);
@@ -67,7 +68,7 @@ pub fn stored(state: &State) -> TokenStream {
             }
 
             fn __changes(__update: &#wide, __out: &mut __rt::Vec<__rt::Change>) -> #outcome {
-                #(#columns.changes(&__update.#idents, #reducers, __out)?;)*
+                #(#columns.changes(&__update.#slots, #reducers, __out)?;)*
                 __rt::Ok(())
             }
 
@@ -80,14 +81,14 @@ pub fn stored(state: &State) -> TokenStream {
                 __value: &__rt::Value,
             ) -> #outcome {
                 match __name {
-                    #(#names => #columns.decode(&mut __update.#idents, __rest, __op, __value),)*
+                    #(#names => #columns.decode(&mut __update.#slots, __rest, __op, __value),)*
                     #(#skipped_names => __rt::Ok(()),)*
                     _ => __rt::Err(__rt::unknown_field(__name, #state_name)),
                 }
             }
 
             fn __record(__state: &mut Self, __staged: #wide, __out: &mut __rt::Vec<__rt::Effect>) -> #outcome {
-                #(#columns.record(&mut __state.#idents, __staged.#idents, #reducers, __out)?;)*
+                #(#columns.record(&mut __state.#idents, __staged.#slots, #reducers, __out)?;)*
                 #(#skipped_commits)*
                 __rt::Ok(())
             }

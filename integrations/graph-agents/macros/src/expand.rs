@@ -1,5 +1,5 @@
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Ident, ItemFn};
@@ -18,6 +18,7 @@ pub fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
     let local = |name| Ident::new(name, Span::mixed_site());
     let (ctx, arguments, value) = (local("__ctx"), local("__arguments"), local("__value"));
 
+    let private = quote!(#krate::__private);
     let (mut fields, mut given, mut given_types, mut passed) = (vec![], vec![], vec![], vec![]);
     for parameter in parameters {
         passed.push(match parameter {
@@ -27,6 +28,13 @@ pub fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
                 attrs,
                 borrowed,
             } => {
+                // A type that fails the check becomes an error type, about which the derives then say
+                // nothing. Other attributes than docs may replace what the type must implement.
+                let ty = if attrs.iter().all(|attr| attr.path().is_ident("doc")) {
+                    quote!(<#ty as #private::Checked<{ #krate::Tool::__takes::<#ty>() }>>::Itself)
+                } else {
+                    quote!(#ty)
+                };
                 fields.push(quote!(#(#attrs)* #name: #ty));
                 let borrow = borrowed.then(|| quote!(&));
                 quote!(#borrow #arguments.#name)
@@ -42,10 +50,15 @@ pub fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
         });
     }
 
-    let private = quote!(#krate::__private);
     let serde = quote!(#private::serde).to_string();
-    let schemars = quote!(#private::schemars).to_string();
-    let output = quote_spanned!(function.sig.output.span()=> IntoOutput::into_output(#value));
+    let schemars = quote!(#krate::schemars).to_string();
+    let output = {
+        let value = Ident::new(
+            "__value",
+            value.span().located_at(function.sig.output.span()),
+        );
+        quote!(#krate::Tool::__returns(#value))
+    };
     let about = format!("The function `{tool_name}`, as a tool.");
     quote! {
         #[doc = #about]
@@ -58,7 +71,7 @@ pub fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
             #vis fn tool(
                 #(#given: impl ::core::convert::Into<::std::sync::Arc<#given_types>>),*
             ) -> #krate::Tool {
-                #[derive(#private::serde::Deserialize, #private::schemars::JsonSchema)]
+                #[derive(#private::serde::Deserialize, #krate::schemars::JsonSchema)]
                 #[serde(crate = #serde, deny_unknown_fields)]
                 #[schemars(crate = #schemars)]
                 struct __Arguments { #(#fields),* }
@@ -69,7 +82,7 @@ pub fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
                     #(let #given = ::std::sync::Arc::clone(&#given);)*
                     ::std::boxed::Box::pin(async move {
                         #[allow(unused_imports)]
-                        use #private::{Infallible as _, IntoOutput};
+                        use #private::Infallible as _;
                         let #arguments: __Arguments = #ctx.arguments()?;
                         let #value = #private::Returned(#function_name(#(#passed),*).await).into_result()?;
                         #output

@@ -1,7 +1,8 @@
 use proc_macro2::TokenStream;
 use syn::parse::Parser;
 use syn::{
-    Attribute, Error, Expr, FnArg, Ident, ItemFn, Meta, Pat, Path, Result, Type, parse_quote,
+    Attribute, Error, Expr, FnArg, GenericArgument, Ident, ItemFn, Meta, Pat, Path, PathArguments,
+    Result, Type, parse_quote,
 };
 
 pub struct Tool {
@@ -33,6 +34,11 @@ pub fn tool(options: TokenStream, function: &mut ItemFn) -> Result<Tool> {
 
     let mut krate = parse_quote!(::graph_agents);
     let option = syn::meta::parser(|option| {
+        if option.path.is_ident("description") || option.path.is_ident("name") {
+            return Err(option.error(
+                "a tool takes its name from the function, and its description from the doc comment",
+            ));
+        }
         if !option.path.is_ident("crate") {
             return Err(option.error("the only option of `#[tool]` is `crate = path`"));
         }
@@ -93,6 +99,7 @@ fn parameter(input: &mut FnArg) -> Result<Parameter> {
     };
 
     let Type::Reference(reference) = ungrouped(&input.ty) else {
+        check_owned(&input.ty)?;
         return Ok(Parameter::Argument {
             name: name?,
             ty: (*input.ty).clone(),
@@ -124,6 +131,36 @@ fn parameter(input: &mut FnArg) -> Result<Parameter> {
         attrs,
         borrowed: true,
     })
+}
+
+/// Refuses the types that could not be a field of the struct that holds the model's arguments.
+fn check_owned(ty: &Type) -> Result<()> {
+    let arguments = match ungrouped(ty) {
+        Type::ImplTrait(_) => {
+            let message =
+                "a tool has one schema, so it cannot be generic; name a type, such as `String`";
+            return Err(Error::new_spanned(ty, message));
+        }
+        Type::Reference(reference) if reference.lifetime.is_none() => {
+            let message = "an argument from the model cannot hold a reference; own the value, as in `Option<String>`";
+            return Err(Error::new_spanned(ty, message));
+        }
+        Type::Path(path) => path.path.segments.last().map(|last| &last.arguments),
+        _ => None,
+    };
+    let Some(PathArguments::AngleBracketed(arguments)) = arguments else {
+        return Ok(());
+    };
+    arguments
+        .args
+        .iter()
+        .try_for_each(|argument| match argument {
+            GenericArgument::Type(inner) => check_owned(inner),
+            GenericArgument::Lifetime(_) if is_named(ungrouped(ty), "ToolContext") => Err(
+                Error::new_spanned(ty, "a tool borrows its context; write `&ToolContext<'_>`"),
+            ),
+            _ => Ok(()),
+        })
 }
 
 /// `macro_rules!` wraps the types that it passes on.

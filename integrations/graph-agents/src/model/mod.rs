@@ -38,6 +38,11 @@ use crate::{AgentEvent, Listener, Message};
 ///     }
 /// }
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a chat model",
+    label = "not a chat model",
+    note = "for a real model, write `Provider::new(name)?`, which needs the feature `genai`; in a test, use `ScriptedModel`"
+)]
 #[async_trait]
 pub trait ChatModel: Send + Sync {
     /// Makes one attempt at the next message, and sends its text to `tokens` as it comes.

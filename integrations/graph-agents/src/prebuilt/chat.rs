@@ -7,6 +7,7 @@ use crate::{Message, Role, Usage};
 /// [`has_messages!`](crate::has_messages) implements it.
 #[diagnostic::on_unimplemented(
     message = "an agent cannot find the messages in `{Self}`",
+    label = "has no `has_messages!`",
     note = "name their field: `has_messages!({Self}, messages);`"
 )]
 pub trait HasMessages: State {
@@ -43,18 +44,27 @@ pub trait HasMessages: State {
 macro_rules! has_messages {
     ($state:ty, $field:ident $(, usage = $usage:ident)? $(,)?) => {
         impl $crate::HasMessages for $state {
-            type Added = $crate::__private::graph_runtime::Update![$state: $field $(, $usage)?];
+            type Added = $crate::__private::Update![$state: $field $(, $usage)?];
 
             fn messages(&self) -> &[$crate::Message] {
-                &self.$field
+                // Through `Added`, so that a misspelt field is reported only there.
+                let state: &<Self::Added as $crate::__private::Writes>::State = self;
+                &state.$field
             }
 
             fn add_messages(messages: ::std::vec::Vec<$crate::Message>) -> Self::Added {
-                <Self as $crate::__private::graph_runtime::State>::update()
+                <Self::Added as ::core::default::Default>::default()
                     $(.$usage(messages.iter().map($crate::Message::usage).sum()))?
                     .$field(messages)
             }
         }
+    };
+    ($state:ty $(,)?) => {
+        ::core::compile_error!(::core::concat!(
+            "name the field that holds the messages, as in `has_messages!(",
+            ::core::stringify!($state),
+            ", messages);`"
+        ));
     };
 }
 

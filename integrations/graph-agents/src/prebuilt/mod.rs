@@ -2,6 +2,7 @@
 
 mod agent;
 mod chat;
+mod demand;
 mod hook;
 mod react;
 mod supervisor;

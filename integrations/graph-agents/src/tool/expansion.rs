@@ -3,10 +3,10 @@
 #![allow(missing_docs)]
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{BoxError, ToolOutput, ToolSpec, parameters_of};
+use super::{BoxError, Tool, ToolOutput, ToolSpec, parameters_of};
 
 /// `docs` are the lines of the function's doc comment.
 pub fn spec<Arguments: JsonSchema>(name: &str, docs: &[&str]) -> ToolSpec {
@@ -15,6 +15,29 @@ pub fn spec<Arguments: JsonSchema>(name: &str, docs: &[&str]) -> ToolSpec {
         .map(|line| line.strip_prefix(' ').unwrap_or(line))
         .collect();
     ToolSpec::new(name, lines.join("\n").trim(), parameters_of::<Arguments>())
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the model cannot give a tool a `{Self}`",
+    label = "an owned parameter comes from the model",
+    note = "add `#[derive(Deserialize, JsonSchema)]` to the type, which needs `schemars = \"1\"` among your dependencies",
+    note = "if your program gives the value, take a reference to it, and pass it to `name::tool(..)`"
+)]
+pub trait Argument {}
+
+#[diagnostic::do_not_recommend]
+impl<T: DeserializeOwned + JsonSchema> Argument for T {}
+
+// These are methods, because errors print the path of the function whose bound was not met.
+#[doc(hidden)]
+impl Tool {
+    pub const fn __takes<T: Argument>() -> bool {
+        true
+    }
+
+    pub fn __returns(value: impl IntoOutput) -> Result<ToolOutput, BoxError> {
+        value.into_output()
+    }
 }
 
 /// What a tool's function returned. A `Result` finds the inherent `into_result` before the trait's.
@@ -38,12 +61,15 @@ impl<T> Infallible<T> for Returned<T> {
 
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
-    note = "return a type that implements `Serialize`, a `ToolOutput`, or a `Result` of either"
+    label = "the model could not be told this",
+    note = "return a type that implements `Serialize`, a `ToolOutput`, or a `Result` of either",
+    note = "the error of a `Result` must be text, or implement `std::error::Error`, `Send` and `Sync`"
 )]
 pub trait IntoOutput {
     fn into_output(self) -> Result<ToolOutput, BoxError>;
 }
 
+#[diagnostic::do_not_recommend]
 impl IntoOutput for ToolOutput {
     fn into_output(self) -> Result<ToolOutput, BoxError> {
         Ok(self)

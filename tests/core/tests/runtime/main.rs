@@ -7,9 +7,12 @@
     reason = "a node is async whether or not it waits"
 )]
 
+mod agent_twins;
+mod closures;
 mod corners;
 mod cost;
 mod diagrams;
+mod effects;
 mod events;
 mod failures;
 mod hygiene;

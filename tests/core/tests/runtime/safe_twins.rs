@@ -147,3 +147,74 @@ async fn a_nested_state_without_plain_fields_can_be_written_in_parallel() {
         2
     );
 }
+
+/// The checks on these types must not wait on the impls that wait on the checks.
+#[derive(State, Clone, Default)]
+struct Careful {
+    cache: std::sync::Arc<std::sync::Mutex<u32>>,
+    pending: Held,
+    #[reduce(add)]
+    total: u32,
+}
+
+#[derive(Clone, Default)]
+struct Held(Option<Box<Update<Careful>>>);
+
+#[derive(Default)]
+struct Itself(std::sync::OnceLock<graph_runtime::WithDeps<HoldsItself>>);
+
+async fn count(state: &Careful, ctx: &Context<Itself>) -> Result<Update![Careful: total]> {
+    let is_empty = state.pending.0.is_none() && ctx.deps().0.get().is_none();
+    Ok(Careful::update().total(*state.cache.lock().unwrap() + u32::from(is_empty)))
+}
+
+graph! { HoldsItself<Careful, Itself> { nodes { count } START -> count -> END; } }
+
+#[tokio::test]
+async fn a_state_may_hold_its_own_update_and_deps_their_own_graph() {
+    let run = HoldsItself
+        .with(Itself::default())
+        .invoke(Careful::default());
+    assert_eq!(run.await.unwrap().total, 1);
+}
+
+fn is_done(walk: &Walk) -> bool {
+    walk.laps > 1
+}
+
+async fn later(_: &Walk, _: &Context<&str>, work: BoxFuture) -> Result<Update![Walk: laps]> {
+    Ok(Walk::update().laps(work.await))
+}
+
+type BoxFuture = std::pin::Pin<Box<dyn Future<Output = u32> + Send + Sync>>;
+
+graph! {
+    RoutesOnAFunction<Walk, &'static str> {
+        nodes { later, visit }
+        START -> visit -> match is_done(state) {
+            true => END,
+            false => later(Box::pin(async { std::future::ready(2).await })),
+        };
+        later -> visit;
+    }
+}
+
+#[tokio::test]
+async fn a_route_may_call_a_function_and_an_argument_may_await() {
+    assert_eq!(trail(RoutesOnAFunction.with("")).await, "visit visit");
+}
+
+async fn sleeps(_: &Walk) -> Result<()> {
+    tokio::time::sleep(std::time::Duration::from_hours(100)).await;
+    Ok(())
+}
+
+graph! { Days<Walk> { nodes { #[timeout(3d)] sleeps } START -> sleeps -> END; } }
+
+#[tokio::test(start_paused = true)]
+async fn a_timeout_can_be_given_in_days() {
+    let start = tokio::time::Instant::now();
+    let error = Days.invoke(Walk::default()).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NodeTimeout);
+    assert_eq!(start.elapsed().as_secs(), 3 * 24 * 3600);
+}

@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, Ident, spanned::Spanned};
 
-use super::{Expansion, local, types_at};
+use super::{Expansion, local, nodes::Mention, types_at};
 use crate::graph::model::Target;
 
 /// With more, a function's time in rustc and its frame in a debug build both grow too large.
@@ -88,6 +88,7 @@ impl Expansion<'_> {
         let body = self.bound(
             value,
             span,
+            Mention::ToCall,
             |bound| quote_spanned!(span=> __rt::callee(#bound, #argument)),
         );
         quote_spanned! {span=>

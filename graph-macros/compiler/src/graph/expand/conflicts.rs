@@ -38,7 +38,8 @@ impl Expansion<'_> {
         let recurses = |node: &Node| match &node.origin {
             Origin::Value(value) => {
                 let is_mapped = matches!(&**value, Expr::MethodCall(call) if call.method == "map");
-                !is_mapped && mentions(value, &self.model.header.name)
+                let is_closure = matches!(**value, Expr::Closure(_));
+                !is_mapped && !is_closure && mentions(value, &self.model.header.name)
             }
             Origin::Named | Origin::Unknown { .. } => node.ident == self.model.header.name,
         };

@@ -89,9 +89,12 @@ impl Expansion<'_> {
     }
 }
 
-/// A node declared by a lower-case name alone is a function, and asking rustc would cost time.
+/// A closure, or a node declared by a lower-case name alone, is a function, and asking rustc would cost time.
 pub fn may_be_a_graph(node: &Node) -> bool {
-    matches!(node.origin, Origin::Value(_)) || node.name.starts_with(char::is_uppercase)
+    match &node.origin {
+        Origin::Value(value) => !matches!(**value, Expr::Closure(_)),
+        Origin::Named | Origin::Unknown { .. } => node.name.starts_with(char::is_uppercase),
+    }
 }
 
 pub fn source(source: Source) -> TokenStream {

@@ -43,11 +43,20 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
         state,
         ..
     } = &model.header;
-    let deps = model
-        .header
-        .deps
-        .as_ref()
-        .map_or(quote!(()), |deps| quote!(#deps));
+    let deps = quote!(__Deps);
+    // `Machine::Deps` cannot wait on the check, since the deps may hold this very graph.
+    let unchecked_deps = (model.header.deps.as_ref()).map_or(quote!(()), |deps| quote!(#deps));
+    let define_deps = match &model.header.deps {
+        None => quote!(
+            type __Deps = ();
+        ),
+        Some(given) => quote! {
+            #[cfg(not(doc))]
+            type __Deps = <#given as __rt::Checked<{ __rt::is_deps::<#given>() }>>::Itself;
+            #[cfg(doc)]
+            type __Deps = #given;
+        },
+    };
     let expansion = Expansion {
         model,
         state: quote!(__State),
@@ -120,7 +129,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
             type __State = <#state as __rt::Checked<{ __rt::is_state::<#state>() }>>::Itself;
             #[cfg(doc)]
             type __State = #state;
-            type __Deps = #deps;
+            #define_deps
 
             static __LAYOUT: __rt::Layout = #layout;
 
@@ -150,7 +159,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
             }
 
             impl __rt::Machine for #name {
-                type Deps = #deps;
+                type Deps = #unchecked_deps;
 
                 const LAYOUT: &'static __rt::Layout = &__LAYOUT;
 

@@ -2,13 +2,44 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use syn::{Expr, ExprClosure, ReturnType, Token, spanned::Spanned};
+use syn::{Expr, ExprClosure, Ident, ReturnType, Token, spanned::Spanned};
 
 use super::{Expansion, local, scope::expose, types_at};
 use crate::{
     graph::model::{Node, Origin},
     tokens::located,
 };
+
+/// Why generated code mentions a node.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mention {
+    ToCall,
+    TypesOnly,
+}
+
+/// Settles what the result type of the closure `__node` leaves open.
+fn outline(closure: &ExprClosure, span: Span, mention: Mention) -> TokenStream {
+    let count = closure.inputs.len();
+    if closure.asyncness.is_none() || !(1..=3).contains(&count) {
+        return TokenStream::new();
+    }
+    let ((state, deps), outline) = (types_at(span), local("outline"));
+    let (of, given) = (
+        format_ident!("outline_{count}", span = span),
+        vec![quote!(_); count],
+    );
+    let stand_in = (mention == Mention::TypesOnly)
+        .then(|| quote_spanned!(span=> let __node = #outline.stand_in;));
+    quote_spanned! {span=>
+        #[allow(unused_imports)]
+        use __rt::Settled as _;
+        let #outline = __rt::#of::<#state, __rt::Context<#deps>, _, #(#given),*>(&__node);
+        #outline.settle_error();
+        #outline.settle_update();
+        #outline.settle_pair();
+        #stand_in
+    }
+}
 
 impl Expansion<'_> {
     /// Checks a node's `value` against the graph's types, and gives it to `then`. All of it is placed
@@ -17,13 +48,36 @@ impl Expansion<'_> {
         &self,
         value: &Expr,
         span: Span,
+        mention: Mention,
         then: impl FnOnce(TokenStream) -> TokenStream,
     ) -> TokenStream {
         let scope = expose("deps", &local("deps"), value);
         let (state, deps) = types_at(span);
+        let prepare = match value {
+            Expr::Closure(closure) => outline(closure, span, mention),
+            // A plain name is a function or a graph, and asking would cost time.
+            Expr::Path(path) if !path.path.is_ident("deps") => TokenStream::new(),
+            _ => self.demands(span),
+        };
         let value = self.guide_closures(value);
         let code = then(quote_spanned!(span=> __rt::bind::<#state, #deps, _, _, _>(__node)));
-        quote_spanned!(span=> { #scope let __node = #value; #code })
+        quote_spanned!(span=> { #scope let __node = #value; #prepare #code })
+    }
+
+    /// Asks the node's type what it needs of the state. That is placed on the state's name in the
+    /// header, so that several nodes with the same unmet need give one error.
+    fn demands(&self, span: Span) -> TokenStream {
+        let (node, demand) = (Ident::new("__node", span), local("demand"));
+        let at_state = self.model.header.state.span();
+        let (state, _) = types_at(at_state);
+        let at_demand = located(&demand, at_state);
+        let check = quote_spanned!(at_state=> #at_demand.of::<#state>());
+        quote! {
+            #[allow(unused_imports)]
+            use __rt::AsksNothing as _;
+            let #demand = #node.__asks();
+            let #node = #check.met(#node);
+        }
     }
 
     pub fn value(node: &Node) -> Option<Expr> {
@@ -43,7 +97,7 @@ impl Expansion<'_> {
         let (state, deps) = types_at(span);
         let (given, bound) = (
             located(&local("deps"), span),
-            self.bound(value, span, |bound| bound),
+            self.bound(value, span, Mention::TypesOnly, |bound| bound),
         );
         let closure = quote_spanned!(span=> |#given: &'static #deps| #bound);
         quote_spanned!(span=> __rt::signature::<#state, #deps, _>(&#closure))

@@ -155,7 +155,8 @@ impl Expansion<'_> {
         }
         match (self.model.edges[edge].to, &self.model.header.exit) {
             (Target::End, Some(exit)) => quote_spanned!(value.span()=> __rt::exit::<#exit>(#value)),
-            _ => quote!(__rt::exit(#value)),
+            // The edge has been refused, so its value need not be one that can be passed.
+            _ => quote!({ let _ = &(#value); __rt::exit(()) }),
         }
     }
 }

@@ -7,7 +7,10 @@ use syn::{
     punctuated::Punctuated, spanned::Spanned,
 };
 
-use super::promises;
+use super::{
+    closures::{self, Role},
+    promises,
+};
 use crate::{
     errors::{Errors, error, nearest, unknown},
     graph::ast::{Lint, Options, Retry, Terms},
@@ -83,6 +86,8 @@ pub fn of_node(attrs: Vec<Attribute>, errors: &mut Errors) -> Options {
     for attr in attrs {
         errors.keep(add(attr, &mut options));
     }
+    options.on_error =
+        (options.on_error).map(|fallback| closures::complete(fallback, Role::Fallback, errors));
     options
 }
 
@@ -99,6 +104,14 @@ fn add(attr: Attribute, options: &mut Options) -> syn::Result<()> {
             let help =
                 "put the `#[cfg]` on two versions of the node's function, or before `graph!`";
             return Err(error(word.span(), problem, help));
+        }
+        "interrupt" | "interrupt_before" | "interrupt_after" | "pause_before" | "pause_after" => {
+            let help = "call `pause_before(Graph::node)` or `pause_after` on the thread, or `ctx.ask(..)` in the node";
+            return Err(error(
+                word.span(),
+                "a pause is not a part of the graph",
+                help,
+            ));
         }
         "unchanged" => {
             let help = "say since which node, as in `#[after(review, unchanged(amount))]`";

@@ -1,6 +1,6 @@
 //! Edge statements.
 
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenTree};
 use syn::{
     Expr, Ident, Pat, Token, braced, bracketed, buffer::Cursor, parenthesized, parse::ParseStream,
     token,
@@ -10,18 +10,21 @@ use super::node_name;
 use crate::{
     errors::error,
     graph::ast::{Arm, Flow, Head, Link, Statement},
+    tokens::leaves,
 };
 
 pub fn statement(input: ParseStream) -> syn::Result<Statement> {
+    refuse_await(input)?;
     let head = head(input)?;
     let mut links = Vec::new();
     while links.is_empty() || input.peek(Token![->]) {
         if input.parse::<Option<Token![->]>>()?.is_none() {
-            return Err(error(
-                input.span(),
-                "expected `->`",
-                "an edge is written `from -> to;`",
-            ));
+            let help = if input.peek(token::Brace) {
+                "edges need no block of their own; write them straight after `nodes { .. }`"
+            } else {
+                "an edge is written `from -> to;`"
+            };
+            return Err(error(input.span(), "expected `->`", help));
         }
         links.push(link(input)?);
     }
@@ -33,6 +36,10 @@ pub fn statement(input: ParseStream) -> syn::Result<Statement> {
             help,
         ));
     }
+    if input.peek(Token![,]) {
+        let help = "end each chain of edges with `;`, or run several nodes at once with `[a, b]`";
+        return Err(error(input.span(), "expected `;`, found `,`", help));
+    }
     if input.parse::<Option<Token![;]>>()?.is_none() && !input.is_empty() {
         return Err(error(
             input.span(),
@@ -41,6 +48,22 @@ pub fn statement(input: ParseStream) -> syn::Result<Statement> {
         ));
     }
     Ok(Statement { head, links })
+}
+
+/// An `async` block in an argument may well await, so a statement that has one is left to rustc.
+fn refuse_await(input: ParseStream) -> syn::Result<()> {
+    let find = |word: &str| {
+        let mut leaves = leaves(input.cursor().token_stream());
+        leaves.find(|leaf| matches!(leaf, TokenTree::Ident(ident) if ident == word))
+    };
+    match find("await") {
+        Some(word) if find("async").is_none() => Err(error(
+            word.span(),
+            "a route cannot await",
+            "await in the node, return the result beside its update, and route on that: `node(result) -> ..`",
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn head(input: ParseStream) -> syn::Result<Head> {
@@ -137,6 +160,12 @@ fn block(input: ParseStream) -> syn::Result<Link> {
     let target = link(&inner)?;
     if inner.is_empty() {
         Ok(target)
+    } else if let Some(semicolon) = inner
+        .parse::<Option<Token![;]>>()?
+        .filter(|_| inner.is_empty())
+    {
+        let help = "remove it; one `;` after the last brace ends the whole statement";
+        Err(error(semicolon.span, "an arm's target takes no `;`", help))
     } else {
         Err(one_target(&inner))
     }

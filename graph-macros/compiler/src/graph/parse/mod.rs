@@ -1,12 +1,13 @@
 //! From tokens to the [`ast`](super::ast). A bad statement is dropped, and the rest are still read.
 
 mod attributes;
+mod closures;
 mod edges;
 mod promises;
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::{
-    Attribute, Ident, Token, braced,
+    Attribute, Ident, Lifetime, Token, Type, braced,
     ext::IdentExt,
     parse::{ParseStream, Parser},
     token,
@@ -40,7 +41,13 @@ pub fn graph(input: TokenStream, errors: &mut Errors) -> Option<Graph> {
             body.next();
             body.next_if(is_semicolon);
         }
-        (_, first) => {
+        (Some(keyword), _) => {
+            let help = "write them in braces, with no `:` or `=`, as in `nodes { first, second }`";
+            errors.at(keyword.span(), "expected `{` after `nodes`", help);
+            (graph.nodes_missing, graph.edges_missing) = (true, true);
+            return Some(graph);
+        }
+        (None, first) => {
             let span = first.map_or(graph.header.name.span(), TokenTree::span);
             errors.at(
                 span,
@@ -70,6 +77,13 @@ fn is_semicolon(token: &TokenTree) -> bool {
 fn outline(input: ParseStream, errors: &mut Errors) -> syn::Result<(Header, TokenStream)> {
     let (attrs, allows) = attributes::of_graph(input.call(Attribute::parse_outer)?, errors);
     let vis = input.parse()?;
+    if let Some(keyword) = input.parse::<Option<Token![struct]>>()? {
+        errors.at(
+            keyword.span,
+            "a graph begins with its name",
+            "remove `struct`",
+        );
+    }
     let form = "a graph begins `Name<State> {` or `Name<State, Deps> {`";
     let name: Ident =
         (input.parse()).map_err(|e| error(e.span(), "expected the graph's name", form))?;
@@ -83,6 +97,7 @@ fn outline(input: ParseStream, errors: &mut Errors) -> syn::Result<(Header, Toke
     let state = sized(input.parse()?)?;
     let has_deps = input.parse::<Option<Token![,]>>()?.is_some() && !input.peek(Token![>]);
     let deps = has_deps.then(|| sized(input.parse()?)).transpose()?;
+    let deps = deps.map(|deps| lasting(deps, errors));
     input.parse::<Option<Token![,]>>()?;
     input.parse::<Token![>]>()?;
     let has_exit = input.parse::<Option<Token![->]>>()?.is_some();
@@ -111,6 +126,19 @@ fn outline(input: ParseStream, errors: &mut Errors) -> syn::Result<(Header, Toke
     Ok((header, body))
 }
 
+/// Reports deps that borrow, and goes on as if they borrowed for ever.
+fn lasting(mut deps: Type, errors: &mut Errors) -> Type {
+    if let Type::Reference(reference) = &mut deps
+        && reference.lifetime.is_none()
+    {
+        let help = "name an owned type or an `Arc`; nodes borrow it with `ctx.deps()`";
+        let problem = "a graph's deps cannot borrow, since tasks outlive their caller";
+        errors.at(reference.and_token.span, problem, help);
+        reference.lifetime = Some(Lifetime::new("'static", reference.and_token.span));
+    }
+    deps
+}
+
 fn declarations(
     input: ParseStream,
     nodes: &mut Vec<Declaration>,
@@ -119,19 +147,33 @@ fn declarations(
     while !input.is_empty() {
         let options = attributes::of_node(input.call(Attribute::parse_outer)?, errors);
         let name = node_name(input)?;
+        if input.peek(Token![->]) {
+            let help = "edges come after the closing brace of `nodes { .. }`";
+            return Err(error(
+                input.span(),
+                "an edge cannot stand among the nodes",
+                help,
+            ));
+        }
         if input.peek(Token![::]) || input.peek(Token![.]) || input.peek(token::Paren) {
             let help = "name the node, as in `name = this::expression`";
             return Err(error(name.span(), "a node needs a plain name", help));
         }
+        if input.peek(Token![:]) || input.peek(Token![=>]) {
+            let help = format!("give a node its function with `=`, as in `{name} = function`");
+            return Err(error(input.span(), "expected `=` or `,`", help));
+        }
         let has_value = input.parse::<Option<Token![=]>>()?.is_some();
         let value = has_value.then(|| input.parse()).transpose()?;
+        let value = value.map(|value| closures::complete(value, closures::Role::Node, errors));
         nodes.push(Declaration {
             name,
             value,
             options,
         });
-        if !input.is_empty() {
-            input.parse::<Token![,]>()?;
+        if !input.is_empty() && input.parse::<Option<Token![,]>>()?.is_none() {
+            let help = "put commas between the nodes, as in `nodes { first, second }`";
+            return Err(error(input.span(), "expected `,` after a node", help));
         }
     }
     Ok(())
@@ -153,6 +195,11 @@ fn node_name(input: ParseStream) -> syn::Result<Ident> {
                 plain.span(),
                 "a node is named by an identifier, not by a string",
                 "remove the quotes",
+            ),
+            Err(_) if input.peek(Token![#]) => error(
+                plain.span(),
+                "an edge cannot have attributes",
+                "move the attribute onto its node, in `nodes { .. }`",
             ),
             Err(_) => syn::Error::new(plain.span(), "expected the name of a node"),
         })

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use quote::quote;
 use syn::{Expr, Ident, Pat, spanned::Spanned};
 
-use super::Resolver;
+use super::{DECLARE, Resolver};
 use crate::{
     graph::{
         ast::{Arm, Flow, Link},
@@ -159,7 +159,13 @@ impl Resolver<'_> {
             }
             Target::End
         } else {
-            Target::Node(self.node(to)?)
+            let advice = match value.map(pretty).as_deref() {
+                Some("state" | "&state") => format!(
+                    "a function cannot name the next node; route on what it returns, as in `match {to}(state) {{ .. }}`"
+                ),
+                _ => DECLARE.to_owned(),
+            };
+            Target::Node(self.node(to, &advice)?)
         };
         if value.is_none() && !self.plain_edges.insert((place.from, target, place.arm)) {
             let problem = format!(

@@ -24,6 +24,8 @@ const MAX_EDGES: usize = 20_000;
 /// Names that mean something else in `graph!`, or on the graph's type.
 const RESERVED: [&str; 4] = ["START", "END", "MERMAID", "with"];
 
+const DECLARE: &str = "declare it in `nodes { .. }`";
+
 struct Resolver<'a> {
     model: Model,
     errors: &'a mut Errors,
@@ -153,7 +155,8 @@ impl Resolver<'_> {
         }
     }
 
-    fn node(&mut self, ident: &Ident) -> Option<usize> {
+    /// `advice` is for a name that is like no node's.
+    fn node(&mut self, ident: &Ident, advice: &str) -> Option<usize> {
         let name = name(ident);
         if let Some(&position) = self.positions.get(&name) {
             return Some(position);
@@ -165,11 +168,13 @@ impl Resolver<'_> {
             .iter()
             .map(|node| &*node.name);
         let known: Vec<_> = declared.chain(["START", "END"]).collect();
-        let near = nearest(&name, &known).map(str::to_owned);
+        let near = nearest(&name, &known)
+            .or_else(|| nearest(name.trim_matches('_'), &known))
+            .map(str::to_owned);
         if self.report_unknown && !RESERVED.contains(&&*name) {
             let help = match &near {
                 Some(near) => format!("did you mean `{near}`?"),
-                None => "declare it in `nodes { .. }`".to_owned(),
+                None => advice.to_owned(),
             };
             self.errors
                 .at(ident.span(), format!("unknown node `{name}`"), help);
@@ -196,7 +201,7 @@ impl Resolver<'_> {
         if ident == "START" {
             Some(Source::Start)
         } else {
-            self.node(ident).map(Source::Node)
+            self.node(ident, DECLARE).map(Source::Node)
         }
     }
 

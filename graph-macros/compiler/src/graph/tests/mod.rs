@@ -307,7 +307,10 @@ fn a_trait_in_place_of_a_type_is_refused() {
     for ty in [quote!(dyn Model + Send), quote!(impl Model), quote!(Model+)] {
         for code in [
             crate::graph(quote!((rt) G<S, #ty> { nodes { a } START -> a -> END; })),
-            crate::update(quote!((rt) #ty: a)),
+            {
+                let update = crate::update(quote!((rt) #ty: a));
+                quote!(type Narrow = #update;)
+            },
             crate::derive_state(quote!(struct S { a: #ty })),
         ] {
             assert!(code.to_string().contains("found a trait"), "{ty}");
