@@ -102,11 +102,16 @@ impl TaskContext {
         graph: G,
         input: G::State,
     ) -> Result<G::Output, RunError> {
+        self.claim(UniqueKey::Call(key.to_owned()))?;
         self.call_graph(key, false, graph, input).await
     }
 
     /// Like [`call`](Self::call), but if the node is retried, the graph goes on from the step that
     /// failed. Its finished steps, tasks and effects are not repeated.
+    ///
+    /// If the graph goes on with another `input` than it had, as it may after a person's edit, then
+    /// `on_edit(old_input, new_input, state)` first carries the difference into its saved state, and
+    /// into that of its subgraphs which share that state. Pass `|_, _, _| {}` to ignore a new input.
     ///
     /// In a run without a thread, a graph that is not [`Durable`] starts afresh.
     pub async fn call_resuming<G: Graph>(
@@ -114,7 +119,11 @@ impl TaskContext {
         key: &str,
         graph: G,
         input: G::State,
+        on_edit: impl Fn(&G::State, &G::State, &mut G::State),
     ) -> Result<G::Output, RunError> {
+        self.claim(UniqueKey::Call(key.to_owned()))?;
+        let edited = self.carry_input(&*graph.__engine(), key, &input, on_edit);
+        edited.map_err(|error| self.raise(error))?;
         self.call_graph(key, true, graph, input).await
     }
 
@@ -125,7 +134,6 @@ impl TaskContext {
         graph: G,
         input: G::State,
     ) -> Result<G::Output, RunError> {
-        self.claim(UniqueKey::Call(key.to_owned()))?;
         let relation = Relation::Called { key, resumes };
         let end = self.run_subgraph(graph.__engine(), input, relation).await?;
         Ok(G::Output::__assemble(end.state, end.exit))

@@ -15,7 +15,7 @@ use crate::{
     },
     task::{
         policy::OnRetry,
-        recorder::{Recorder, SubgraphStart},
+        recorder::{Recorder, Snapshot, SubgraphStart},
         scope::Location,
     },
 };
@@ -62,6 +62,37 @@ impl TaskContext {
             Err(Halt::Paused) => {}
         }
         self.pause().await
+    }
+
+    /// If the subgraph under `key` has run before on another input, edits it to follow from `input`.
+    pub(crate) fn carry_input<S: State>(
+        &self,
+        engine: &dyn Engine<S>,
+        key: &str,
+        input: &S,
+        on_edit: impl Fn(&S, &S, &mut S),
+    ) -> Result<(), RunError> {
+        let Some(recorder) = self.recorder_for(engine, true)? else {
+            return Ok(());
+        };
+        let address = self.address().key(key);
+        let Some((version, old)) = recorder.subgraph_input(&address, engine.layout())? else {
+            return Ok(());
+        };
+        let translator = engine.translator()?;
+        let snapshot = |state: &S| {
+            let (version, effects) = (translator.state.version, translator.snapshot(state)?);
+            Ok(Snapshot { version, effects })
+        };
+        let (old, new) = (translator.load_state(version, &old)?, snapshot(input)?);
+        if snapshot(&old)?.values().eq(new.values()) {
+            return Ok(());
+        }
+        recorder.replace_input(&address, new, &|version, fields| {
+            let mut state = translator.load_state(version, fields)?;
+            on_edit(&old, input, &mut state);
+            snapshot(&state)
+        })
     }
 
     fn launch<S: State>(

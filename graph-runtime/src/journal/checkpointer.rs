@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use super::{
     Journal,
     breakpoints::Breakpoints,
+    input,
     pending::{Fate, Region, Slot},
 };
 use crate::{
@@ -197,6 +198,9 @@ impl StepRecorder for Checkpointer {
                 Since::LastStep
             })?,
             resumes: start.resumes,
+            input: (is_snapshot && start.resumes)
+                .then(|| input::of(&lock(&self.journal).pending, address))
+                .flatten(),
         };
         let regions = [Region::At(address), Region::Step(address, step.number)];
         let fate = |write: &PendingWrite| match write.work {

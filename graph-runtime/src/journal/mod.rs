@@ -4,6 +4,7 @@ pub(crate) mod answers;
 pub(crate) mod breakpoints;
 pub(crate) mod checkpointer;
 pub(crate) mod format_1;
+pub(crate) mod input;
 pub(crate) mod lease;
 pub(crate) mod pending;
 pub(crate) mod questions;

@@ -6,6 +6,7 @@ use super::{
     Journal, Tip,
     breakpoints::Breakpoints,
     checkpointer::{Checkpointer, Snapshots, once_finished},
+    input,
     pending::{Fate, Region, Slot},
     questions::{self, Found, Questions},
     writer::Writer,
@@ -13,9 +14,11 @@ use super::{
 use crate::{
     ErrorKind, RunError, Value, async_trait, lock,
     record::pending::{PendingWrite, Standing, Work},
+    state::fields::Fields,
     step::saved::{Fit, SavedOutput},
     task::recorder::{
-        Ask, Recorder, Reply, SavedEffect, SavedGraph, StepRecorder, SubgraphStart, TaskStart,
+        Ask, EditState, Recorder, Reply, SavedEffect, SavedGraph, Snapshot, StepRecorder,
+        SubgraphStart, TaskStart,
     },
     topology::{address::Address, layout::Layout},
 };
@@ -185,6 +188,23 @@ impl Recorder for JournalRecorder {
         };
         questions::store(&mut self.journal(), &address, &ask, standing, schema)?;
         Ok(Reply { key, answer })
+    }
+
+    fn subgraph_input(
+        &self,
+        address: &Address,
+        graph: &Layout,
+    ) -> Result<Option<(u32, Fields)>, RunError> {
+        input::load(&self.journal().pending, address, graph)
+    }
+
+    fn replace_input(
+        &self,
+        address: &Address,
+        input: Snapshot,
+        edit: EditState<'_>,
+    ) -> Result<(), RunError> {
+        input::replace(&self.journal, address, input, edit)
     }
 
     fn open_subgraph(

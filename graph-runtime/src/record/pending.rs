@@ -9,7 +9,7 @@ use crate::{
     store::Record,
     task::{
         keys::Site,
-        recorder::{Ask, SavedEffect},
+        recorder::{Ask, SavedEffect, Snapshot},
     },
     topology::address::Address,
 };
@@ -72,6 +72,9 @@ pub(crate) struct Subgraph {
     /// Whether it outlasts a retry of its task.
     #[serde(default, skip_serializing_if = "is_default")]
     pub resumes: bool,
+    /// A called subgraph's input is its first checkpoint. A snapshot that replaces that keeps it here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<Snapshot>,
 }
 
 /// How a graph stands with the breakpoints before its next step.

@@ -1,7 +1,7 @@
 //! Rebuilds a state from its checkpoints. It runs none of the user's code.
 
 use super::checkpoint::Checkpoint;
-use crate::{ErrorKind, RunError, state::fields::Fields};
+use crate::{ErrorKind, RunError, ValueError, state::fields::Fields};
 
 /// A state that has been rebuilt, without its type.
 #[derive(Debug, Default)]
@@ -23,8 +23,10 @@ impl Replayed {
         }
         self.cost += checkpoint.size();
         let replayed = self.fields.replay(checkpoint.effects.drain(..));
-        replayed.map_err(|cause| {
-            RunError::from_value(ErrorKind::Corrupt, "the thread's history is damaged", cause)
-        })
+        replayed.map_err(damaged)
     }
+}
+
+pub(crate) fn damaged(cause: ValueError) -> RunError {
+    RunError::from_value(ErrorKind::Corrupt, "the thread's history is damaged", cause)
 }

@@ -48,6 +48,21 @@ pub(crate) trait Recorder: Send + Sync {
     /// Gives the question's answer, or else opens the question.
     fn ask(&self, ask: Ask<'_>) -> Result<Reply, RunError>;
 
+    /// The version and fields of the input on which this graph has run at `address`, if that is known.
+    fn subgraph_input(
+        &self,
+        address: &Address,
+        graph: &Layout,
+    ) -> Result<Option<(u32, Fields)>, RunError>;
+
+    /// Gives a subgraph a new input, and edits each saved copy of its state.
+    fn replace_input(
+        &self,
+        address: &Address,
+        input: Snapshot,
+        edit: EditState<'_>,
+    ) -> Result<(), RunError>;
+
     /// Starts recording a subgraph's steps. If it has run before, `restore` is called with its last.
     fn open_subgraph(
         &self,
@@ -126,6 +141,23 @@ pub(crate) struct SubgraphStart {
     /// Whether the task has already made an attempt in this run.
     pub is_retry: bool,
 }
+
+/// A whole state. It is part of the stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    /// The version of the state's type.
+    pub version: u32,
+    pub effects: Vec<Effect>,
+}
+
+impl Snapshot {
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.effects.iter().map(|effect| &effect.value)
+    }
+}
+
+/// Takes the version and fields of a saved state, and gives the edited state.
+pub(crate) type EditState<'a> = &'a dyn Fn(u32, &Fields) -> Result<Snapshot, RunError>;
 
 /// A graph at its last checkpoint.
 pub(crate) struct SavedGraph<'a> {

@@ -11,6 +11,7 @@ use crate::{
     journal::{
         Journal, Tip,
         checkpointer::Snapshots,
+        input,
         pending::{Fate, PendingWrites, Region, Slot},
         writer::Writer,
     },
@@ -344,6 +345,7 @@ fn edit_copies<C: Stored>(
         state.apply(update.clone())?;
         subgraph.checkpoint.snapshot = Some(codec.version);
         subgraph.checkpoint.effects = codec.snapshot(&state).map_err(RunError::unstorable)?;
+        subgraph.input = input::of(pending, &address);
         if address != *outer {
             // Its parent has the edit already, and must not lose it to what this wrote earlier.
             let overwritten =

@@ -39,6 +39,12 @@ pub enum AgentEvent {
 pub trait Listener: Sync {
     /// Takes one event. The model waits until this returns.
     async fn hear(&self, event: AgentEvent);
+
+    /// The task that makes the call, by which the call's cost is traced to a tool or a member.
+    #[doc(hidden)]
+    fn __task(&self) -> Option<&TaskContext> {
+        None
+    }
 }
 
 #[async_trait]
@@ -51,11 +57,19 @@ impl Listener for TaskContext {
     async fn hear(&self, event: AgentEvent) {
         self.emit(event).await;
     }
+
+    fn __task(&self) -> Option<&TaskContext> {
+        Some(self)
+    }
 }
 
 #[async_trait]
 impl<Deps: Send + Sync> Listener for Context<Deps> {
     async fn hear(&self, event: AgentEvent) {
         self.emit(event).await;
+    }
+
+    fn __task(&self) -> Option<&TaskContext> {
+        Some(self)
     }
 }

@@ -9,8 +9,10 @@
 //! | run a ready-made graph | [`ReAct`], [`Supervisor`], [`Swarm`] |
 //! | test without a provider | [`testing`] |
 
+mod effect_log;
 mod event;
 mod message;
+mod meter;
 mod model;
 mod prebuilt;
 #[cfg(feature = "genai")]
@@ -50,7 +52,7 @@ pub mod __private {
     }
 }
 
-/// A panic elsewhere should not cause a second, misleading failure here.
+/// Ignores poisoning, so that a panic elsewhere does not cause a second, misleading failure.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex
         .lock()

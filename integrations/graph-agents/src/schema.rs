@@ -12,13 +12,14 @@ pub(crate) fn schema_of<T: JsonSchema>() -> Value {
             settings.meta_schema = None;
             settings.inline_subschemas = true;
         })
-        .with_transform(RecursiveTransform(portable))
+        .with_transform(RecursiveTransform(make_portable))
         .into_generator()
         .into_root_schema_for::<T>()
         .to_value()
 }
 
-fn portable(schema: &mut Schema) {
+/// Rewrites the parts of a schema that some providers refuse.
+fn make_portable(schema: &mut Schema) {
     // llama.cpp refuses `true`, and takes `{}` to mean an object.
     if schema.as_bool() == Some(true) || *schema == json!({}) {
         *schema = json_schema!({ "description": "Any JSON value." });
@@ -37,7 +38,7 @@ pub(crate) fn parse<T: DeserializeOwned>(json: &Value) -> Result<T, String> {
     serde_path_to_error::deserialize(json).map_err(|error| error.to_string())
 }
 
-/// For JSON that goes into text, which must not depend on the features of serde_json in the build.
+/// Sorts the keys of JSON that goes into text, so that the text does not depend on serde_json's features.
 pub(crate) fn sorted(json: &Value) -> Value {
     let mut json = json.clone();
     json.sort_all_objects();

@@ -1,6 +1,8 @@
 //! The messages of a conversation.
 
 pub(crate) mod call;
+pub(crate) mod narration;
+mod read;
 pub(crate) mod reasoning;
 mod trim;
 mod usage;
@@ -42,27 +44,33 @@ pub enum Role {
 /// ];
 /// assert_eq!(conversation[2].call_id(), Some("call_1"));
 /// ```
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize)]
 pub struct Message {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) id: Option<String>,
     role: Role,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     name: Option<String>,
-    #[serde(default)]
     content: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) tool_calls: Vec<ToolCall>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     is_error: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default")]
     truncated: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    usage: Usage,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) reasoning: Option<Box<Reasoning>>,
+    /// Whether this is a reply of a stopped turn, which is stored after the next turn's question.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) restored: bool,
+    /// The restored messages that come before this reply. They are kept here because
+    /// [`Agent::reply`](crate::Agent::reply) can return only one message.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) preceded_by: Vec<Message>,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -82,6 +90,8 @@ impl Message {
             truncated: false,
             usage: Usage::default(),
             reasoning: None,
+            restored: false,
+            preceded_by: Vec::new(),
         }
     }
 
@@ -198,7 +208,8 @@ impl Message {
         self.truncated
     }
 
-    /// What the reply cost; zero for other messages.
+    /// What the model calls behind this message cost. For a tool's result, those are the calls that the
+    /// tool made.
     pub fn usage(&self) -> Usage {
         self.usage
     }

@@ -2,6 +2,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
+use super::narration::{is_assignment, is_question};
 use super::{Message, Role};
 
 /// How much of a conversation [`trim`] keeps.
@@ -12,12 +13,12 @@ pub struct Budget {
 }
 
 impl Budget {
-    /// At most so many messages.
+    /// Keeps at most `limit` messages.
     pub fn messages(limit: usize) -> Self {
         Self::measured(limit, |_| 1)
     }
 
-    /// About so many tokens, estimated as one for every four bytes, and four for each message.
+    /// Keeps about `limit` tokens, estimated as one for every four bytes, and four for each message.
     pub fn tokens(limit: usize) -> Self {
         Self::measured(limit, |message| {
             let calls: usize = message
@@ -29,7 +30,7 @@ impl Budget {
         })
     }
 
-    /// At most `limit`, by your own measure, such as a tokenizer's.
+    /// Keeps at most `limit`, by your own measure, such as a tokenizer's.
     pub fn measured(
         limit: usize,
         cost: impl Fn(&Message) -> usize + Send + Sync + 'static,
@@ -49,9 +50,9 @@ impl fmt::Debug for Budget {
 
 /// The newest messages that fit the budget, as a conversation that providers accept.
 ///
-/// A tool's result is never parted from its call. The system messages and the user message that
-/// opened the oldest kept turn stay, and count against the budget. So does the last message, even
-/// if the budget is too small for it.
+/// A tool's result is never parted from its call. Some messages always stay, and count against the
+/// budget: the system messages, the person's last question, a supervisor's last task for it, and the user
+/// message that opened the oldest kept turn. So does the last message, even if the budget is too small.
 ///
 /// ```
 /// use graph_agents::{Budget, Message, trim};
@@ -65,14 +66,14 @@ impl fmt::Debug for Budget {
 /// assert_eq!(trim(&chat, &Budget::messages(2)), [chat[0].clone(), chat[3].clone()]);
 /// ```
 pub fn trim(messages: &[Message], budget: &Budget) -> Vec<Message> {
-    let is = |role, index: usize| messages[index].role() == role;
     let cost = |index: usize| (budget.cost)(&messages[index]);
-    let (system, spoken): (Vec<_>, Vec<_>) =
-        (0..messages.len()).partition(|&i| is(Role::System, i));
-    let users: Vec<_> = spoken
-        .iter()
-        .copied()
-        .filter(|&i| is(Role::User, i))
+    let question = messages.iter().rposition(is_question);
+    let assignment = (messages.iter().rposition(is_assignment)).filter(|&at| Some(at) > question);
+    let is_pinned = |index: usize| {
+        messages[index].role() == Role::System || [question, assignment].contains(&Some(index))
+    };
+    let users: Vec<_> = (0..messages.len())
+        .filter(|&i| messages[i].role() == Role::User)
         .collect();
     let opener = |cut| {
         users[..users.partition_point(|&user| user <= cut)]
@@ -80,15 +81,22 @@ pub fn trim(messages: &[Message], budget: &Budget) -> Vec<Message> {
             .copied()
     };
 
-    let mut spent = system.into_iter().map(cost).fold(0, usize::saturating_add);
+    let pinned = (0..messages.len()).filter(|&index| is_pinned(index));
+    let mut spent = pinned.map(cost).fold(0, usize::saturating_add);
+    let unpinned_cost = |index| if is_pinned(index) { 0 } else { cost(index) };
     let mut cut = None;
-    let whole = whole_from(messages);
-    for index in spoken.into_iter().rev() {
-        spent = spent.saturating_add(cost(index));
-        if !whole[index] {
+    let is_safe_cut = safe_cuts(messages);
+    for index in (0..messages.len())
+        .rev()
+        .filter(|&i| messages[i].role() != Role::System)
+    {
+        spent = spent.saturating_add(unpinned_cost(index));
+        if !is_safe_cut[index] {
             continue;
         }
-        let opening = opener(index).filter(|&user| user < index).map_or(0, cost);
+        let opening = opener(index)
+            .filter(|&user| user < index)
+            .map_or(0, unpinned_cost);
         if cut.is_none() || spent.saturating_add(opening) <= budget.limit {
             cut = Some(index);
         } else if spent > budget.limit {
@@ -99,14 +107,14 @@ pub fn trim(messages: &[Message], budget: &Budget) -> Vec<Message> {
     let cut = cut.unwrap_or(0);
     let opener = opener(cut);
     (0..messages.len())
-        .filter(|&index| index >= cut || is(Role::System, index) || Some(index) == opener)
+        .filter(|&index| index >= cut || is_pinned(index) || Some(index) == opener)
         .map(|index| messages[index].clone())
         .collect()
 }
 
-/// For each position, whether every result from there on has its call from there on too.
-fn whole_from(messages: &[Message]) -> Vec<bool> {
-    // A result whose call is gone already must not stop all trimming.
+/// Tells for each position whether a cut there would keep the call of every result that it keeps.
+fn safe_cuts(messages: &[Message]) -> Vec<bool> {
+    // A result whose call is already gone must not stop all trimming.
     let mut called = HashSet::new();
     let answers: Vec<_> = (messages.iter())
         .map(|message| {

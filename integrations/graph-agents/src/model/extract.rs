@@ -19,8 +19,9 @@ struct Wrapped<T> {
 impl Model {
     /// Asks for a value of type `T`, whose schema and doc comments tell the model what to write.
     ///
-    /// The JSON may stand in a Markdown fence or in prose. An invalid reply goes back to the model
-    /// with the error, [twice](Self::corrections) at most, and then the call fails.
+    /// The JSON may stand in a Markdown fence or in prose, but not in the model's reasoning. An
+    /// invalid reply goes back to the model with the error,
+    /// [twice](Self::corrections) at most, and then the call fails.
     ///
     /// ```
     /// use graph_agents::{JsonSchema, Model, testing::ScriptedModel};
@@ -73,12 +74,16 @@ impl Model {
             _ => parse(json),
         };
         let send = |request| self.send(events, request);
-        self.insist(events, with_schema(request.into(), schema), send, read)
+        self.ask_until_valid(events, with_schema(request.into(), schema), send, read)
             .await
     }
 
     /// Asks through `send` until `read` accepts the reply's JSON.
-    pub(crate) async fn insist<T, E: From<ModelError>, F: Future<Output = Result<Message, E>>>(
+    pub(crate) async fn ask_until_valid<
+        T,
+        E: From<ModelError>,
+        F: Future<Output = Result<Message, E>>,
+    >(
         &self,
         events: &dyn Listener,
         mut request: Request,
@@ -89,7 +94,7 @@ impl Model {
         loop {
             let reply = send(request.clone()).await?;
             usage += reply.usage();
-            let mut fault = match find_json::only(reply.text(), &read) {
+            let mut fault = match find_json::sole_answer(&reply, &read) {
                 Ok(value) => return Ok((value, usage)),
                 Err(fault) => excerpt(&fault),
             };

@@ -2,23 +2,30 @@
 
 use serde_json::Value;
 
+use super::thinking::answer_in;
+use crate::Message;
+
 /// Each bracket that is never closed costs a scan of the rest, so only so many are passed over.
 const MAX_STRAY_BRACKETS: usize = 64;
 
-/// The one value in `text` that `read` accepts, or what is wrong, in words for the model.
-pub(super) fn only<T>(text: &str, read: impl Fn(&Value) -> Result<T, String>) -> Result<T, String> {
-    if let Ok(json) = serde_json::from_str(text) {
+/// Finds the one value in `reply` that `read` accepts. The error is worded for the model.
+pub(super) fn sole_answer<T>(
+    reply: &Message,
+    read: impl Fn(&Value) -> Result<T, String>,
+) -> Result<T, String> {
+    if let Ok(json) = serde_json::from_str(reply.text()) {
         return read(&json);
     }
-    let answer = match text.split_once("</think>") {
-        Some((reasoning, answer)) if reasoning.trim_start().starts_with("<think>") => answer,
-        _ => text,
-    };
+    let answer = answer_in(reply.text());
+    // Reasoning whose opening mark was in the prompt looks like prose until it is closed.
+    if reply.is_truncated() && !answer.follows_reasoning {
+        return Err("it holds no finished answer".to_owned());
+    }
 
     let mut found: Option<(Value, T)> = None;
     // The longest candidate is the likeliest to be the one that was meant.
     let mut fault = (0, "it holds no JSON".to_owned());
-    for candidate in candidates(answer) {
+    for candidate in candidates(&answer.text) {
         let json = serde_json::from_str::<Value>(candidate).map_err(|error| error.to_string());
         match json.and_then(|json| read(&json).map(|value| (json, value))) {
             Ok((json, _)) if found.as_ref().is_some_and(|(first, _)| *first != json) => {
@@ -32,7 +39,7 @@ pub(super) fn only<T>(text: &str, read: impl Fn(&Value) -> Result<T, String>) ->
     found.map(|(_, value)| value).ok_or(fault.1)
 }
 
-/// The outermost bracketed spans. Failing those, what is left without a fence, if that is JSON.
+/// The outermost bracketed spans. If there are none, the text inside any fence, provided that it is JSON.
 fn candidates(text: &str) -> Vec<&str> {
     let mut spans = Vec::new();
     let (mut rest, mut strays) = (text, 0);
@@ -65,7 +72,7 @@ fn candidates(text: &str) -> Vec<&str> {
     spans
 }
 
-/// The end of the span that the first byte opens.
+/// Finds the end of the span that the first byte of `text` opens.
 fn closing(text: &str) -> Option<usize> {
     let (mut depth, mut quoted, mut escaped) = (0usize, false, false);
     for (index, byte) in text.bytes().enumerate() {

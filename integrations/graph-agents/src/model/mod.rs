@@ -5,6 +5,7 @@ mod error;
 mod extract;
 mod find_json;
 mod request;
+mod thinking;
 mod tool_spec;
 
 use std::collections::HashSet;
@@ -21,7 +22,7 @@ pub(crate) use extract::with_schema;
 pub use request::{Effort, Request, Settings};
 pub use tool_spec::ToolSpec;
 
-use crate::{AgentEvent, Listener, Message};
+use crate::{AgentEvent, Listener, Message, meter};
 
 /// A source of replies. Implement it to add a provider, and call it through a [`Model`].
 ///
@@ -164,7 +165,8 @@ impl Model {
     async fn send(&self, events: &dyn Listener, request: Request) -> Result<Message, ModelError> {
         let mut attempt = 1;
         let mut reply = loop {
-            let error = match self.inner.reply(&request, Tokens(events)).await {
+            // A `ChatModel` may itself call a `Model`, whose reply must not be counted twice.
+            let error = match meter::exempt(self.inner.reply(&request, Tokens(events))).await {
                 Ok(reply) => break reply,
                 Err(error) => error,
             };
@@ -186,6 +188,7 @@ impl Model {
                 usage: reply.usage(),
             })
             .await;
+        meter::charge(events.__task(), reply.usage());
         Ok(reply)
     }
 }

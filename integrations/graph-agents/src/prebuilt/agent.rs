@@ -1,17 +1,23 @@
+use std::borrow::Cow;
+use std::collections::HashSet;
+
 use async_trait::async_trait;
 use graph_runtime::TaskContext;
 use graph_runtime::prelude::*;
 
-use super::chat::identify;
+use super::finished::abandoned_messages;
+use super::ids::with_stable_id;
 use super::view::seen_by;
 use super::{HasMessages, Hook, NextModel, Tools};
+use crate::message::narration::is_question;
+use crate::meter::{measure, uncounted};
 use crate::model::number_calls;
-use crate::{Budget, IntoTool, Message, Model, Request, Settings, trim};
+use crate::{Budget, IntoTool, Message, Model, Request, Role, Settings, trim};
 
 /// A named model with a prompt, settings and tools.
 ///
 /// As a node it adds one reply to the conversation, and returns a [`Turn`]. Its
-/// [`tool_node`](Self::tool_node) runs the calls. [`ReAct`](super::ReAct) is the loop of the two.
+/// [`tool_node`](Self::tool_node) runs the calls. [`ReAct`](super::ReAct) runs the two in a loop.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Agent {
@@ -57,13 +63,17 @@ impl Agent {
         self
     }
 
-    /// Sets what a supervisor is told that it is good for.
+    /// Sets the description from which a supervisor learns what the agent is good for.
     pub fn description(mut self, description: impl Into<String>) -> Self {
         self.description = description.into();
         self
     }
 
     /// Sets how its model samples.
+    ///
+    /// [`require_tool`](Settings::require_tool) holds until the agent has called a tool, so that it can
+    /// then answer. If the agent has a [handoff tool](crate::Tool::handoff), it can end its turn by a
+    /// call, so the setting holds until it calls some tool a second time.
     pub fn settings(mut self, settings: Settings) -> Self {
         self.settings = settings;
         self
@@ -92,41 +102,96 @@ impl Agent {
         &self.tools
     }
 
-    /// The node's work, for use in a node of your own: its next message in this conversation.
+    /// Does the node's work, for use in a node of your own. It gives the agent's next message in this
+    /// conversation.
+    ///
+    /// After a stopped turn, the reply also holds the results of the tools that had finished. Store it
+    /// whole, so that agents see those results in later turns too.
     ///
     /// # Errors
     ///
     /// If the model or a hook fails, or a tool's name is repeated or one that providers refuse.
     pub async fn reply(&self, ctx: &TaskContext, messages: &[Message]) -> Result<Message> {
-        self.tools.tools.check_names()?;
-        let prompt = self.prompt.iter().map(Message::system);
-        let mut request = Request::new(prompt.chain(seen_by(&self.name, messages)));
-        if let Some(budget) = &self.budget {
-            request.messages = trim(&request.messages, budget);
+        let mut restored = abandoned_messages(ctx, messages);
+        // A node may call this many times, so there is no key under which to log its usage.
+        let mut reply = self.reply_after(ctx, messages, &restored, None).await?;
+        for message in &mut restored {
+            reply.usage += std::mem::take(&mut message.usage);
         }
-        request.tools = self.tools.tools.specs();
-        request.settings = self.settings.clone();
+        reply.preceded_by = restored;
+        Ok(reply)
+    }
 
+    async fn reply_after(
+        &self,
+        ctx: &TaskContext,
+        messages: &[Message],
+        restored: &[Message],
+        log_key: Option<String>,
+    ) -> Result<Message> {
+        self.tools.tools.check_names()?;
+        let history = match restored {
+            [] => Cow::Borrowed(messages),
+            _ => Cow::Owned([messages, restored].concat()),
+        };
         let next = NextModel {
             hooks: &self.tools.hooks,
             model: &self.model,
         };
-        let mut reply = next.run(ctx, request).await?.with_name(&self.name);
-        // A hook may have added calls of its own.
-        number_calls(&mut reply, messages);
-        Ok(identify(reply, ctx, messages))
+        let ask = next.run(ctx, self.request(&history));
+        let (reply, measured) = measure(ctx, "", log_key, ask).await?;
+        let mut reply = reply.with_name(&self.name);
+        // A hook may have asked more than one model, or added calls of its own.
+        reply.usage += uncounted(measured, reply.usage);
+        number_calls(&mut reply, &history);
+        Ok(with_stable_id(reply, ctx, &history))
+    }
+
+    fn request(&self, history: &[Message]) -> Request {
+        let prompt = self.prompt.iter().map(Message::system);
+        let mut request = Request::new(prompt.chain(seen_by(&self.name, history)));
+        request.tools = self.tools.tools.specs();
+        request.settings = self.settings.clone();
+        request.settings.require_tool &= !self.has_used_tools(&request.messages);
+        if let Some(budget) = &self.budget {
+            request.messages = trim(&request.messages, budget);
+        }
+        request
+    }
+
+    /// Whether the agent has called enough tools, since the last question or its own last answer, that
+    /// requiring another would keep it from ending its turn.
+    fn has_used_tools(&self, view: &[Message]) -> bool {
+        let is_answer = |it: &Message| it.role() == Role::Assistant && it.calls().is_empty();
+        let turn = (view.iter().rev()).take_while(|&it| !is_question(it) && !is_answer(it));
+        let mut replies = turn.filter(|message| !message.calls().is_empty());
+        if self.tools.tools.handoff_targets().next().is_none() {
+            return replies.next().is_some();
+        }
+        let mut called = HashSet::new();
+        replies.any(|reply| {
+            let names: HashSet<_> = reply.calls().iter().map(|call| call.name()).collect();
+            names.into_iter().any(|name| !called.insert(name))
+        })
     }
 }
 
 #[async_trait]
 impl<S: HasMessages, D: Send + Sync> Node<S, D, (S::Added, Turn)> for Agent {
     async fn run(&self, state: &S, ctx: &Context<D>, (): ()) -> Result<(S::Added, Turn)> {
-        let reply = self.reply(ctx, state.messages()).await?;
+        let mut added = abandoned_messages(ctx, state.messages());
+        // Without hooks, nothing can pause or fail between the model's reply and the node's end.
+        let log_key =
+            (!self.tools.hooks.is_empty()).then(|| format!("usage of agent {}", self.name));
+        let reply = self
+            .reply_after(ctx, state.messages(), &added, log_key)
+            .await?;
         let turn = if reply.calls().is_empty() {
             Turn::Answer
         } else {
             Turn::Tools
         };
-        Ok((S::add_messages(vec![reply]), turn))
+        added.push(reply);
+        Ok((S::add_messages(added), turn))
     }
 }

@@ -1,4 +1,3 @@
-use graph_runtime::TaskContext;
 use graph_runtime::prelude::*;
 
 use crate::{Message, Role, Usage};
@@ -19,12 +18,18 @@ pub trait HasMessages: State {
 
     /// The update that adds these messages.
     fn add_messages(messages: Vec<Message>) -> Self::Added;
+
+    /// The same update, but counting `usage` in place of what the messages hold.
+    #[doc(hidden)]
+    fn __add_messages_costing(messages: Vec<Message>, _usage: Usage) -> Self::Added {
+        Self::add_messages(messages)
+    }
 }
 
 /// Tells the prebuilt nodes which field of a state holds the conversation: a `Vec<Message>` with
 /// `#[reduce(upsert)]` or `#[reduce(append)]`.
 ///
-/// With `usage = field`, they also add what their replies cost to a [`Usage`] with `#[reduce(add)]`.
+/// With `usage = field`, they also add what their model calls cost to a [`Usage`] with `#[reduce(add)]`.
 ///
 /// ```
 /// use graph_agents::{Message, Usage, has_messages};
@@ -57,6 +62,13 @@ macro_rules! has_messages {
                     $(.$usage(messages.iter().map($crate::Message::usage).sum()))?
                     .$field(messages)
             }
+
+            $(fn __add_messages_costing(
+                messages: ::std::vec::Vec<$crate::Message>,
+                usage: $crate::Usage,
+            ) -> Self::Added {
+                <Self as $crate::__private::graph_runtime::State>::update().$usage(usage).$field(messages)
+            })?
         }
     };
     ($state:ty $(,)?) => {
@@ -121,33 +133,4 @@ impl From<&str> for Chat {
     fn from(text: &str) -> Self {
         text.to_owned().into()
     }
-}
-
-/// Gives `message` an id that follows from where it was written: unique, and yet the same in
-/// every run of a test.
-pub(super) fn identify(message: Message, ctx: &TaskContext, history: &[Message]) -> Message {
-    let key = ctx.idempotency_key();
-    // Only this key tells one lap of an outer graph from the next. It starts with a random number
-    // for the run; the test `ids_differ_from_lap_to_lap_but_not_from_run_to_run` holds it to that.
-    let task = key.split_once('/').map_or(&*key, |(_, task)| task);
-    let before = history.iter().rev().find_map(Message::id);
-    let opening = history.last().map(Message::text);
-    let place = format!(
-        "{:?}",
-        (
-            task,
-            history.len(),
-            before,
-            opening,
-            message.call_id(),
-            message.text()
-        )
-    );
-    // FNV-1a, since the standard hasher may change between releases.
-    let hash = place
-        .bytes()
-        .fold(0xcbf2_9ce4_8422_2325, |hash: u64, byte| {
-            (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
-        });
-    message.with_id(format!("{hash:016x}"))
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use graph_runtime::{Result, TaskContext};
 
+use crate::effect_log::EffectLog;
 use crate::tool::ToolSet;
-use crate::{Message, Model, Request, ToolContext, ToolOutput};
+use crate::{Message, Model, Request, ToolCall, ToolContext, ToolOutput};
 
 /// Code around an agent's model calls and tool calls. It may change what goes in or comes out,
 /// answer by itself, or ask a person. The hook that was added first is outermost.
@@ -45,7 +46,7 @@ pub trait Hook: Send + Sync {
     }
 }
 
-/// The remaining hooks, and then the model.
+/// The rest of a model call: the remaining hooks, and then the model.
 #[derive(Clone, Copy)]
 pub struct NextModel<'a> {
     pub(super) hooks: &'a [Arc<dyn Hook>],
@@ -57,7 +58,7 @@ impl NextModel<'_> {
     ///
     /// # Errors
     ///
-    /// An inner hook's, or the model's [`ModelError`](crate::ModelError).
+    /// If an inner hook fails, or the model does with a [`ModelError`](crate::ModelError).
     pub async fn run(self, ctx: &TaskContext, request: Request) -> Result<Message> {
         match self.hooks.split_first() {
             Some((hook, hooks)) => hook.model(ctx, request, Self { hooks, ..self }).await,
@@ -66,24 +67,38 @@ impl NextModel<'_> {
     }
 }
 
-/// The remaining hooks, and then the tool.
+/// The rest of a tool call: the remaining hooks, and then the tool.
 #[derive(Clone, Copy)]
 pub struct NextTool<'a> {
     pub(super) hooks: &'a [Arc<dyn Hook>],
     pub(super) tools: &'a ToolSet,
+    /// The call as the model made it.
+    pub(super) original: &'a ToolCall,
+    /// The calls that hooks have run in its place.
+    pub(super) changed_calls: &'a EffectLog<ToolCall>,
 }
 
 impl NextTool<'_> {
     /// Goes on with the call in `ctx`. To change it, pass a new [`ToolContext`] whose call has the same id.
+    /// The call's result then tells the model what really ran.
     ///
     /// # Errors
     ///
-    /// An inner hook's or the tool's, or that there is no such tool.
+    /// If an inner hook or the tool fails, or if there is no such tool.
     pub async fn run(self, ctx: &ToolContext<'_>) -> Result<ToolOutput> {
         match self.hooks.split_first() {
             Some((hook, hooks)) => hook.tool(ctx, Self { hooks, ..self }).await,
-            None => self.tools.find(ctx.tool_call().name())?.run(ctx).await,
+            None => self.run_tool(ctx).await,
         }
+    }
+
+    async fn run_tool(self, ctx: &ToolContext<'_>) -> Result<ToolOutput> {
+        let (call, original) = (ctx.tool_call(), self.original);
+        let output = self.tools.find(call.name())?.run(ctx).await;
+        if (call.name(), call.arguments()) != (original.name(), original.arguments()) {
+            self.changed_calls.add(call.clone());
+        }
+        output
     }
 }
 

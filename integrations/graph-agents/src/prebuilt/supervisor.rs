@@ -1,17 +1,21 @@
 use std::fmt;
 use std::sync::Arc;
 
+use graph_runtime::Path;
 use graph_runtime::prelude::*;
 use serde_json::{Value, json};
 
-use super::chat::identify;
+use super::finished::abandoned_messages;
+use super::handoff::refusals;
+use super::ids::with_stable_id;
 use super::view::seen_by;
 use super::{Chat, Exit, Hook, NextModel, Team};
+use crate::message::narration::SUPERVISOR;
+use crate::meter::{measure, uncounted};
 use crate::model::with_schema;
 use crate::schema::parse;
 use crate::{Message, Model, Request, Settings};
 
-const NAME: &str = "supervisor";
 const FINISH: &str = "FINISH";
 
 /// The deps of a [`Supervisor`]: the model that decides, and the team that it directs.
@@ -26,13 +30,13 @@ pub struct Supervision {
 }
 
 impl Supervision {
-    /// Puts `model` over `team`.
+    /// Puts `model` in charge of `team`.
     ///
     /// # Errors
     ///
     /// If a member is named `supervisor` or `FINISH`.
     pub fn new(model: impl Into<Model>, team: Team) -> Result<Self> {
-        if let Some(name) = [NAME, FINISH]
+        if let Some(name) = [SUPERVISOR, FINISH]
             .into_iter()
             .find(|name| team.find(name).is_ok())
         {
@@ -66,7 +70,29 @@ impl Supervision {
         self
     }
 
-    fn request(&self, chat: &Chat) -> Request {
+    /// The name under which this supervisor speaks. If another supervisor was in the conversation first,
+    /// a nested one adds the name that it runs under, so that neither takes the other's words for its own.
+    fn name(&self, path: &Path, history: &[Message]) -> String {
+        let spoken = history.iter().filter(|it| it.name() == Some(SUPERVISOR));
+        let first_task = spoken.filter_map(|it| it.text().strip_prefix('@')).next();
+        let (Some(task), Some(innermost)) = (first_task, path.segments().last()) else {
+            return SUPERVISOR.to_owned();
+        };
+        let is_for = |name: &str| {
+            task.strip_prefix(name)
+                .is_some_and(|it| it.starts_with(' '))
+        };
+        let mut keys = path.segments().iter().filter_map(|segment| segment.key());
+        if self.team.names().into_iter().any(is_for) && !keys.clone().any(is_for) {
+            return SUPERVISOR.to_owned();
+        }
+        format!(
+            "{}_{SUPERVISOR}",
+            keys.next_back().unwrap_or(innermost.node())
+        )
+    }
+
+    fn request(&self, name: &str, history: &[Message]) -> Request {
         let members = self
             .team
             .members
@@ -78,7 +104,7 @@ impl Supervision {
             self.prompt,
             members.collect::<String>(),
         );
-        let request = Request::new(seen_by(NAME, &chat.messages));
+        let request = Request::new(seen_by(name, history));
         let request = request
             .with_prompt(prompt)
             .with_settings(self.settings.clone());
@@ -137,32 +163,41 @@ async fn supervisor(
         }
         Ok(decision)
     };
+    let mut added = abandoned_messages(ctx, &chat.messages);
+    let history = [&chat.messages[..], &added].concat();
+    let name = deps.name(ctx.path(), &history);
     let (hooks, model) = (&deps.hooks, &deps.model);
     let send = |request| NextModel { hooks, model }.run(ctx, request);
-    let (Decision { next, message }, usage) =
-        model.insist(ctx, deps.request(chat), send, read).await?;
+    let decide = model.ask_until_valid(ctx, deps.request(&name, &history), send, read);
+    let log_key = format!("usage of {SUPERVISOR}");
+    let ((Decision { next, message }, usage), measured) =
+        measure(ctx, "", Some(log_key), decide).await?;
+
     let next = (next != FINISH).then_some(next);
     let text = match &next {
         Some(member) => format!("@{member} {message}"),
         None => message,
     };
-    let message = Message::assistant(text).with_name(NAME).with_usage(usage);
-    Ok((
-        Chat::update().messages(vec![identify(message, ctx, &chat.messages)]),
-        next,
-    ))
+    let message = Message::assistant(text)
+        .with_name(name)
+        .with_usage(usage + uncounted(measured, usage));
+    added.push(with_stable_id(message, ctx, &history));
+    Ok((Chat::update().messages(added), next))
 }
 
 async fn worker(
     chat: &Chat,
     ctx: &Context<Supervision>,
-    member: String,
+    name: String,
 ) -> Result<(Update![Chat: messages], Exit)> {
-    let (messages, exit) = ctx
-        .deps()
-        .team
-        .find(&member)?
-        .converse(ctx, &chat.messages)
-        .await?;
+    let team = &ctx.deps().team;
+    let (messages, exit) = match team.find(&name) {
+        Ok(member) => team.run(member, ctx, &chat.messages).await?,
+        // The first release committed a tool's handoff to nobody, and its threads may still wait here.
+        Err(reason) => match refusals(&chat.messages, &name, &reason) {
+            refusals if refusals.is_empty() => return Err(reason.into()),
+            refusals => (refusals, Exit::Answered),
+        },
+    };
     Ok((Chat::update().messages(messages), exit))
 }

@@ -1,7 +1,8 @@
 //! A shared conversation, as one agent's model should see it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+use crate::message::narration;
 use crate::{Message, Role, ToolCall};
 
 /// A message, and the result of each of its calls if there is one.
@@ -10,12 +11,22 @@ pub(super) struct Exchange<'a> {
     pub results: Vec<(&'a ToolCall, Option<&'a Message>)>,
 }
 
+impl<'a> Exchange<'a> {
+    pub fn unanswered(&self) -> Vec<&'a ToolCall> {
+        let open = self.results.iter().filter(|(_, result)| result.is_none());
+        open.map(|&(call, _)| call).collect()
+    }
+}
+
 /// Pairs results with their calls, wherever they stand. A result without a call is left out.
 pub(super) fn exchanges(messages: &[Message]) -> Vec<Exchange<'_>> {
     let mut exchanges: Vec<Exchange<'_>> = Vec::new();
-    // Agents that share a step may use the same id; their results then come in the same order.
+    // Agents that share a step may use the same call id. Their results then come in the same order.
     let mut open: HashMap<&str, Vec<(usize, usize)>> = HashMap::new();
-    for message in messages {
+    // In an `append` field, agents that share a step may each have restored the same reply.
+    let mut restored = HashSet::new();
+    for message in (messages.iter()).flat_map(|message| message.preceded_by.iter().chain([message]))
+    {
         if let Some(id) = message.call_id() {
             let waiting = open.entry(id).or_default();
             let fits = |&(at, call): &(usize, usize)| {
@@ -29,13 +40,16 @@ pub(super) fn exchanges(messages: &[Message]) -> Vec<Exchange<'_>> {
             }
             continue;
         }
+        if message.restored && !restored.insert(message.id()) {
+            continue;
+        }
         for (index, call) in message.calls().iter().enumerate() {
             let waiting = open.entry(call.id()).or_default();
-            // An agent that uses an id again has given up on its earlier call.
+            // An agent that uses an id again has given up on its earlier call. So has one whose turn
+            // was stopped.
             waiting.retain(|&(at, _)| {
-                exchanges
-                    .get(at)
-                    .is_some_and(|e| e.message.name() != message.name())
+                let earlier = exchanges.get(at).map(|earlier| earlier.message);
+                earlier.is_some_and(|it| it.name() != message.name() && !it.restored)
             });
             waiting.push((exchanges.len(), index));
         }
@@ -45,11 +59,31 @@ pub(super) fn exchanges(messages: &[Message]) -> Vec<Exchange<'_>> {
     exchanges
 }
 
-/// Providers want each call followed by its result, and the last word to be someone else's. What
-/// other agents did is told to the model, which would otherwise take it for its own doing.
+/// The exchanges in the order in which they happened. A restored reply was written before the question
+/// that it is stored after.
+fn in_order(messages: &[Message]) -> Vec<Exchange<'_>> {
+    let (mut ordered, mut question) = (Vec::new(), 0);
+    for exchange in exchanges(messages) {
+        if exchange.message.restored {
+            ordered.insert(question, exchange);
+            question += 1;
+            continue;
+        }
+        if narration::is_question(exchange.message) {
+            question = ordered.len();
+        }
+        ordered.push(exchange);
+    }
+    ordered
+}
+
+/// The conversation as `agent`'s model is sent it.
+///
+/// Providers want each call to be followed by its result, and the last message to be someone else's. What
+/// other agents did is narrated, since the model would otherwise take it for its own doing.
 pub(super) fn seen_by(agent: &str, messages: &[Message]) -> Vec<Message> {
     let mut view = Vec::with_capacity(messages.len());
-    for Exchange { message, results } in exchanges(messages) {
+    for Exchange { message, results } in in_order(messages) {
         let results = results.into_iter().map(|(call, result)| {
             let missing =
                 || Message::tool_error(call, "the call was interrupted, and has no result");
@@ -58,17 +92,15 @@ pub(super) fn seen_by(agent: &str, messages: &[Message]) -> Vec<Message> {
         match message.name() {
             Some(other) if message.role() == Role::Assistant && other != agent => {
                 let said = Some(message.text()).filter(|text| !text.is_empty());
-                let said = said.map(|text| format!("[{other} said] {text}"));
-                let did = results
-                    .map(|(call, result)| format!("[{other} called {call}] {}", result.text()));
+                view.extend(said.map(|text| narration::said(other, text)));
                 view.extend(
-                    said.into_iter()
-                        .chain(did)
-                        .map(|text| Message::user(text).with_name(other)),
+                    results.map(|(call, result)| narration::called(other, call, result.text())),
                 );
             }
             _ => {
-                view.push(message.clone());
+                let mut message = message.clone();
+                (message.restored, message.preceded_by) = (false, Vec::new());
+                view.push(message);
                 view.extend(results.map(|(_, result)| result));
             }
         }
@@ -77,7 +109,7 @@ pub(super) fn seen_by(agent: &str, messages: &[Message]) -> Vec<Message> {
         .last()
         .is_some_and(|last| last.role() == Role::Assistant)
     {
-        view.push(Message::user("Continue."));
+        view.push(narration::go_on());
     }
     view
 }

@@ -5,8 +5,8 @@ use serde::de::DeserializeOwned;
 use super::read_arguments;
 use crate::ToolCall;
 
-/// The call that a tool is answering, and its way to the run. Its keys are the call's own, so
-/// parallel calls of one tool do not clash.
+/// The call that a tool is answering, and the tool's access to the run. The keys that a tool gives it
+/// are prefixed with the call's id, so parallel calls of one tool do not clash.
 #[derive(Clone, Copy, Debug)]
 pub struct ToolContext<'a> {
     task: &'a TaskContext,
@@ -33,7 +33,7 @@ impl<'a> ToolContext<'a> {
     ///
     /// # Errors
     ///
-    /// If they are no `T`. The error tells the model what is wrong with them.
+    /// If they do not make a `T`. The error tells the model what is wrong with them.
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, BoxError> {
         let arguments = read_arguments(self.call.arguments());
         arguments.map_err(|fault| format!("invalid arguments: {fault}").into())
@@ -41,6 +41,8 @@ impl<'a> ToolContext<'a> {
 
     /// [Asks a person](TaskContext::ask). After the answer the tool runs again from its start; the
     /// other calls of the reply finish meanwhile, and do not run again.
+    ///
+    /// An answer may name the question by `key`, if no other open question has that key.
     ///
     /// # Errors
     ///
@@ -50,7 +52,7 @@ impl<'a> ToolContext<'a> {
         key: &str,
         question: impl Serialize,
     ) -> Result<Answer, RunError> {
-        self.task.ask(&self.key(key), question).await
+        self.task.ask_within(self.call.id(), key, question).await
     }
 
     /// [Records an effect](TaskContext::once) that comes before a question, so that it happens once.

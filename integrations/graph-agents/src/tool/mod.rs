@@ -176,7 +176,7 @@ fn parameters_of<T: JsonSchema>() -> Value {
 fn read_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
     match arguments {
         Value::Object(_) => parse(arguments),
-        // What providers send for a tool without arguments.
+        // Providers send these for a tool that has no arguments.
         Value::Null => parse(&json!({})),
         Value::String(text) if text.trim().is_empty() => parse(&json!({})),
         Value::String(text) => Err(match serde_json::from_str::<Value>(text) {

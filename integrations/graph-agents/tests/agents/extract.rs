@@ -161,3 +161,44 @@ async fn the_usage_includes_the_replies_that_were_corrected() {
     let (value, usage) = model.extract_with_usage::<u8>(&(), "Pick.").await.unwrap();
     assert_eq!((value, usage.output), (7, 3));
 }
+
+#[tokio::test]
+async fn a_draft_in_the_reasoning_is_never_the_answer() {
+    let (draft, answer) = (r#"{"next": "Billing"}"#, r#"{"next": "Repair"}"#);
+    for reasoning in [
+        format!("<think>{draft}</think>"),
+        format!("Perhaps {draft}.</think>"),
+        format!("<think>Hm.</think>Well. <think>{draft}</think>"),
+        format!(r#"<think>{{"tag": "</think>"}} or {draft}</think>"#),
+        format!(r#"<think>{draft} or {{"next": "</think>"#),
+        format!("<Thinking>{draft}</Thinking>"),
+        format!("[THINK]{draft}[/THINK]"),
+        format!("<|channel|>analysis<|message|>{draft}<|end|><|channel|>final<|message|>"),
+    ] {
+        assert_says(
+            read::<Decision>(&format!("{reasoning}No idea."))
+                .await
+                .unwrap_err(),
+            "no JSON",
+        );
+        let decision: Decision = read(&format!("{reasoning}{answer}")).await.unwrap();
+        assert_eq!(decision.next, Desk::Repair, "{reasoning}");
+    }
+    read::<Decision>(&format!("<think>{draft}, so"))
+        .await
+        .unwrap_err();
+
+    let cut_off = Message::assistant(format!("Perhaps {draft}? No, so")).with_truncated(true);
+    let model = Model::new(ScriptedModel::new([cut_off, Message::assistant(answer)]));
+    assert_eq!(
+        model.extract::<Decision>(&(), "?").await.unwrap().next,
+        Desk::Repair
+    );
+}
+
+#[tokio::test]
+async fn a_mark_of_reasoning_inside_the_answer_is_text() {
+    let reply = r#"Here: {"next": "Repair", "reason": "a </think> and a <think>"}"#;
+    let reason = read::<Decision>(reply).await.unwrap().reason.unwrap();
+    assert_eq!(reason, "a </think> and a <think>");
+}

@@ -1,11 +1,13 @@
 //! Everything that needs no real model. Each server here is a mock on the loopback interface.
 
+mod approvals;
 mod calls;
 mod crashes;
 mod dialects;
 mod extract;
 mod failures;
 mod keys;
+mod members;
 mod messages;
 mod mock;
 mod nodes;
@@ -16,10 +18,14 @@ mod recording;
 mod runs;
 mod schemas;
 mod settings;
+mod shapes;
+mod stopped;
 mod stored;
 mod streams;
 mod support;
 mod teams;
 mod tls;
 mod tools;
+mod turns;
+mod usage;
 mod vendors;

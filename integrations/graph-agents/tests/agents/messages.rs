@@ -1,6 +1,8 @@
 use graph_agents::testing::ScriptedModel;
 use graph_agents::{Budget, Message, Model, Role, ToolCall, json, trim};
 
+use crate::support::assert_says;
+
 fn call(id: &str) -> ToolCall {
     ToolCall::new("look", json!({})).with_id(id)
 }
@@ -106,5 +108,51 @@ async fn calls_get_distinct_ids_that_are_the_same_in_every_run() {
     assert_eq!(
         reply.calls().iter().map(ToolCall::id).collect::<Vec<_>>(),
         ["call_2", "x", "call_3"]
+    );
+}
+
+#[test]
+fn content_under_an_unknown_key_is_refused_by_name() {
+    for (key, message) in [
+        ("text", json!({ "role": "user", "text": "Hi" })),
+        (
+            "body",
+            json!({ "role": "user", "content": "", "body": "Hi" }),
+        ),
+        (
+            "parts",
+            json!({ "role": "user", "parts": [{ "text": "Hi" }] }),
+        ),
+        (
+            "images",
+            json!({ "role": "user", "content": "Look.", "images": ["AAAA"] }),
+        ),
+        (
+            "toolCalls",
+            json!({ "role": "assistant", "content": "So.", "toolCalls": [{}] }),
+        ),
+        (
+            "toolCallId",
+            json!({ "role": "tool", "content": "4", "toolCallId": "a" }),
+        ),
+    ] {
+        let stored = graph_runtime::Value::of(&message).unwrap();
+        assert_says(stored.parse::<Message>().unwrap_err(), &format!("`{key}`"));
+        assert_says(
+            serde_json::from_value::<Message>(message).unwrap_err(),
+            &format!("`{key}`"),
+        );
+    }
+    let error = serde_json::from_value::<Message>(json!({ "content": "Hi" })).unwrap_err();
+    assert_says(error, "missing field `role`");
+}
+
+#[test]
+fn unknown_keys_that_hold_no_content_are_passed_over() {
+    let message =
+        json!({ "role": "assistant", "content": "Hi", "refusal": null, "images": [], "time": 17 });
+    assert_eq!(
+        serde_json::from_value::<Message>(message).unwrap(),
+        Message::assistant("Hi")
     );
 }

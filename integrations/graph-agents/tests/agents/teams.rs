@@ -110,16 +110,12 @@ fn a_team_is_checked_at_the_start() {
 
 #[tokio::test]
 async fn handoffs_that_cannot_work_end_in_an_error() {
-    /// Passes the caller on.
-    #[tool]
-    async fn forward(to: String) -> ToolOutput {
-        ToolOutput::handoff(to)
+    async fn idle(_: &Chat) -> Result<()> {
+        Ok(())
     }
-    let lost = Agent::new(
-        "a",
-        ScriptedModel::new([call("forward", json!({ "to": "z" }))]),
-    )
-    .tool(forward::tool());
+    // No tool made this handoff, so there is no model to tell.
+    graph! { Lost<Chat> -> Exit { nodes { idle } START -> idle -> END(Exit::Handoff("z".into())); } }
+    let lost = Member::new("a", "", Lost);
     let error = Swarm
         .with(Team::new([lost]).unwrap())
         .invoke("Hi".into())

@@ -44,7 +44,11 @@ graph! { Wrapped<Doc, Calls> { nodes { errand = Errand.with(deps.clone()) } STAR
 
 async fn call(doc: &Doc, ctx: &Context<Calls>) -> Result<Update<Doc>> {
     let errand = Errand.with(ctx.deps().clone());
-    Ok(nothing().log(ctx.call_resuming("errand", errand, doc.clone()).await?.log))
+    Ok(nothing().log(
+        ctx.call_resuming("errand", errand, doc.clone(), |_, _, _| {})
+            .await?
+            .log,
+    ))
 }
 
 graph! {

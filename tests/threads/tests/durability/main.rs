@@ -12,6 +12,7 @@ mod finished;
 mod forged;
 mod format;
 mod history;
+mod inputs;
 mod kill;
 mod outages;
 mod pauses;
