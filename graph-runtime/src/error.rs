@@ -208,6 +208,11 @@ impl RunError {
         )
     }
 
+    #[cfg(feature = "testing")]
+    pub(crate) fn message(&self) -> &str {
+        &self.0.message
+    }
+
     /// What kind of failure it is.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

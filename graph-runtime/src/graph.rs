@@ -83,7 +83,7 @@ pub trait Graph: Workflow {
 
     /// Hides which graph this is, so that graphs can be chosen at run time.
     fn boxed(&self) -> BoxedGraph<Self::State, Self::Output> {
-        BoxedGraph(self.__engine(), PhantomData)
+        BoxedGraph::new(self.__engine())
     }
 
     #[doc(hidden)]
@@ -189,6 +189,12 @@ impl<G: Machine + Durable> Durable for WithDeps<G> {}
 /// Some graph over the state `S`, from [`Graph::boxed`]. `Output` is `(S, Exit)` if it has typed
 /// exits. As a node, it counts as able to write any field.
 pub struct BoxedGraph<S: State, Output = S>(Arc<dyn Engine<S>>, PhantomData<fn() -> Output>);
+
+impl<S: State, Output> BoxedGraph<S, Output> {
+    pub(crate) fn new(engine: Arc<dyn Engine<S>>) -> Self {
+        Self(engine, PhantomData)
+    }
+}
 
 impl<S: State, Output> Clone for BoxedGraph<S, Output> {
     fn clone(&self) -> Self {

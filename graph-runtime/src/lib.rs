@@ -57,6 +57,8 @@ pub mod store;
 mod stream;
 mod subgraph;
 mod task;
+#[cfg(feature = "testing")]
+mod testing;
 mod thread;
 mod topology;
 mod transcript;

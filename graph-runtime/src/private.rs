@@ -7,7 +7,7 @@ pub use std::{
     default::Default,
     fmt,
     future::Future,
-    marker::{PhantomData, Send, Sync},
+    marker::{PhantomData, Send, Sized, Sync},
     option::Option::{self, None, Some},
     primitive::{bool, str, u32, usize},
     result::Result::{self, Err, Ok},
@@ -62,6 +62,29 @@ pub use crate::{
     task::policy::*,
     topology::layout::*,
 };
+
+#[cfg(feature = "testing")]
+pub mod testing {
+    pub use crate::testing::*;
+}
+
+pub use crate::__if_testing as if_testing;
+
+/// Keeps the generated code that only tests need.
+#[cfg(feature = "testing")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_testing {
+    ($($code:tt)*) => { $($code)* };
+}
+
+/// Drops the generated code that only tests need.
+#[cfg(not(feature = "testing"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __if_testing {
+    ($($code:tt)*) => {};
+}
 
 pub const fn node_id(layout: &'static Layout, index: usize) -> NodeId {
     NodeId::new(layout, index)

@@ -6,12 +6,14 @@ use super::{
     Journal,
     breakpoints::Breakpoints,
     input,
+    notes::Keeps,
     pending::{Fate, Region, Slot},
 };
 use crate::{
-    RunError, ValueError, lock,
+    Edge, RunError, Topology, ValueError, lock,
     record::{
         checkpoint::{Checkpoint, Origin},
+        log::{Log, Note, SubgraphStep},
         pending::{Breakpoint, PendingWrite, Standing, Subgraph, Work},
     },
     state::change::Effect,
@@ -73,7 +75,7 @@ impl Snapshots {
             return Err(RunError::unstorable(ValueError::new(cause)));
         }
         if !self.has_base || self.cost > worth_a_snapshot(size) {
-            (checkpoint.snapshot, checkpoint.effects) = (Some(version), whole);
+            checkpoint.make_snapshot(version, whole);
             (self.has_base, self.cost) = (true, checkpoint.size());
         }
         let may_be_full = self.cost + MAX_STATE.saturating_sub(size);
@@ -134,7 +136,10 @@ impl Checkpointer {
                 Work::Failure(_) | Work::Breakpoint(Breakpoint::Edited)
             ))
         })?;
-        let is_void = |work: &Work| matches!(work, Work::Question(asked) if asked.standing == Standing::Closed);
+        let is_void = |work: &Work| match work {
+            Work::Question(asked) => asked.standing == Standing::Closed,
+            work => matches!(work, Work::Note(..)),
+        };
         let has_passed = journal.pending.get(&address, Slot::Breakpoint).is_some()
             || (journal
                 .pending
@@ -149,6 +154,33 @@ impl Checkpointer {
 
     fn address(&self) -> &Address {
         (self.subgraph.as_ref()).map_or(Address::ROOT, |subgraph| &subgraph.address)
+    }
+
+    /// Keeps the log in the checkpoint of the outermost graph, with the notes of all that happened in
+    /// its step. A subgraph's log becomes one of those notes.
+    fn keep_log(&self, mut log: Log, checkpoint: &mut Checkpoint) -> Result<(), RunError> {
+        let mut journal = lock(&self.journal);
+        if self.subgraph.is_none() {
+            if checkpoint.origin == Origin::Step {
+                log.notes = journal.pending.notes(journal.keeps);
+            }
+            checkpoint.keep_log(log);
+            return Ok(());
+        }
+        let note = Note::Step(Box::new(SubgraphStep {
+            graph: self.layout.name.to_owned(),
+            step: checkpoint.step,
+            last: checkpoint.position.last.clone(),
+            next: checkpoint.position.after.next.clone(),
+            log,
+        }));
+        if note.size() > Log::MAX_SIZE {
+            return Ok(());
+        }
+        journal.put(
+            self.address().task(checkpoint.step, "", None),
+            Work::Note(0, note),
+        )
     }
 
     fn has_breakpoint_after(&self, checkpoint: &Checkpoint) -> bool {
@@ -170,6 +202,10 @@ impl StepRecorder for Checkpointer {
         Ok(pauses)
     }
 
+    fn keeps_log(&self) -> bool {
+        lock(&self.journal).keeps != Keeps::Nothing
+    }
+
     fn checkpoint(&mut self, step: CommittedStep<'_>) -> Result<(), RunError> {
         let position = step.saved.position;
         let entered = position.last.first().is_some_and(|ran| ran.node == START);
@@ -179,7 +215,19 @@ impl StepRecorder for Checkpointer {
             snapshot: None,
             effects: step.saved.effects,
             position,
+            log: None,
         };
+        if self.keeps_log() {
+            let (mut log, graph) = (Log::default(), Topology(self.layout));
+            log.routes
+                .extend(step.taken.iter().map(|&index| Edge { graph, index }.into()));
+            let is_alone = step.writes.len() == 1;
+            for (task, changes) in step.writes {
+                let name = task.filter(|_| !is_alone).map(|task| task.to_string());
+                log.add_writes(name.unwrap_or_default(), changes);
+            }
+            self.keep_log(log, &mut checkpoint)?;
+        }
         (self.snapshots).take_if_due(&mut checkpoint, step.version, step.snapshot)?;
         (self.breaks_after, self.has_passed) = (self.has_breakpoint_after(&checkpoint), false);
 
@@ -216,12 +264,13 @@ impl StepRecorder for Checkpointer {
 
 /// The fate of a pending write whose task has finished. Effects stay until the outermost step is
 /// committed, since a `restart` may abandon that step, and so do questions, whose ids stay taken.
+/// Notes go into that step's log.
 pub(super) fn once_finished(write: &PendingWrite) -> Fate {
     match &write.work {
         Work::Question(asked) if asked.awaits_answer() => {
             Fate::Replace(asked.with_standing(Standing::Closed))
         }
-        Work::Question(_) | Work::Effect(_) => Fate::Keep,
+        Work::Question(_) | Work::Effect(_) | Work::Note(..) => Fate::Keep,
         _ => Fate::Remove,
     }
 }

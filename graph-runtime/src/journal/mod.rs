@@ -6,6 +6,7 @@ pub(crate) mod checkpointer;
 pub(crate) mod format_1;
 pub(crate) mod input;
 pub(crate) mod lease;
+pub(crate) mod notes;
 pub(crate) mod pending;
 pub(crate) mod questions;
 pub(crate) mod recorder;
@@ -33,6 +34,7 @@ pub(crate) struct Journal {
     pub writer: Option<Arc<Writer>>,
     pub tip: Tip,
     pub pending: PendingWrites,
+    pub keeps: notes::Keeps,
 }
 
 /// What the next checkpoint takes over from those before it. [`Head`] describes the fields.

@@ -23,6 +23,7 @@ pub(crate) enum Slot {
     Breakpoint,
     Failure,
     Output,
+    Note(usize),
 }
 
 impl Slot {
@@ -37,6 +38,7 @@ impl Slot {
             Work::Breakpoint(_) => Self::Breakpoint,
             Work::Failure(_) => Self::Failure,
             Work::Output(_) => Self::Output,
+            Work::Note(number, _) => Self::Note(*number),
         }
     }
 }

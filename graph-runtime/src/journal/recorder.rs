@@ -7,15 +7,19 @@ use super::{
     breakpoints::Breakpoints,
     checkpointer::{Checkpointer, Snapshots, once_finished},
     input,
+    notes::Keeps,
     pending::{Fate, Region, Slot},
     questions::{self, Found, Questions},
     writer::Writer,
 };
 use crate::{
     ErrorKind, RunError, Value, async_trait, lock,
-    record::pending::{PendingWrite, Standing, Work},
     state::fields::Fields,
-    step::saved::{Fit, SavedOutput},
+    record::{
+        log::Note,
+        pending::{PendingWrite, Standing, Work},
+    },
+    step::saved::{Fit, SavedOutput, Setback},
     task::recorder::{
         Ask, EditState, Recorder, Reply, SavedEffect, SavedGraph, Snapshot, StepRecorder,
         SubgraphStart, TaskStart,
@@ -123,6 +127,15 @@ impl Recorder for JournalRecorder {
             }
         }
         Ok(())
+    }
+
+    fn note_setback(&self, task: Address, setback: Setback) -> Result<(), RunError> {
+        let mut journal = self.journal();
+        if journal.keeps == Keeps::Nothing {
+            return Ok(());
+        }
+        let number = journal.pending.within(Region::At(&task)).count();
+        journal.put(task, Work::Note(number, Note::Setback(setback)))
     }
 
     fn finish_task(&self, task: &Address, output: SavedOutput) -> Result<(), RunError> {

@@ -4,7 +4,9 @@ use std::mem;
 
 use serde::{Deserialize, Serialize};
 
-use super::{FIRST_PART, FORMAT, HEADER_LEN, deserialize, seal, serialize, step_number, unseal};
+use super::{
+    FIRST_PART, FORMAT, HEADER_LEN, deserialize, log::Log, seal, serialize, step_number, unseal,
+};
 use crate::{
     RunError, Value,
     state::change::Effect,
@@ -41,9 +43,28 @@ pub(crate) struct Checkpoint {
     pub snapshot: Option<u32>,
     pub effects: Vec<Effect>,
     pub position: Position,
+    /// Format 1 has none. A subgraph's is kept in a note, which outlasts the subgraph's checkpoints.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Log>,
 }
 
 impl Checkpoint {
+    /// Gives it a log, unless that is too large.
+    pub fn keep_log(&mut self, mut log: Log) {
+        log.pack(&self.effects);
+        self.log = (log.size() <= Log::MAX_SIZE).then_some(log);
+    }
+
+    /// Puts the `whole` state in place of the effects, which the log may refer to.
+    pub fn make_snapshot(&mut self, version: u32, whole: Vec<Effect>) {
+        let effects = mem::replace(&mut self.effects, whole);
+        self.snapshot = Some(version);
+        if let Some(mut log) = self.log.take() {
+            log.unpack(&effects);
+            self.keep_log(log);
+        }
+    }
+
     /// Roughly its size in bytes.
     pub fn size(&self) -> usize {
         let Position {
@@ -61,7 +82,7 @@ impl Checkpoint {
         let values = (tasks.into_iter().flatten())
             .map(|task| 16 + task.value.as_ref().map_or(0, Value::size));
         let effects = self.effects.iter().map(|effect| 32 + effect.value.size());
-        128 + values.chain(effects).sum::<usize>()
+        128 + self.log.as_ref().map_or(0, Log::size) + values.chain(effects).sum::<usize>()
     }
 }
 

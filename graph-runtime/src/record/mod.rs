@@ -8,6 +8,7 @@
 //! Format 2 only adds optional fields and variants to format 1, so one reader serves both.
 
 pub(crate) mod checkpoint;
+pub(crate) mod log;
 pub(crate) mod pending;
 pub(crate) mod replay;
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::checkpoint::Checkpoint;
+use super::{checkpoint::Checkpoint, log::Note};
 use crate::{
     Change, Path, RunError, Value,
     step::saved::{SavedOutput, is_default},
@@ -50,6 +50,8 @@ pub(crate) enum Work {
     Output(SavedOutput),
     Effect(SavedEffect),
     Question(Box<Asked>),
+    /// This is only for the thread's transcript. The number orders the notes at one address.
+    Note(usize, Note),
     /// This becomes an `Effect` as it is read.
     #[serde(rename = "once")]
     Format1Effect(Value),

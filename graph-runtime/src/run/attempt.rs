@@ -40,10 +40,17 @@ pub(crate) fn attempt<'a, M: Machine>(
 }
 
 pin_project! {
-    struct Attempt<'a, F> {
+    pub(super) struct Attempt<'a, F> {
         #[pin]
         work: F,
         ctx: &'a TaskContext,
+    }
+}
+
+#[cfg(feature = "testing")]
+impl<'a, F> Attempt<'a, F> {
+    pub fn new(work: F, ctx: &'a TaskContext) -> Self {
+        Self { work, ctx }
     }
 }
 

@@ -10,6 +10,8 @@ pub mod machine;
 mod observers;
 mod parallel;
 mod runner;
+#[cfg(feature = "testing")]
+mod stand_in;
 mod supervise;
 mod workers;
 pub mod workflow;
@@ -25,8 +27,9 @@ use std::{
 };
 
 use crate::{
-    BoxFuture, ErrorKind, RunError, State, Topics, Value, ValueError,
+    BoxFuture, ErrorKind, RunError, State, Topics, Topology, Value, ValueError,
     error::Halt,
+    state::stored::ShowState,
     task::scope::{RunScope, Scope},
 };
 use engine::Engine;
@@ -56,6 +59,24 @@ pub(crate) struct Options {
     pub topics: Topics,
     pub buffer: usize,
     pub answers: Vec<Result<(String, Value), ValueError>>,
+    pub subject: Option<Subject>,
+}
+
+/// What a transcript needs to know about the graph that is run, and cannot learn from events.
+#[derive(Clone, Copy)]
+pub(crate) struct Subject {
+    pub graph: Topology,
+    pub state: Option<&'static dyn ShowState>,
+}
+
+impl Subject {
+    pub fn of<S: State>(engine: &dyn Engine<S>) -> Self {
+        let state = engine.codecs().state.map(|codec| codec as _);
+        Self {
+            graph: Topology(engine.layout()),
+            state,
+        }
+    }
 }
 
 impl Default for Options {
@@ -67,6 +88,7 @@ impl Default for Options {
             topics: Topics::DEFAULT,
             buffer: 256,
             answers: Vec::new(),
+            subject: None,
         }
     }
 }
@@ -104,19 +126,26 @@ async fn stop(timeout: Option<Duration>, cancel: Option<BoxFuture<()>>) -> RunEr
 }
 
 impl<T: Send + 'static> Run<T> {
-    pub(crate) fn new<F>(start: impl FnOnce(Options) -> F + Send + 'static) -> Self
+    pub(crate) fn new<F>(
+        subject: Subject,
+        start: impl FnOnce(Options) -> F + Send + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<T, RunError>> + Send + 'static,
     {
         let start: Start<T> = Box::new(|options| Box::pin(start(options)));
-        Self(Stage::Ready(Box::new((Options::default(), start))))
+        let options = Options {
+            subject: Some(subject),
+            ..Options::default()
+        };
+        Self(Stage::Ready(Box::new((options, start))))
     }
 
     pub(crate) fn in_memory<S: State>(engine: Arc<dyn Engine<S>>, input: S) -> Self
     where
         T: Ending<S>,
     {
-        Self::new(move |options| {
+        Self::new(Subject::of(&*engine), move |options| {
             inline::map(engine.run(options.launch(input)), |result| {
                 match result.typed() {
                     Ok(finished) => Ok(T::__assemble(finished.state, finished.exit)),

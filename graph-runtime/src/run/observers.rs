@@ -22,10 +22,13 @@ pub(super) struct Observers<S: State> {
     pub recorder: Option<(Translator<S>, Box<dyn StepRecorder>)>,
     /// What this step changed, if there is a recorder.
     pub saved: SavedStep,
-    /// This step's updates, if the parent or the stream needs them after the commit.
+    /// This step's updates, if an observer needs them after the commit.
     updates: Vec<(TaskId, Update<S>)>,
-    /// The edges that this step took, if the stream wants them.
+    /// The edges that this step took, if the stream or the recorder wants them.
     pub taken: Option<Vec<usize>>,
+    keeps_log: bool,
+    /// The input, until it has been logged.
+    input: Option<Update<S>>,
 }
 
 impl<S: State> Observers<S> {
@@ -35,12 +38,17 @@ impl<S: State> Observers<S> {
         recorder: Option<(Translator<S>, Box<dyn StepRecorder>)>,
     ) -> Option<Box<Self>> {
         (for_parent.is_some() || recorder.is_some() || scope.run.sink.is_some()).then(|| {
+            let keeps_log = recorder
+                .as_ref()
+                .is_some_and(|(_, recorder)| recorder.keeps_log());
             Box::new(Self {
                 for_parent,
                 recorder,
                 saved: SavedStep::default(),
                 updates: Vec::new(),
-                taken: scope.wants(Topics::ROUTES).then(Vec::new),
+                taken: (keeps_log || scope.wants(Topics::ROUTES)).then(Vec::new),
+                keeps_log,
+                input: None,
             })
         })
     }
@@ -48,9 +56,13 @@ impl<S: State> Observers<S> {
     /// Keeps a copy of a task's update if one will be needed, since the state takes the original.
     #[inline]
     pub fn keep(&mut self, scope: &Scope, task: TaskId, update: &Update<S>) {
-        if self.for_parent.is_some() || scope.wants(Topics::UPDATES) {
+        if self.for_parent.is_some() || self.keeps_log || scope.wants(Topics::UPDATES) {
             self.updates.push((task, update.clone()));
         }
+    }
+
+    pub fn keep_input(&mut self, input: &Update<S>) {
+        self.input = self.keeps_log.then(|| input.clone());
     }
 
     /// Adds the committed step to what the parent will get, and queues its checkpoint.
@@ -77,7 +89,26 @@ impl<S: State> Observers<S> {
                 Ok(changes)
             }
         };
+        let input = self.input.take();
+        let tasks = self
+            .updates
+            .iter()
+            .map(|(task, update)| (Some(*task), update));
+        let logged = input
+            .iter()
+            .map(|input| (None, input))
+            .chain(tasks)
+            .filter(|_| self.keeps_log);
+        // The state has been stored, so a write that cannot be shown is no reason to fail the step.
+        let writes = logged.map(|(task, update)| {
+            (
+                task,
+                translator.state.show_changes(update).unwrap_or_default(),
+            )
+        });
         recorder.checkpoint(CommittedStep {
+            writes: writes.collect(),
+            taken: self.taken.as_deref().unwrap_or_default(),
             number: step,
             saved,
             version: translator.state.version,
@@ -97,6 +128,7 @@ impl<S: State> Observers<S> {
     ) -> Option<Overflow> {
         let Some(sink) = &scope.run.sink else {
             self.updates.clear();
+            self.taken.iter_mut().for_each(Vec::clear);
             return None;
         };
         let mut overflow = None;
@@ -116,7 +148,7 @@ impl<S: State> Observers<S> {
         }
         let graph = Topology(M::LAYOUT);
         if let Some(taken) = &mut self.taken {
-            for index in taken.drain(..) {
+            for index in taken.drain(..).filter(|_| sink.wants(Topics::ROUTES)) {
                 let edge = Edge { graph, index };
                 send(None, EventKind::Route { edge });
             }

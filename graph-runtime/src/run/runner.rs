@@ -103,6 +103,8 @@ impl<M: Machine> Runner<M> {
                 tokio::task::coop::consume_budget().await;
             }
 
+            #[cfg(feature = "testing")]
+            let is_last = is_supervised && super::stand_in::is_last_step(&self.ctx, &self.frontier);
             if self.observers.is_some() && self.ctx.scope.wants(Topics::STEPS) {
                 Box::pin(self.announce_step()).await;
             }
@@ -129,13 +131,29 @@ impl<M: Machine> Runner<M> {
             if self.observers.is_some() {
                 self.publish(true).await?;
             }
+            #[cfg(feature = "testing")]
+            if is_last {
+                return Ok(None);
+            }
         }
     }
 
     fn enter(&mut self, input: Update<M::State>) -> Result<(), RunError> {
+        if let Some(observers) = &mut self.observers {
+            observers.keep_input(&input);
+        }
         let gather = Gather::of_input(&*self.state, input)?;
         self.frontier.next.reserve_exact(1);
-        self.commit(gather.staged, gather.ran)
+        self.commit(gather.staged, gather.ran)?;
+        #[cfg(feature = "testing")]
+        if let Some(frontier) = super::stand_in::first_frontier(&self.ctx) {
+            self.frontier = frontier;
+            self.observers
+                .iter_mut()
+                .flat_map(|observers| &mut observers.taken)
+                .for_each(Vec::clear);
+        }
+        Ok(())
     }
 
     async fn run_together(&mut self) -> Result<(), Halt> {

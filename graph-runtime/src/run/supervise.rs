@@ -2,13 +2,18 @@
 
 use tracing::{Instrument, Level, level_filters::LevelFilter};
 
-use super::{attempt::attempt, machine::Machine, workflow::Workflow};
+#[cfg(not(feature = "testing"))]
+use super::attempt::attempt;
+#[cfg(feature = "testing")]
+use super::stand_in::attempt_or_stand_in as attempt;
+use super::{machine::Machine, workflow::Workflow};
 use crate::{
-    Context, ErrorKind, EventKind, RunError, Topics, Value,
+    Context, ErrorKind, EventKind, RunError, TaskContext, Topics, Value,
     error::Halt,
     event::queue::let_reader_in,
     step::{
         erased::{Erased, Role},
+        saved::{Remedy, Setback},
         task::{Input, Task, TaskOutput},
         translate::Translator,
     },
@@ -55,6 +60,11 @@ pub(crate) async fn supervise<M: Machine>(
         announce::<M>(ctx, task.input.argument()).await;
     }
     let result = follow_policy::<M>(node, task.input.take(), state, ctx).await;
+    if let Err(Halt::Failed(error)) = &result
+        && !error.ends_thread()
+    {
+        note_setback(ctx, error, Remedy::Resume);
+    }
     if ctx.scope.wants(Topics::NODES) {
         report::<M>(ctx, &result).await;
     }
@@ -116,6 +126,7 @@ async fn follow_policy<M: Machine>(
                 }
                 let (attempt, delay) = (ctx.attempt(), retry.delay(ctx.attempt()));
                 tracing::warn!(%error, attempt, ?delay, "retrying");
+                note_setback(ctx, &error, Remedy::Retry);
                 let error = error.to_string();
                 ctx.announce(EventKind::Retry {
                     attempt,
@@ -133,12 +144,26 @@ async fn follow_policy<M: Machine>(
     let Some(fallback) = fallback else {
         return Err(error.into());
     };
+    note_setback(ctx, &error, Remedy::Fallback);
     let announced = error.to_string();
     ctx.announce(EventKind::Fallback { error: announced }).await;
     ctx.task.next_attempt()?;
     let mut input = Input::Item(0, Box::new(error));
     traced::<M>(fallback, &mut input, state, ctx, &mut output).await?;
     Ok(output)
+}
+
+fn note_setback(ctx: &TaskContext, error: &RunError, then: Remedy) {
+    if let Some(recorder) = ctx.recorder() {
+        // An error that is too long to store must not take the place of the error itself.
+        _ = recorder.note_setback(
+            ctx.address(),
+            Setback {
+                error: error.to_string(),
+                then,
+            },
+        );
+    }
 }
 
 fn show<M: Machine>(role: Role, erased: Option<&Erased>) -> Option<Value> {

@@ -76,7 +76,7 @@ pub enum EffectKind {
 }
 
 /// The shortest effect that turns `before` into `after`, if they differ.
-pub(super) fn difference(before: &Value, after: Value) -> Option<(EffectKind, Value)> {
+pub(crate) fn difference(before: &Value, after: Value) -> Option<(EffectKind, Value)> {
     if *before == after {
         return None;
     }

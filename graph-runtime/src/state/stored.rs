@@ -206,3 +206,14 @@ fn collect<T>(fill: impl FnOnce(&mut Vec<T>) -> Outcome) -> Outcome<Vec<T>> {
     fill(&mut out)?;
     Ok(out)
 }
+
+/// A [`StateCodec`] without its type, for code that only shows a state.
+pub(crate) trait ShowState: Sync {
+    fn show(&self, state: &dyn std::any::Any) -> Option<Value>;
+}
+
+impl<S: State> ShowState for StateCodec<S> {
+    fn show(&self, state: &dyn std::any::Any) -> Option<Value> {
+        self.to_value(state.downcast_ref()?).ok()
+    }
+}

@@ -1,9 +1,11 @@
 //! A step as plain data, which names nodes and fields by name. These types are part of the stored
 //! format, so a change here needs a new format number. See [`crate::record`].
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use crate::{Change, Value, state::change::Effect};
+use crate::{Change, Edge, Value, state::change::Effect};
 
 /// The name under which entering a graph is saved.
 pub(crate) const START: &str = "START";
@@ -67,6 +69,45 @@ pub(crate) struct SavedNode {
 pub(crate) struct SavedJoin {
     pub members: Vec<String>,
     pub arrived: Vec<String>,
+}
+
+/// An edge that was taken: its sources (none for `START`), its target (none for `END`) and its label.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct SavedRoute(pub Vec<String>, pub Option<String>, pub String);
+
+impl From<Edge> for SavedRoute {
+    fn from(edge: Edge) -> Self {
+        let sources = edge.sources().iter().map(ToString::to_string).collect();
+        Self(
+            sources,
+            edge.target().map(|node| node.to_string()),
+            edge.label().to_owned(),
+        )
+    }
+}
+
+impl fmt::Display for SavedRoute {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let sources = Vec::from_iter(self.0.iter().map(String::as_str));
+        crate::topology::write_edge(f, &sources, self.1.as_deref(), &self.2)
+    }
+}
+
+/// An attempt that failed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Setback {
+    pub error: String,
+    pub then: Remedy,
+}
+
+/// What follows an attempt that failed.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Remedy {
+    Retry,
+    Fallback,
+    /// The run fails, and the task runs again only if the thread is resumed.
+    Resume,
 }
 
 /// What a task gave back.

@@ -3,6 +3,8 @@
 mod ask;
 pub(crate) mod keys;
 mod once;
+#[cfg(feature = "testing")]
+pub(crate) mod overrides;
 mod pause;
 pub mod policy;
 pub(crate) mod recorder;

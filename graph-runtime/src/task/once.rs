@@ -50,6 +50,8 @@ impl TaskContext {
             return self.parse_stored(key, &result).map(Ok);
         }
 
+        #[cfg(feature = "testing")]
+        let effect = super::overrides::within_once(key, effect);
         let mut unfinished = Some(self.must_finish());
         let (mut effect, mut once) = (pin!(effect), Some(key.to_owned()));
         let run = poll_fn(|cx| {

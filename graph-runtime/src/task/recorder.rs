@@ -12,7 +12,7 @@ use crate::{
     state::{change::Effect, fields::Fields},
     step::{
         frontier::Frontier,
-        saved::{Fit, SavedFrontier, SavedOutput, SavedStep, is_default},
+        saved::{Fit, SavedFrontier, SavedOutput, SavedStep, Setback, is_default},
     },
     topology::{address::Address, layout::Layout},
 };
@@ -36,6 +36,9 @@ pub(crate) trait Recorder: Send + Sync {
 
     /// Forgets the task's subgraphs, except for those that go on after a retry.
     fn retry_task(&self, task: &Address) -> Result<(), RunError>;
+
+    /// Notes, for the thread's transcript, that an attempt of the task has failed.
+    fn note_setback(&self, task: Address, setback: Setback) -> Result<(), RunError>;
 
     fn finish_task(&self, task: &Address, output: SavedOutput) -> Result<(), RunError>;
 
@@ -75,6 +78,9 @@ pub(crate) trait Recorder: Send + Sync {
 pub(crate) trait StepRecorder: Send + Sync {
     /// Whether the graph is to pause at a breakpoint now. If so, the pause is queued.
     fn pauses_at(&self, frontier: &Frontier) -> Result<bool, RunError>;
+
+    /// Whether it wants to be told who wrote what, and which edges were taken.
+    fn keeps_log(&self) -> bool;
 
     fn checkpoint(&mut self, step: CommittedStep<'_>) -> Result<(), RunError>;
 }
@@ -173,6 +179,10 @@ pub(crate) struct SavedGraph<'a> {
 pub(crate) struct CommittedStep<'a> {
     pub number: u64,
     pub saved: SavedStep,
+    /// What each task, or else the input, wrote. It is empty unless the recorder keeps a log.
+    pub writes: Vec<(Option<TaskId>, Vec<Change>)>,
+    /// The edges that were taken, if the recorder keeps a log.
+    pub taken: &'a [usize],
     /// The version of the state's type.
     pub version: u32,
     /// Gives the whole state. It is a function, since most checkpoints hold only what changed.

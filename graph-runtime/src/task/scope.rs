@@ -17,6 +17,8 @@ pub(crate) struct RunScope {
     pub stoppable: bool,
     pub sink: Option<Sink>,
     pub recorder: Option<Arc<dyn Recorder>>,
+    #[cfg(feature = "testing")]
+    pub overrides: Option<Arc<super::overrides::Overrides>>,
     /// This sets the run's idempotency keys apart, when it has no recorder to do so.
     nonce: u64,
     /// The tokio tasks that the run has spawned. Most runs spawn none, and so never make it.
@@ -31,6 +33,8 @@ impl Default for RunScope {
             stoppable: false,
             sink: None,
             recorder: None,
+            #[cfg(feature = "testing")]
+            overrides: None,
             nonce: crate::random(),
             spawned: OnceLock::new(),
         }
@@ -40,6 +44,10 @@ impl Default for RunScope {
 impl RunScope {
     /// Whether each task is recorded or announced.
     pub fn supervises(&self) -> bool {
+        #[cfg(feature = "testing")]
+        if self.overrides.is_some() {
+            return true;
+        }
         self.recorder.is_some() || self.wants(Topics::NODES)
     }
 
@@ -112,6 +120,8 @@ impl Scope {
         let run = RunScope {
             sink: self.run.sink.clone(),
             recorder,
+            #[cfg(feature = "testing")]
+            overrides: self.run.overrides.as_ref().map(|all| all.for_subgraph()),
             spawned: self.run.spawned().clone().into(),
             ..self.run
         };

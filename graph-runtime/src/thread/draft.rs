@@ -7,7 +7,8 @@ use super::{
     status::{CheckpointId, next_tasks},
 };
 use crate::{
-    ErrorKind, NodeId, Origin, Path, RunError, State, Stored, Topology, Update, Value, ValueError,
+    Edge, ErrorKind, NodeId, Origin, Path, RunError, State, Stored, Topology, Update, Value,
+    ValueError,
     journal::{
         Journal, Tip,
         checkpointer::Snapshots,
@@ -17,6 +18,7 @@ use crate::{
     },
     record::{
         checkpoint::Checkpoint,
+        log::{Edited, Log},
         pending::{Breakpoint, PendingWrite, Standing, Work},
     },
     state::{change::Op, stored::StateCodec, touched::Touched},
@@ -43,6 +45,7 @@ pub(super) struct Draft<'a, S: State> {
     state: S,
     checkpoint: Checkpoint,
     pending: PendingWrites,
+    log: Log,
 }
 
 impl<'a, S: Stored> Draft<'a, S> {
@@ -74,6 +77,7 @@ impl<'a, S: Stored> Draft<'a, S> {
                 ..loaded.head.checkpoint
             },
             pending: loaded.pending,
+            log: Log::default(),
         };
         draft.pending.revise(Region::At(Address::ROOT), |write| {
             Fate::remove_if(matches!(write.work, Work::Failure(_)))
@@ -98,11 +102,18 @@ impl<'a, S: Stored> Draft<'a, S> {
         if writes_any::<S>(&update) {
             outdate_questions(&mut self.pending, Address::ROOT);
         }
+        self.log_writes::<S>(&update);
         let mut staged = Default::default();
         S::__stage(&self.state, &mut staged, update)?;
         let saved = (self.translator).commit(&mut self.state, staged, ran, frontier)?;
         self.checkpoint.effects = saved.effects;
         Ok(saved.position)
+    }
+
+    fn log_writes<C: Stored>(&mut self, update: &Update<C>) {
+        let changes = StateCodec::<C>::NEW.show_changes(update);
+        self.log
+            .add_writes(String::new(), changes.unwrap_or_default());
     }
 
     pub fn keep_route(&mut self, update: Update<S>) -> Result<(), RunError> {
@@ -121,6 +132,8 @@ impl<'a, S: Stored> Draft<'a, S> {
             if let Some(found) = last.filter(|found| (&found.path, &*found.graph) == (path, graph))
             {
                 let state_depth = found.state_depth;
+                self.log.edited = Some(Edited::Subgraph(path.clone()));
+                self.log_writes::<C>(update);
                 if writes_any::<C>(update) {
                     outdate_questions(&mut self.pending, &address);
                 }
@@ -151,6 +164,7 @@ impl<'a, S: Stored> Draft<'a, S> {
                 layout.name
             )));
         }
+        self.log.edited = Some(Edited::AsNode(node.to_string()));
         let returned = returned.transpose().map_err(RunError::unstorable)?;
         let returned = translator
             .load_returned(node.index, returned.as_ref())
@@ -207,14 +221,19 @@ impl<'a, S: Stored> Draft<'a, S> {
     ) -> Result<(), RunError> {
         let mut position = self.apply(update, &ran, &frontier)?;
         let (engine, state) = (&self.handle.engine, &self.state);
+        let mut taken = Vec::new();
         frontier.advance(
             engine.layout(),
             ran,
-            Detail::Tasks,
+            Detail::TasksAndEdges(&mut taken),
             |from, returned, next| {
                 engine.route(from, returned, state, next);
             },
         )?;
+        let graph = Topology(engine.layout());
+        self.log
+            .routes
+            .extend(taken.into_iter().map(|index| Edge { graph, index }.into()));
         position.after = self.translator.save_frontier(&frontier)?;
         if !kept.is_empty() {
             keep_former_names(
@@ -250,6 +269,7 @@ impl<'a, S: Stored> Draft<'a, S> {
         };
         self.pending
             .put(Address::default(), Work::Breakpoint(breakpoint));
+        self.checkpoint.keep_log(self.log);
         let (version, whole) = (self.translator.state.version, || {
             self.translator.snapshot(&self.state)
         });

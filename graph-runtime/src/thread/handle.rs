@@ -11,6 +11,7 @@ use crate::{
     journal::{
         breakpoints::Breakpoints,
         lease::{LeaseGuard, await_dropped_runs},
+        notes::Keeps,
         writer::Writer,
     },
     run::engine::Engine,
@@ -25,6 +26,7 @@ pub(super) struct Handle<S: State> {
     pub breakpoints: Breakpoints,
     pub lease: Duration,
     pub claim: Claim,
+    pub keeps: Keeps,
     pub new_state: fn() -> S,
 }
 
@@ -66,12 +68,18 @@ impl<S: State> Handle<S> {
     }
 
     pub async fn status(&self) -> Result<Status<S>, RunError> {
+        let (newest, is_leased) = self.newest_and_lease().await?;
+        Status::new(&self.engine.translator()?, &newest, is_leased)
+    }
+
+    /// The newest checkpoint, and whether a run holds the thread.
+    pub async fn newest_and_lease(&self) -> Result<(Loaded, bool), RunError> {
         await_dropped_runs(&*self.store, &self.id, self.lease).await;
         // The lease is checked on both sides of the read, so that a run that starts or ends meanwhile
         // is not taken for a crash.
         let was_leased = self.store.is_leased(&self.id).await?;
         let newest = self.newest().await?;
         let is_leased = was_leased || self.store.is_leased(&self.id).await?;
-        Status::new(&self.engine.translator()?, &newest, is_leased)
+        Ok((newest, is_leased))
     }
 }

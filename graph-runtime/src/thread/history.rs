@@ -103,7 +103,7 @@ impl History<'_> {
         }))
     }
 
-    async fn whole_head(self, record: &Record) -> Result<Head, RunError> {
+    pub async fn whole_head(self, record: &Record) -> Result<Head, RunError> {
         let (id, mut head) = (
             record.key.checkpoint,
             record::decode::<Head>(record.key, &record.bytes)?,

@@ -6,6 +6,7 @@ mod handle;
 pub(crate) mod history;
 mod session;
 mod status;
+mod transcript;
 mod upkeep;
 
 use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
@@ -16,9 +17,9 @@ pub use edit::Edit;
 pub use status::{CheckpointId, CheckpointInfo, Outcome, Phase, Status, SubgraphStatus};
 
 use crate::{
-    Ending, NodeId, Path, Run, RunError, State, Stored, Update, Value, Workflow,
-    journal::breakpoints::Breakpoints,
-    run::engine::Engine,
+    Ending, NodeId, Path, Run, RunError, State, Stored, Transcript, Update, Value, Workflow,
+    journal::{breakpoints::Breakpoints, notes::Keeps},
+    run::{Subject, engine::Engine},
     store::{Claim, Store, ThreadId},
 };
 use handle::Handle;
@@ -74,6 +75,7 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
             breakpoints: Breakpoints::default(),
             lease: Duration::from_secs(10),
             claim: Claim::IfFree,
+            keeps: Keeps::All,
             new_state: S::default,
         };
         let output = PhantomData;
@@ -116,6 +118,15 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         self
     }
 
+    /// Makes this handle's runs drop each answer once its step has been committed, instead of keeping it
+    /// for the thread's [`transcript`](Self::transcript). The question is still kept, and so is whatever
+    /// the node wrote or returned.
+    #[must_use]
+    pub fn forget_answers(mut self) -> Self {
+        self.handle.keeps = Keeps::AllButAnswers;
+        self
+    }
+
     /// Starts a turn, which is one pass from `START` to `END`, however often it pauses. Make `update`
     /// as in `Order::update().item(..)`. It goes through the reducers to the last turn's state,
     /// or to the default one. Refused if the last turn is unfinished.
@@ -137,7 +148,9 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
 
     fn run(&self, request: Request<S>) -> Run<Outcome<S, Output>> {
         let handle = self.handle.clone();
-        Run::new(move |options| handle.run(request, options))
+        Run::new(Subject::of(&*handle.engine), move |options| {
+            handle.run(request, options)
+        })
     }
 
     /// Changes the state through the reducers, as a new checkpoint. Await it, after saying where and
@@ -194,6 +207,16 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
             .iter()
             .map(|(id, head)| CheckpointInfo::new(layout, *id, head))
             .collect())
+    }
+
+    /// What has happened on the thread's current branch: each turn with its input, steps, writes,
+    /// routes, questions, answers and edits. It only reads the store, and takes no lease.
+    ///
+    /// The transcript's [`result`](Transcript::result) is the thread's outcome, which counts as paused
+    /// unless its turn is done. If its last run failed, the result is an error that has only the text of
+    /// that failure.
+    pub async fn transcript(&self) -> Result<Transcript<Outcome<S, Output>>, RunError> {
+        self.handle.transcript().await
     }
 
     /// Removes all but the newest `keep` checkpoints, and always keeps one. While a turn that began with

@@ -134,7 +134,7 @@ impl<S: State> Handle<S> {
             abandon_step(&mut journal);
         }
         let abandoned = self.history().effects(&journal.tip.abandoned).await?;
-        journal.writer = Some(writer);
+        (journal.writer, journal.keeps) = (Some(writer), self.keeps);
 
         let mut recorder = JournalRecorder::new(journal, questions, self.breakpoints.clone());
         recorder.abandoned_effects = abandoned;

@@ -221,23 +221,8 @@ impl<S: State> Status<S> {
             Some(Work::Failure(error)) => Some(error.clone()),
             _ => None,
         };
-        let awaits_person = pending.within(Region::ALL).any(|write| match &write.work {
-            Work::Question(asked) => asked.awaits_answer(),
-            work => matches!(
-                work,
-                Work::Breakpoint(Breakpoint::Reached | Breakpoint::Edited)
-            ),
-        });
-        let phase = match checkpoint.origin {
-            Origin::Close => Phase::Closed,
-            _ if is_leased => Phase::Running,
-            _ if error.is_some() => Phase::Failed,
-            _ if checkpoint.position.has_ended() => Phase::Done,
-            _ if awaits_person => Phase::Paused,
-            _ => Phase::Stopped,
-        };
         Ok(Self {
-            phase,
+            phase: phase(loaded, is_leased),
             checkpoint: CheckpointInfo::new(translator.layout, loaded.id, &loaded.head),
             state: translator.load_state(loaded.state.version, &loaded.state.fields)?,
             next: unfinished(Some(translator.layout), &root, checkpoint, pending),
@@ -246,6 +231,25 @@ impl<S: State> Status<S> {
             subgraphs: subgraphs(pending)?,
             error,
         })
+    }
+}
+
+pub(super) fn phase(loaded: &Loaded, is_leased: bool) -> Phase {
+    let (checkpoint, pending) = (&loaded.head.checkpoint, &loaded.pending);
+    let awaits_person = pending.within(Region::ALL).any(|write| match &write.work {
+        Work::Question(asked) => asked.awaits_answer(),
+        work => matches!(
+            work,
+            Work::Breakpoint(Breakpoint::Reached | Breakpoint::Edited)
+        ),
+    });
+    match checkpoint.origin {
+        Origin::Close => Phase::Closed,
+        _ if is_leased => Phase::Running,
+        _ if pending.get(Address::ROOT, Slot::Failure).is_some() => Phase::Failed,
+        _ if checkpoint.position.has_ended() => Phase::Done,
+        _ if awaits_person => Phase::Paused,
+        _ => Phase::Stopped,
     }
 }
 

@@ -27,7 +27,7 @@ impl<S: State> Handle<S> {
                 ..
             } = self.history().at(first).await?;
             self.drop_overwritten(&mut state);
-            head.base = first;
+            (head.base, head.checkpoint.log) = (first, None);
             head.checkpoint.snapshot = Some(state.version);
             head.checkpoint.effects = state.fields.into_effects();
             let outdated = [Key::MIN..=Key::new(first, 0), record::part_keys(first)];
@@ -62,11 +62,13 @@ impl<S: State> Handle<S> {
                 snapshot: None,
                 effects: Vec::new(),
                 position: Position::default(),
+                log: None,
             };
             let mut journal = Journal {
                 writer: Some(writer.clone()),
                 tip: Tip::after(id, &head),
                 pending,
+                keeps: self.keeps,
             };
             journal.append(checkpoint, None)?;
             writer.flush().await

@@ -49,7 +49,7 @@ impl Topology {
         self.diagram(depth, &mut Vec::new()).to_string()
     }
 
-    fn diagram(self, depth: usize, open: &mut Vec<Self>) -> Diagram {
+    pub(crate) fn diagram(self, depth: usize, open: &mut Vec<Self>) -> Diagram {
         open.push(self);
         let nodes = self.nodes().map(|node| graph_diagram::Node {
             name: node.name().to_owned(),
@@ -212,16 +212,25 @@ impl Edge {
 impl fmt::Display for Edge {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let sources: Vec<_> = self.sources().into_iter().map(NodeId::name).collect();
-        match sources[..] {
-            [] => f.write_str("START")?,
-            [only] => f.write_str(only)?,
-            _ => write!(f, "[{}]", sources.join(", "))?,
-        }
-        write!(f, " -> {}", self.target().map_or("END", NodeId::name))?;
-        match self.label() {
-            "" => Ok(()),
-            label => write!(f, " ({label})"),
-        }
+        write_edge(f, &sources, self.target().map(NodeId::name), self.label())
+    }
+}
+
+pub(crate) fn write_edge(
+    f: &mut fmt::Formatter<'_>,
+    sources: &[&str],
+    target: Option<&str>,
+    label: &str,
+) -> fmt::Result {
+    match sources {
+        [] => f.write_str("START")?,
+        [only] => f.write_str(only)?,
+        _ => write!(f, "[{}]", sources.join(", "))?,
+    }
+    write!(f, " -> {}", target.unwrap_or("END"))?;
+    match label {
+        "" => Ok(()),
+        label => write!(f, " ({label})"),
     }
 }
 

@@ -1,19 +1,25 @@
-//! A run written down for snapshot tests.
+//! A run, or a stored thread, written down for snapshot tests.
 
+mod coverage;
+mod live;
+mod parts;
+mod redact;
 mod text;
-mod tree;
+pub(crate) mod tree;
 
-use std::collections::HashSet;
+use std::mem;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer, ser::SerializeStruct};
 
-use crate::{Edge, EventKind, Run, RunError, Topics, Topology};
-use tree::GraphRun;
+use crate::{RunError, Value};
+use parts::Part;
+use tree::Turn;
 
 /// What a run did, step by step, as text (`Display`) and as data (`Serialize`).
 ///
 /// It holds no times or random ids, and lists parallel tasks in declaration order, so the same run
-/// always gives the same transcript. Custom events are left out.
+/// always gives the same transcript. Custom events are left out. [`Run::transcript`](crate::Run::transcript)
+/// records one as a run happens, and [`Thread::transcript`](crate::Thread::transcript) reads one from a store.
 ///
 /// ```
 /// use graph_runtime::prelude::*;
@@ -42,59 +48,38 @@ use tree::GraphRun;
 /// assert!(Flow.topology().untaken([&transcript]).is_empty());
 /// # }
 /// ```
-#[derive(Debug, Serialize)]
-#[serde(bound = "")]
+#[derive(Debug)]
 pub struct Transcript<T> {
-    run: GraphRun,
-    ending: Ending,
-    #[serde(skip)]
-    taken: HashSet<Edge>,
-    #[serde(skip)]
+    source: Source,
+    /// A live run is one turn.
+    turns: Vec<Turn>,
     result: Result<T, RunError>,
 }
 
-#[derive(Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Ending {
-    Done,
-    Paused,
-    Failed(String),
-}
-
-impl<T: Send + 'static> Run<T> {
-    /// Runs it, and records what happens for a snapshot test.
-    pub async fn transcript(self) -> Transcript<T> {
-        let topics = Topics::STEPS | Topics::NODES | Topics::UPDATES | Topics::ROUTES;
-        let mut events = self.topics(topics).stream();
-        let (mut run, mut ending, mut taken) = (GraphRun::default(), Ending::Done, HashSet::new());
-        while let Some(event) = events.next().await {
-            match event.kind {
-                EventKind::Paused => ending = Ending::Paused,
-                EventKind::Failed { error } => ending = Ending::Failed(error),
-                EventKind::Route { edge } => {
-                    taken.insert(edge);
-                    run.add(event);
-                }
-                _ => run.add(event),
-            }
-        }
-        run.settle();
-        Transcript {
-            run,
-            ending,
-            taken,
-            result: events.finish().await,
-        }
-    }
+#[derive(Debug, PartialEq)]
+pub(crate) enum Source {
+    Run,
+    Thread,
 }
 
 impl<T> Transcript<T> {
-    /// Hides the value of every field with this serde name, however deep: in updates, arguments,
-    /// returned values, questions and answers, and the whole answer to a question with this key. Error messages are left as they are.
-    #[must_use]
-    pub fn redact(mut self, field: &str) -> Self {
-        self.run.redact(field);
-        self
+    pub(crate) fn new(source: Source, mut turns: Vec<Turn>, result: Result<T, RunError>) -> Self {
+        turns.iter_mut().for_each(|turn| turn.run.settle());
+        let mut transcript = Self {
+            source,
+            turns,
+            result,
+        };
+        transcript.visit(&mut |part| {
+            if let Part::Value(_, value) = part {
+                *value = mem::replace(value, Value::text("")).into_json_safe();
+            }
+        });
+        transcript
+    }
+
+    fn visit(&mut self, visit: &mut dyn FnMut(Part<'_>)) {
+        self.turns.iter_mut().for_each(|turn| turn.visit(visit));
     }
 
     /// What awaiting the run would have given.
@@ -108,15 +93,16 @@ impl<T> Transcript<T> {
     }
 }
 
-impl Topology {
-    /// This graph's edges that none of the transcripts took. They may be runs of a graph that has
-    /// this one as a subgraph.
-    pub fn untaken<'a, T: 'a>(
-        self,
-        transcripts: impl IntoIterator<Item = &'a Transcript<T>>,
-    ) -> Vec<Edge> {
-        let taken = transcripts.into_iter().flat_map(|run| &run.taken);
-        let taken: HashSet<_> = taken.collect();
-        self.edges().filter(|edge| !taken.contains(edge)).collect()
+impl<T> Serialize for Transcript<T> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        if let (Source::Run, [turn]) = (&self.source, &self.turns[..]) {
+            let mut out = out.serialize_struct("Transcript", 2)?;
+            out.serialize_field("run", &turn.run)?;
+            out.serialize_field("ending", &turn.ending)?;
+            return out.end();
+        }
+        let mut out = out.serialize_struct("Transcript", 1)?;
+        out.serialize_field("turns", &self.turns)?;
+        out.end()
     }
 }

@@ -1,30 +1,94 @@
-//! Puts events, which parallel tasks send in any order, into a tree whose order is fixed.
+//! A transcript's content, as a tree whose order does not depend on timing.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{collections::BTreeMap, fmt};
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::{
-    Change, Event, EventKind, Segment, TaskId, Value, topology::path::write_task, value::Repr,
+    Change, Edge, Topology, Value,
+    step::saved::{Remedy, SavedRoute},
+    topology::path::write_task,
 };
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Done,
+    Paused,
+    Failed(String),
+    /// Only a stored thread has this ending, and those that follow.
+    Stopped,
+    Running,
+    Abandoned,
+    Closed,
+}
+
+/// One pass of the outermost graph, or as much of one as is known.
+#[derive(Debug, Serialize)]
+pub struct Turn {
+    /// A live run has none, and nor does a turn whose start has been pruned.
+    pub input: Option<Vec<Change>>,
+    pub run: GraphRun,
+    pub ending: Ending,
+}
 
 #[derive(Debug, Default, Serialize)]
 pub struct GraphRun {
+    #[serde(skip)]
+    pub graph: GraphId,
+    /// Some states that it had. They are never shown, but tell redaction what to look for in errors.
+    #[serde(skip)]
+    pub states: Vec<Value>,
     /// The edges taken from `START`.
-    pub entry: Vec<String>,
+    pub entry: Vec<Route>,
+    /// The edits that were made before the first step.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
     pub steps: Vec<Step>,
+}
+
+#[derive(Debug, Default)]
+pub enum GraphId {
+    #[default]
+    Unknown,
+    Known(Topology),
+    /// A thread stores only the name of a subgraph.
+    Named(String),
+}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub enum Route {
+    Live(Edge),
+    /// The graph may no longer have this edge.
+    Stored(SavedRoute),
 }
 
 #[derive(Debug, Serialize)]
 pub struct Step {
     pub step: u64,
     pub tasks: Vec<Task>,
-    pub routes: Vec<String>,
-    #[serde(skip)]
-    places: HashMap<String, usize>,
+    /// The writes that a stored step does not assign to any one task.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub writes: Vec<Change>,
+    pub routes: Vec<Route>,
+    /// The edits that were made after it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub edits: Vec<Edit>,
 }
 
 #[derive(Debug, Serialize)]
+pub struct Edit {
+    /// Whether it was made at an older checkpoint.
+    pub is_fork: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub as_node: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subgraph: Option<String>,
+    pub writes: Vec<Change>,
+    pub routes: Vec<Route>,
+}
+
+#[derive(Debug, Default, Serialize)]
 pub struct Task {
     pub task: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,6 +98,9 @@ pub struct Task {
     pub setbacks: Vec<Setback>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub subgraphs: Subgraphs,
+    /// The questions of a stored task that have been answered.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exchanges: Vec<Exchange>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub answers: BTreeMap<String, Value>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -44,7 +111,9 @@ pub struct Task {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip)]
-    id: TaskId,
+    pub node: String,
+    #[serde(skip)]
+    pub is_paused: bool,
 }
 
 /// By the key that each was called under, which is empty for a node that is a graph.
@@ -58,150 +127,71 @@ pub struct Setback {
     pub then: Remedy,
 }
 
+/// A question and its answer. Either may not have been kept.
 #[derive(Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Remedy {
-    Retry,
-    Fallback,
+pub struct Exchange {
+    pub key: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Value>,
 }
 
 impl GraphRun {
-    pub fn add(&mut self, event: Event) {
-        let mut segments = event.path.segments().iter();
-        if let Some(run) = segments.try_fold(self, Self::subgraph) {
-            run.add_own(event);
-        }
-    }
-
-    fn subgraph(&mut self, segment: &Segment) -> Option<&mut Self> {
-        let mut name = String::new();
-        write_task(&mut name, segment.node(), segment.item()).ok()?;
-        let key = segment.key().unwrap_or_default().to_owned();
-        Some(self.task(&name)?.subgraphs.entry(key).or_default())
-    }
-
-    fn task(&mut self, name: &str) -> Option<&mut Task> {
-        let step = self.steps.last_mut()?;
-        step.tasks.get_mut(*step.places.get(name)?)
-    }
-
-    fn add_own(&mut self, event: Event) {
-        match (event.kind, event.task) {
-            (EventKind::StepStart { tasks }, _) => self.steps.push(Step {
-                step: event.step,
-                places: tasks.iter().map(TaskId::to_string).zip(0..).collect(),
-                tasks: tasks.into_iter().map(Task::new).collect(),
-                routes: Vec::new(),
-            }),
-            (EventKind::Route { edge }, _) => {
-                let routes = self.steps.last_mut().map(|step| &mut step.routes);
-                routes.unwrap_or(&mut self.entry).push(edge.to_string());
-            }
-            (kind, Some(id)) => self
-                .task(&id.to_string())
-                .into_iter()
-                .for_each(|t| t.add(&kind)),
-            (_, None) => {}
-        }
-    }
-
     /// Drops the items after one that failed, since timing decides whether they were started.
     pub fn settle(&mut self) {
         for step in &mut self.steps {
-            let same_node = |later: &Task, kept: &Task| later.id.node == kept.id.node;
-            step.tasks
-                .dedup_by(|later, kept| kept.error.is_some() && same_node(later, kept));
-            let subgraphs = step.tasks.iter_mut().flat_map(Task::all_subgraphs);
+            (step.tasks).dedup_by(|later, kept| kept.error.is_some() && later.node == kept.node);
+            let subgraphs = step.tasks.iter_mut().flat_map(Task::all_subgraphs_mut);
             subgraphs.for_each(Self::settle);
         }
     }
 
-    pub fn redact(&mut self, field: &str) {
-        for task in self.steps.iter_mut().flat_map(|step| &mut step.tasks) {
-            for write in &mut task.writes {
-                if write.field.iter().any(|name| name == field) {
-                    write.value = Value::text(REDACTED);
-                }
-            }
-            if let Some(answer) = task.answers.get_mut(field) {
-                *answer = Value::text(REDACTED);
-            }
-            let values = task.writes.iter_mut().map(|write| &mut write.value);
-            let values = values.chain(&mut task.argument).chain(&mut task.returned);
-            let values = values
-                .chain(task.questions.values_mut())
-                .chain(task.answers.values_mut());
-            values.for_each(|value| redact(value, field));
-            task.all_subgraphs().for_each(|run| run.redact(field));
+    /// All the edges that it took, in order, without those of its subgraphs.
+    pub fn routes(&self) -> impl Iterator<Item = &Route> {
+        fn with_edits<'a>(
+            routes: &'a [Route],
+            edits: &'a [Edit],
+        ) -> impl Iterator<Item = &'a Route> {
+            routes
+                .iter()
+                .chain(edits.iter().flat_map(|edit| &edit.routes))
         }
+        let later = self
+            .steps
+            .iter()
+            .flat_map(|step| with_edits(&step.routes, &step.edits));
+        with_edits(&self.entry, &self.edits).chain(later)
     }
 }
 
-const REDACTED: &str = "[redacted]";
-
-fn redact(value: &mut Value, field: &str) {
-    match &mut value.0 {
-        Repr::List(items) => items.iter_mut().for_each(|item| redact(item, field)),
-        Repr::Map(entries) => {
-            for (key, value) in entries {
-                if key.as_text() == Some(field) {
-                    *value = Value::text(REDACTED);
-                }
-                redact(value, field);
-            }
+impl Step {
+    pub fn new(step: u64, tasks: Vec<Task>) -> Self {
+        Self {
+            step,
+            tasks,
+            writes: Vec::new(),
+            routes: Vec::new(),
+            edits: Vec::new(),
         }
-        _ => {}
     }
 }
 
 impl Task {
-    fn new(id: TaskId) -> Self {
+    pub fn new(node: &str, item: Option<usize>) -> Self {
+        let (task, node) = (Self::name(node, item), node.to_owned());
         Self {
-            task: id.to_string(),
-            argument: None,
-            setbacks: Vec::new(),
-            subgraphs: Subgraphs::new(),
-            answers: BTreeMap::new(),
-            questions: BTreeMap::new(),
-            writes: Vec::new(),
-            returned: None,
-            error: None,
-            id,
+            task,
+            node,
+            ..Self::default()
         }
     }
 
-    fn add(&mut self, kind: &EventKind) {
-        let shown = |value: &Value| value.clone().into_json_safe();
-        match kind {
-            EventKind::NodeStart { argument } => self.argument = argument.as_ref().map(shown),
-            EventKind::NodeEnd { returned } => self.returned = returned.as_ref().map(shown),
-            EventKind::NodeFailed { error } => self.error = Some(error.clone()),
-            EventKind::Retry { error, .. } => self.set_back(error, Remedy::Retry),
-            EventKind::Fallback { error } => self.set_back(error, Remedy::Fallback),
-            EventKind::Question { key, value } => {
-                _ = self.questions.insert(key.clone(), shown(value))
-            }
-            EventKind::Answer { key, value } => _ = self.answers.insert(key.clone(), shown(value)),
-            EventKind::Update { update } => match update.changes() {
-                Ok(changes) => self.writes.extend(changes.into_iter().map(|change| Change {
-                    value: change.value.into_json_safe(),
-                    ..change
-                })),
-                Err(error) => self.error = Some(format!("its update cannot be shown: {error}")),
-            },
-            _ => {}
-        }
+    pub fn name(node: &str, item: Option<usize>) -> String {
+        fmt::from_fn(|f| write_task(f, node, item)).to_string()
     }
 
-    fn set_back(&mut self, error: &str, then: Remedy) {
-        self.setbacks.push(Setback {
-            subgraphs: std::mem::take(&mut self.subgraphs),
-            error: error.to_owned(),
-            then,
-        });
-    }
-
-    fn all_subgraphs(&mut self) -> impl Iterator<Item = &mut GraphRun> {
+    pub fn all_subgraphs_mut(&mut self) -> impl Iterator<Item = &mut GraphRun> {
         let earlier = self
             .setbacks
             .iter_mut()
@@ -209,5 +199,20 @@ impl Task {
         earlier
             .chain([&mut self.subgraphs])
             .flat_map(Subgraphs::values_mut)
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Live(edge) => edge.fmt(f),
+            Self::Stored(route) => route.fmt(f),
+        }
+    }
+}
+
+impl Serialize for Route {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
     }
 }

@@ -25,8 +25,6 @@ mod manual {
     struct State;
     #[doc = include_str!("../../../docs/runs.md")]
     struct Runs;
-    #[doc = include_str!("../../../docs/testing.md")]
-    struct Testing;
     #[doc = include_str!("../../../docs/diagrams.md")]
     struct Diagrams;
 }

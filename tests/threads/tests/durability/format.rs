@@ -166,3 +166,24 @@ async fn a_question_that_was_edited_in_format_1_is_outdated() -> Result<()> {
     assert_eq!(answered.await.done().paid, ["900 true now"]);
     Ok(())
 }
+
+#[tokio::test]
+async fn a_thread_of_format_1_tells_what_it_has() -> Result<()> {
+    let (_folder, store) = open_fixture().await?;
+    let thread = |id| Office.with("now").thread(&store, id);
+    let mut told = String::new();
+    for id in ["finished", "asking", "forked", "failed", "closed"] {
+        told += &format!("== {id}\n{}", thread(id)?.transcript().await?);
+    }
+    thread("asking")?
+        .resume()
+        .answer("second", "two")
+        .await
+        .done();
+    told += &format!(
+        "== asking, resumed\n{}",
+        thread("asking")?.transcript().await?
+    );
+    insta::assert_snapshot!(told);
+    Ok(())
+}

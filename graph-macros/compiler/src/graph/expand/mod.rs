@@ -8,6 +8,7 @@ mod promises;
 mod routes;
 mod scope;
 mod storage;
+mod stubs;
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -112,6 +113,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
             }
         }
     };
+    let node_types = expansion.node_types();
     let declaration = quote_spanned! {name.span()=> #vis struct #name;};
 
     quote! {
@@ -173,6 +175,7 @@ pub fn graph(runtime: &TokenStream, model: &Model, analysis: &Analysis) -> Token
             #readiness
             #durable
             #conflicts
+            #node_types
             #promises
         };
     }

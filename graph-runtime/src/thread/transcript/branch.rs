@@ -1,0 +1,64 @@
+//! Reads the checkpoints that lead to a thread's newest one.
+
+use crate::{
+    Origin, RunError,
+    journal::pending::PendingWrites,
+    record::{self, checkpoint::Checkpoint, pending::PendingWrite},
+    store::Key,
+    thread::history::{ALL, History},
+};
+
+/// How many checkpoints are read at a time.
+const PAGE: u64 = 256;
+
+pub struct Link {
+    pub checkpoint: Checkpoint,
+    /// The work that was left unfinished after it, if no later checkpoint took that over.
+    pub pending: PendingWrites,
+    /// Whether the checkpoint before it has been pruned.
+    pub is_cut_off: bool,
+}
+
+impl History<'_> {
+    /// The checkpoint `newest`, which has these `pending` writes, and its ancestors, oldest first.
+    pub(super) async fn branch(
+        self,
+        newest: u64,
+        pending: PendingWrites,
+    ) -> Result<Vec<Link>, RunError> {
+        let (mut links, mut wanted) = (Vec::<Link>::new(), Some(newest));
+        let mut pending = pending;
+        while let Some(last) = wanted {
+            let keys = Key::new(last.saturating_sub(PAGE), 0)..=*record::pending_keys(last).end();
+            for record in self.store.read(self.thread, keys, ALL).await? {
+                let id = record.key.checkpoint;
+                let is_abandoned = links.last().is_some_and(|next| {
+                    matches!(next.checkpoint.origin, Origin::Input | Origin::Close)
+                });
+                if Some(id) != wanted {
+                    continue;
+                } else if record.key.entry == 0 {
+                    let head = self.whole_head(&record).await?;
+                    // A damaged parent must not lead round in a circle.
+                    wanted = head.parent.filter(|&parent| parent < id);
+                    let (checkpoint, pending) = (head.checkpoint, std::mem::take(&mut pending));
+                    links.push(Link {
+                        checkpoint,
+                        pending,
+                        is_cut_off: false,
+                    });
+                } else if is_abandoned && record::pending_keys(id).contains(&record.key) {
+                    pending.insert(PendingWrite::decode(&record)?);
+                }
+            }
+            if wanted == Some(last) {
+                break;
+            }
+        }
+        if let Some(oldest) = links.last_mut() {
+            oldest.is_cut_off = wanted.is_some();
+        }
+        links.reverse();
+        Ok(links)
+    }
+}
