@@ -14,11 +14,11 @@ use super::{
 };
 use crate::{
     ErrorKind, RunError, Value, async_trait, lock,
-    state::fields::Fields,
     record::{
         log::Note,
         pending::{PendingWrite, Standing, Work},
     },
+    state::fields::Fields,
     step::saved::{Fit, SavedOutput, Setback},
     task::recorder::{
         Ask, EditState, Recorder, Reply, SavedEffect, SavedGraph, Snapshot, StepRecorder,

@@ -84,9 +84,7 @@ pub fn run<'a, S: State, D, N: Callee<S, D>>(
 ) -> impl Future<Output = Result<(), BoxError>> + Send {
     let (state, ctx, argument) = (call.state, call.ctx, call.input.take());
     // Making the node, and whatever it does before it gives its future, is part of the task.
-    let start = AssertUnwindSafe(
-        move || make(ctx.deps()).call(state, ctx, argument),
-    );
+    let start = AssertUnwindSafe(move || make(ctx.deps()).call(state, ctx, argument));
     match catch_unwind(start) {
         Ok(Some(work)) => Running::Work {
             work,

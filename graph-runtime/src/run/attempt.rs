@@ -61,9 +61,7 @@ impl<F: Future<Output = Result<(), BoxError>>> Future for Attempt<'_, F> {
     fn poll(self: Pin<&mut Self>, cx: &mut std::task::Context<'_>) -> Poll<Self::Output> {
         let attempt = self.project();
         let (work, ctx) = (attempt.work, *attempt.ctx);
-        let poll = AssertUnwindSafe(
-            || work.poll(cx),
-        );
+        let poll = AssertUnwindSafe(|| work.poll(cx));
         let error = match catch_unwind(poll) {
             Ok(Poll::Pending) if !ctx.can_stop_for_pause() => return Poll::Pending,
             Ok(Poll::Ready(Ok(()))) if !ctx.has_paused() => return Poll::Ready(Ok(())),

@@ -76,6 +76,11 @@ impl WriteSet {
         self
     }
 
+    #[cfg(feature = "testing")]
+    pub(crate) const fn is_within(self, other: Self) -> bool {
+        self.written & !other.written == 0 && self.overwritten & !other.overwritten == 0
+    }
+
     pub(crate) const fn writes(self, index: usize) -> bool {
         self.written >> index & 1 == 1
     }

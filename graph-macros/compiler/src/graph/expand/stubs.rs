@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 
-use super::{Expansion, calls::maker, local, types_at};
+use super::{Expansion, calls::maker, local, nodes::Mention, types_at};
 
 impl Expansion<'_> {
     /// A function for each node, under the node's name. `graph_runtime`'s `testing.rs` explains them.
@@ -13,10 +13,10 @@ impl Expansion<'_> {
             let (ident, span) = (&node.ident, node.ident.span());
             let (state, deps) = types_at(span);
             // A generic node learns its types from being bound.
-            let body = self.bound(&Self::value(node)?, span, |bound| {
+            let body = self.bound(&Self::value(node)?, span, Mention::ToCall, |bound| {
                 quote_spanned!(span=> let __type = __rt::testing::type_of(&__node); #bound; __type)
             });
-let maker = maker(index);
+            let maker = maker(index);
             Some(quote! {
                 pub fn #ident<__Query>(self, _: __rt::PhantomData<__Query>) -> impl __rt::Sized + use<__Query>
                 where
