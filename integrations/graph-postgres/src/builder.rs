@@ -102,11 +102,11 @@ impl PostgresBuilder {
 
         let servers = Servers::new(settings.hosts, tls, self.durability);
         let new_pool = |size| Pool::new(&servers, size).map_err(|e| StoreError::Other(e.into()));
-        let pool = new_pool(self.pool_size)?;
-        let mut pooled = pool.get().await.or_store_error()?;
+        let (pool, for_writes) = (new_pool(self.pool_size)?, new_pool(1)?);
+        let mut pooled = for_writes.get().await.or_store_error()?;
         let schema = schema::prepare(&mut pooled.connection.client, self.schema.as_deref()).await?;
         let sql = Arc::new(Statements::new(&schema));
-        let writer = Writer::start(new_pool(1)?, sql.clone());
+        let writer = Writer::start(for_writes, sql.clone());
         Ok(PostgresStore { pool, sql, writer })
     }
 }

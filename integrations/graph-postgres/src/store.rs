@@ -1,11 +1,16 @@
 //! The store's calls, each of which is one statement.
 
-use std::{fmt, ops::RangeInclusive, sync::Arc};
+use std::{
+    fmt, io,
+    ops::RangeInclusive,
+    sync::{Arc, LazyLock},
+};
 
 use graph_runtime::{
     async_trait,
     store::{Batch, Claim, Key, Lease, Record, Store, StoreError, ThreadId},
 };
+use tokio::runtime::{Builder, Runtime};
 use tokio_postgres::{Row, types::ToSql};
 
 use crate::{
@@ -26,6 +31,14 @@ pub struct PostgresStore {
     pub(crate) writer: Writer,
 }
 
+/// Nodes that compute can hold up every thread of the program's runtime, and their lease must still be
+/// renewed. So the connections for reads and leases are driven by one thread that all stores share.
+static BACKGROUND: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
+    let mut builder = Builder::new_multi_thread();
+    builder.worker_threads(1).thread_name("graph-postgres");
+    builder.enable_all().build()
+});
+
 type Param = Box<dyn ToSql + Send + Sync>;
 
 /// Owned parameters for [`PostgresStore::query`].
@@ -41,7 +54,9 @@ impl PostgresStore {
         params: Vec<Param>,
     ) -> Result<Vec<Row>, StoreError> {
         let (pool, sql) = (self.pool.clone(), self.sql.clone());
-        let task = tokio::spawn(async move {
+        let background = BACKGROUND.as_ref();
+        let background = background.map_err(|cause| StoreError::Other(cause.into()))?;
+        let task = background.spawn(async move {
             let params: Vec<_> = params.iter().map(|param| &**param as _).collect();
             pool.query(choose(&sql), &params).await.or_store_error()
         });

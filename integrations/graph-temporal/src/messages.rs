@@ -22,6 +22,9 @@ pub(crate) struct Header {
     pub nonce: u64,
     pub step_limit: u64,
     pub breakpoints: Breakpoints,
+    /// Whether Temporal knew of an earlier run with this id, whose questions' ids must not recur.
+    #[serde(default)]
+    pub follows_another_run: bool,
 }
 
 /// An activity's input.

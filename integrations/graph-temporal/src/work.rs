@@ -75,6 +75,7 @@ impl Work<'_> {
         setup.turn = task.turn;
         setup.step_limit = self.header.step_limit;
         setup.breakpoints = self.header.breakpoints.clone();
+        setup.follows_another_run = self.header.follows_another_run;
         for answer in task.answers {
             let (id, value) = self.answer(answer).await?;
             setup.answers.insert(id, value);

@@ -237,3 +237,19 @@ async fn a_server_that_never_answers_is_unavailable() {
         "{result:?}"
     );
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_lease_is_renewed_while_the_runtime_that_connected_is_blocked() {
+    let scratch = Scratch::new("blocked").await;
+    let store = scratch.builder().connect().await.unwrap();
+    let lease = Lease::new(ThreadId::new("t").unwrap(), Duration::from_secs(600));
+    store.acquire(&lease, Claim::IfFree).await.unwrap();
+    let elsewhere = std::thread::spawn(move || {
+        let runtime = tokio::runtime::Runtime::new().unwrap();
+        let patience = Duration::from_secs(60);
+        runtime.block_on(async { tokio::time::timeout(patience, store.renew(&lease)).await })
+    });
+    // Joining blocks the only thread of this test's runtime.
+    elsewhere.join().unwrap().unwrap().unwrap();
+}

@@ -5,7 +5,9 @@ use std::{fmt, marker::PhantomData, pin::Pin, time::Duration};
 use graph_runtime::{Ending, ErrorKind, State, Stored, Update, Value, ValueError, driver};
 use serde::{Serialize, de::DeserializeOwned};
 use temporalio_client::{
-    WorkflowExecuteUpdateOptions, WorkflowIdReusePolicy, WorkflowStartOptions,
+    WorkflowExecuteUpdateOptions,
+    WorkflowIdReusePolicy::{self, AllowDuplicate, AllowDuplicateFailedOnly, RejectDuplicate},
+    WorkflowStartOptions,
     errors::{WorkflowGetResultError, WorkflowStartError, WorkflowUpdateError},
     tonic::Code,
 };
@@ -137,9 +139,10 @@ impl Handle {
             nonce: high ^ low,
             step_limit: self.step_limit,
             breakpoints: self.breakpoints.clone(),
+            follows_another_run: false,
         };
         let blobs = self.blobs().of_run(header.nonce);
-        let progress = Progress {
+        let mut progress = Progress {
             phase: Phase::Running,
             header,
             queues: self.queues()?,
@@ -148,13 +151,16 @@ impl Handle {
             turn_began: 0,
             stage: Stage::Input(blobs.put(0, input, 1).await?),
         };
-        let started = self
-            .execute(progress, WorkflowIdReusePolicy::AllowDuplicate)
-            .await;
-        if started
-            .as_ref()
-            .is_err_and(|error| error.kind() == ErrorKind::Unfinished)
-        {
+        let is_taken = |started: &Result<u64, Error>| {
+            (started.as_ref()).is_err_and(|error| error.kind() == ErrorKind::Unfinished)
+        };
+        // Trying as the id's first run tells whether it is one, with no gap for another to start in.
+        let mut started = self.execute(progress.clone(), RejectDuplicate).await;
+        if is_taken(&started) {
+            progress.header.follows_another_run = true;
+            started = self.execute(progress, AllowDuplicate).await;
+        }
+        if is_taken(&started) {
             blobs.clear().await?;
         }
         started
@@ -186,8 +192,7 @@ impl Handle {
             // The workflow has closed, so a new one starts from where it stood.
             _ => {
                 progress.resume(answers);
-                self.execute(progress, WorkflowIdReusePolicy::AllowDuplicateFailedOnly)
-                    .await
+                self.execute(progress, AllowDuplicateFailedOnly).await
             }
         }
     }

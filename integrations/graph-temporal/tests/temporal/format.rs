@@ -72,38 +72,46 @@ graph! {
     }
 }
 
-/// A paused run of [`Census`], with a large state, a finished task, an answer and a refused one.
+/// A run that an earlier version left paused.
 #[derive(Serialize, Deserialize)]
-struct Recorded {
+pub struct Recorded {
     /// What its workflow knew, which is also a workflow's input.
     progress: serde_json::Value,
     /// What it had in the store: each record's thread, key and bytes in Base64.
     records: Vec<(String, u64, u64, String)>,
 }
 
+impl Recorded {
+    /// Puts its records in the store, and starts its workflow under `id`.
+    pub async fn restore(&self, crew: &Crew, id: &str) -> Result<()> {
+        let (_, store) = connect(&crew.queue).await?;
+        for (thread, checkpoint, entry, bytes) in &self.records {
+            let lease = Lease::new(ThreadId::new(thread)?, Duration::from_secs(60));
+            let (key, bytes) = (
+                Key::new(*checkpoint, *entry),
+                BASE64_STANDARD.decode(bytes)?,
+            );
+            let mut batch = Batch::default();
+            batch.put.push(Record { key, bytes });
+            store.acquire(&lease, Claim::IfFree).await?;
+            store.write(&lease, batch).await?;
+            store.release(&lease).await?;
+        }
+        let (queue, input) = (&crew.queue, self.progress.to_string());
+        let command = format!("workflow start --type GraphRun -t {queue} -w {id} -i");
+        cli(&Vec::from_iter(command.split(' ').chain([&*input]))).await?;
+        Ok(())
+    }
+}
+
+/// The run has a large state, a finished task, an answer and a refused one.
 #[tokio::test]
 #[ignore = "needs the servers of test.sh"]
 async fn a_run_of_version_1_goes_on() -> Result<()> {
-    let recorded: Recorded = serde_json::from_str(include_str!("../fixtures/run-1.json"))?;
+    let mut recorded: Recorded = serde_json::from_str(include_str!("../fixtures/run-1.json"))?;
     let crew = Crew::of_two().await?;
-    let (fleet, store) = connect(&crew.queue).await?;
-    for (thread, checkpoint, entry, bytes) in recorded.records {
-        let lease = Lease::new(ThreadId::new(thread)?, Duration::from_secs(60));
-        let (key, bytes) = (Key::new(checkpoint, entry), BASE64_STANDARD.decode(bytes)?);
-        let mut batch = Batch::default();
-        batch.put.push(Record { key, bytes });
-        store.acquire(&lease, Claim::IfFree).await?;
-        store.write(&lease, batch).await?;
-        store.release(&lease).await?;
-    }
-    let start = async |id, progress: &serde_json::Value| {
-        let (queue, input) = (&crew.queue, progress.to_string());
-        let command = format!("workflow start --type GraphRun -t {queue} -w {id} -i");
-        cli(&Vec::from_iter(command.split(' ').chain([&*input]))).await?;
-        Result::<_>::Ok(fleet.run(Census, id)?)
-    };
-
-    let run = start("version-1", &recorded.progress).await?;
+    recorded.restore(&crew, "version-1").await?;
+    let run = crew.fleet.run(Census, "version-1")?;
     let status = run.status().await?;
     assert_eq!(status.state.padding, "x".repeat(33_000));
     assert_eq!(status.questions[0].id, "1:count[1]/second");
@@ -112,9 +120,10 @@ async fn a_run_of_version_1_goes_on() -> Result<()> {
     let tally = run.resume().await?.done().unwrap();
     assert_eq!(tally.log, ["then", "then 1 2", "closed"]);
 
-    let mut later = recorded.progress;
-    later["header"]["version"] = 2.into();
-    let error = start("version-2", &later).await?.status().await.err();
+    recorded.progress["header"]["version"] = 2.into();
+    recorded.records.clear();
+    recorded.restore(&crew, "version-2").await?;
+    let error = crew.fleet.run(Census, "version-2")?.status().await.err();
     assert!(error.unwrap().to_string().contains("has version 2"));
     Ok(())
 }

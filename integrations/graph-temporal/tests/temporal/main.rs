@@ -1,5 +1,6 @@
 //! Graphs on a real Temporal server and PostgreSQL, which `test.sh` starts.
 
+mod answers;
 mod basics;
 mod conformance;
 mod crashes;
@@ -19,6 +20,7 @@ use graph_runtime::Result;
 async fn worker_process() -> Result<()> {
     crew::work(|worker, lab| {
         let modules = [
+            answers::graphs,
             basics::graphs,
             conformance::graphs,
             crashes::graphs,
