@@ -67,7 +67,7 @@ macro_rules! has_messages {
                 messages: ::std::vec::Vec<$crate::Message>,
                 usage: $crate::Usage,
             ) -> Self::Added {
-                <Self as $crate::__private::graph_runtime::State>::update().$usage(usage).$field(messages)
+                <Self::Added as ::core::default::Default>::default().$usage(usage).$field(messages)
             })?
         }
     };
