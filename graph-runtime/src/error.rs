@@ -99,7 +99,7 @@ pub enum ErrorKind {
     Incompatible,
     /// The thread or checkpoint does not exist.
     NotFound,
-    /// The thread cannot take new input, since its last run has not finished.
+    /// The thread cannot take new input, since its last turn has not finished.
     Unfinished,
     /// The thread was closed.
     Closed,
@@ -134,7 +134,8 @@ impl RunError {
         }))
     }
 
-    /// What a node's `Err` means for the run.
+    /// Turns the error that a node returned into the run's error. An error from the node's own
+    /// context keeps its kind, and any other becomes the cause of an `ErrorKind::Node`.
     #[cold]
     pub(crate) fn from_node(error: BoxError) -> Self {
         let failed = Self::new(ErrorKind::Node, "the node failed");
@@ -179,7 +180,7 @@ impl RunError {
         self
     }
 
-    /// Says where it happened, unless a subgraph has already said so more exactly.
+    /// Records where the error happened, unless a subgraph has already recorded a more exact place.
     #[cold]
     pub(crate) fn at(mut self, path: &Path, step: u64, task: Option<TaskId>) -> Self {
         let path = path.clone();
@@ -199,8 +200,8 @@ impl RunError {
         self
     }
 
-    /// Whether the thread cannot be written or read, so that a retry or a fallback would be in vain,
-    /// and might discard its saved work.
+    /// Whether the error means that the thread cannot be written or read. A retry or a fallback
+    /// would then be useless, and might discard the thread's pending writes.
     pub(crate) fn ends_thread(&self) -> bool {
         matches!(
             self.kind(),
@@ -228,7 +229,7 @@ impl RunError {
         Some(self.0.place.as_ref()?.step)
     }
 
-    /// The way to the subgraph where it happened. Empty for the outermost graph.
+    /// The path to the subgraph where the error happened. It is empty for the outermost graph.
     pub fn path(&self) -> Path {
         let place = self.0.place.as_ref();
         place.map(|place| place.path.clone()).unwrap_or_default()
@@ -268,7 +269,7 @@ impl fmt::Display for RunError {
     }
 }
 
-/// Readable, since it is what `main` and `unwrap` print.
+/// The output is meant for people, since it is what `main` and `unwrap` print.
 impl fmt::Debug for RunError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:?}: {self}", self.kind())?;
@@ -292,7 +293,7 @@ impl From<StoreError> for RunError {
     }
 }
 
-/// Why a task or a run stopped short.
+/// Why a task or a run stopped before its end.
 #[derive(Debug)]
 pub(crate) enum Halt {
     Paused,

@@ -149,7 +149,7 @@ pub trait Durable: Workflow<State: Stored> {}
 /// Clones share them.
 pub struct WithDeps<G: Machine>(Arc<Compiled<G>>);
 
-/// Behind each graph's `with`.
+/// Implements the `with` method that `graph!` generates for each graph.
 pub fn with_deps<G: Machine>(deps: G::Deps) -> WithDeps<G> {
     WithDeps(Arc::new(Compiled(Arc::new(deps))))
 }

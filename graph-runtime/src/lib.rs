@@ -121,8 +121,8 @@ pub mod prelude {
         State, Topics, Update, Workflow, Writes, graph,
     };
 
-    // A derive has no `$crate`, so it says `graph_runtime`. This makes that name resolve even where
-    // the dependency is renamed or re-exported.
+    // A derive macro has no `$crate`, so its code names `graph_runtime`. This re-export makes that
+    // name resolve even where the dependency is renamed or re-exported.
     #[doc(hidden)]
     pub use crate as graph_runtime;
     #[doc(hidden)]
@@ -135,7 +135,8 @@ fn random() -> u64 {
     RandomState::new().hash_one(())
 }
 
-/// No user code runs under our locks, so a poisoned one still guards whole data.
+/// Locks a mutex and ignores poisoning. No user code runs under this crate's locks, so the data in
+/// a poisoned one is still consistent.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex
         .lock()

@@ -1,4 +1,5 @@
-//! The bang macros. They hand `$crate` to the compiler, which a proc macro would not have.
+//! The function-like macros. Each passes `$crate` on to a proc macro, which has no other way to
+//! name this crate.
 
 /// Declares a graph, checks it, and compiles it into a state machine.
 ///

@@ -23,7 +23,8 @@ use crate::{Events, Run, Thread, Transcript};
 
 pub use graph_macros::{graph, update};
 
-/// Not the crate itself, or rustc would name it by this path in errors.
+/// A module stands in for the serde crate. If the crate itself were re-exported, rustc's errors
+/// would name it by this path.
 pub mod serde {
     pub use serde::{Deserialize, Serialize};
 }
@@ -98,7 +99,8 @@ pub const fn is_state<S: State>() -> bool {
     true
 }
 
-/// A way to name a type that waits on a check.
+/// Names a type through a const check. If the check fails to compile, rustc reports no further
+/// errors about that type.
 pub trait Checked<const PASSED: bool> {
     type Itself;
 }
@@ -111,7 +113,8 @@ pub fn no_child() -> Option<&'static Layout> {
     None
 }
 
-/// The call of a graph that has no nodes, and so does not compile.
+/// The body of `Machine::call` for a graph that has no nodes. Such a graph gets a compile error, so
+/// this never runs.
 pub async fn no_such_node() -> Result<(), BoxError> {
     Err("the graph has no such node".into())
 }

@@ -20,22 +20,26 @@ use crate::{
     },
 };
 
-/// Every so many levels a subgraph gets a tokio task of its own, so that no stack grows with depth.
+/// At every multiple of this depth, a subgraph runs in a tokio task of its own, so that deep
+/// nesting cannot overflow the stack.
 const LEVELS_PER_STACK: usize = 4;
 
-/// How a subgraph stands to the task that runs it.
+/// How a subgraph relates to the task that runs it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Relation<'a> {
-    /// It is the node, works on a copy of the state, and hands back its writes.
+    /// The subgraph is the node. It works on a copy of the parent's state, and hands back its
+    /// writes.
     Shared,
-    /// It is the node, and has its own state.
+    /// The subgraph is the node, and has its own state.
     Mapped,
-    /// The node calls it under this key. If it `resumes`, a retry goes on from its failed step.
+    /// The node calls the subgraph under this key. If `resumes` is set, a retry of the node goes on
+    /// from the subgraph's failed step.
     Called { key: &'a str, resumes: bool },
 }
 
 impl TaskContext {
-    /// If the subgraph pauses, so does this task, and the future never finishes.
+    /// Runs a subgraph within this task. If the subgraph pauses, so does the task, and the future
+    /// never finishes.
     pub(crate) async fn run_subgraph<S: State, Exit: 'static>(
         &self,
         engine: Arc<dyn Engine<S>>,
@@ -64,7 +68,8 @@ impl TaskContext {
         self.pause().await
     }
 
-    /// If the subgraph under `key` has run before on another input, edits it to follow from `input`.
+    /// If the subgraph under `key` has run before with a different input, calls `on_edit` to bring
+    /// its saved state in line with `input`.
     pub(crate) fn carry_input<S: State>(
         &self,
         engine: &dyn Engine<S>,
@@ -144,8 +149,9 @@ impl TaskContext {
         Ok(launch)
     }
 
-    /// A subgraph shares the recorder of a thread. In a run without one, a subgraph that `resumes`
-    /// is recorded in memory for as long as this task may make another attempt.
+    /// Chooses a subgraph's recorder. On a thread, the subgraph shares the thread's recorder. In a
+    /// run without a thread, a subgraph that `resumes` is recorded in memory for as long as this
+    /// task may make another attempt.
     fn recorder_for<S: State>(
         &self,
         engine: &dyn Engine<S>,

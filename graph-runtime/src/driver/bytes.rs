@@ -1,5 +1,5 @@
-//! The bytes that a scheduler carries. They are in the format of a thread's records, and reading
-//! them needs no deps.
+//! The bytes that a scheduler passes between calls to the driver. They are encoded like a thread's
+//! records, and can be read without the graph's deps.
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -15,7 +15,8 @@ use crate::{
     store::Key,
 };
 
-/// What a scheduler carries has not changed since this format, so older workers can still read it.
+/// The record format of these bytes. Their content has not changed since format 1, so they keep
+/// that number and older workers can still read them.
 const FORMAT: u8 = 1;
 
 /// What a [`Checkpoint`](super::Checkpoint) holds.
@@ -37,7 +38,7 @@ impl Snapshot {
     }
 }
 
-/// Any data, such as [`Question`](crate::Question)s and answers, as bytes that lose nothing and
+/// Encodes any data, such as [`Question`](crate::Question)s and answers, without loss. The bytes
 /// carry a version and a checksum.
 pub fn encode(data: &impl Serialize) -> Result<Vec<u8>, RunError> {
     record::encode_as(FORMAT, Key::MIN, data).map(|record| record.bytes)
@@ -79,7 +80,7 @@ pub fn state<S: Stored>(graph: Topology, checkpoint: &[u8]) -> Result<S, RunErro
     decode::<Snapshot>(checkpoint)?.take_state(&state_only(graph)?)
 }
 
-/// What a run of `graph` gives, from its last checkpoint.
+/// Reads the result of a finished run of `graph` from its last checkpoint.
 pub fn output<S, Output>(graph: Topology, checkpoint: &[u8]) -> Result<Output, RunError>
 where
     S: Stored,

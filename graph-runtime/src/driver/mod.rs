@@ -1,7 +1,8 @@
-//! The step rules in pieces, for a scheduler that spreads one run over many processes.
+//! The step rules as separate calls, for a scheduler that spreads one run over many processes.
 //!
-//! Most programs have no use for this, so it needs the feature `driver`. `graph-temporal` is such a scheduler. All that passes from
-//! one call to the next is bytes, so each call can be made anywhere.
+//! `graph-temporal` is such a scheduler. Most programs have no use for this module, so it needs the
+//! feature `driver`. Only bytes pass from one call to the next, so each call can be made in any
+//! process.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -60,7 +61,7 @@ pub use crate::journal::breakpoints::Breakpoints;
 use crate::{Durable, Graph, Question, RunError, Topology, Value, journal::answers};
 use step::{AnyGraph, AnyStep};
 
-/// A graph with its deps, and without its types.
+/// A graph together with its deps, with its state and deps types erased.
 #[derive(Clone)]
 pub struct Driver {
     graph: Arc<dyn AnyGraph>,
@@ -73,7 +74,7 @@ pub struct Driver {
 pub struct Checkpoint {
     /// The last step that was committed, or 0 after the input.
     pub step: u64,
-    /// The whole state, and all that waits to run.
+    /// The encoded state, and the tasks and joins that are still waiting.
     pub bytes: Vec<u8>,
     /// What follows.
     pub next: Next,
@@ -85,13 +86,14 @@ pub enum Next {
     /// Another step.
     #[non_exhaustive]
     Step {
-        /// Its tasks, which are numbered from 0, group after group. If there are none, as after a
-        /// `for` over an empty list, it must still be committed.
+        /// The step's tasks, which are numbered from 0, group after group. A step that has no
+        /// tasks, as after a `for` over an empty list, must still be committed.
         groups: Vec<Group>,
         /// Whether to wait for a person first.
         at_breakpoint: bool,
     },
-    /// Nothing is left to run. That is an error at a stalled join, or without exactly one exit.
+    /// Nothing is left to run. The result is an error if the run stalled at a join, or if a graph
+    /// with typed exits did not reach exactly one.
     End(Result<(), RunError>),
 }
 
@@ -103,7 +105,7 @@ pub struct Group {
     pub node: String,
     /// How many tasks it has.
     pub tasks: usize,
-    /// How many of them may run at once, which is for the scheduler to ensure.
+    /// How many of the tasks may run at once. The scheduler must enforce this limit.
     pub concurrency: Option<usize>,
 }
 
@@ -155,8 +157,8 @@ impl Step {
     }
 }
 
-/// Gives each answer the id of the `open` question that it names, as
-/// [`Run::answer`](crate::Run::answer) does.
+/// Finds the `open` question that each answer names, as [`Run::answer`](crate::Run::answer) does,
+/// and pairs the answer with that question's id.
 pub fn address_answers(
     open: &[Question],
     answers: impl IntoIterator<Item = (String, Value)>,

@@ -1,4 +1,5 @@
-//! The half of the driver that knows the state's type. It applies the step rules to stored forms.
+//! The half of the driver that knows the state's type. It decodes checkpoints and task results, and
+//! applies the step rules to them.
 
 use std::sync::Arc;
 
@@ -41,8 +42,8 @@ struct Loaded<S: Stored> {
     number: u64,
     state: Arc<S>,
     frontier: SavedFrontier,
-    /// Each task that calls a node, with its place in `frontier.next`. They keep the stored order, so
-    /// their numbers hold even if the nodes have been reordered since.
+    /// Each task that calls a node, with its index in `frontier.next`. The tasks keep their stored
+    /// order, so their numbers stay the same even if the graph's nodes have been reordered since.
     calls: Vec<(usize, TaskId)>,
 }
 
@@ -51,7 +52,7 @@ impl<S: Stored> Typed<S> {
         self.0.translator()
     }
 
-    /// Applies what was gathered in `step`, and chooses the next.
+    /// Commits the task results that were gathered in `step`, and chooses the next step.
     fn advance(
         &self,
         step: u64,

@@ -1,4 +1,4 @@
-//! Runs one task over a journal of its own.
+//! Runs one task, and records its pending writes in a journal of its own.
 
 use std::{collections::HashMap, fmt, future::poll_fn, sync::Arc, task::Poll, time::Duration};
 
@@ -30,24 +30,26 @@ pub struct TaskSetup {
     store: Arc<dyn Store>,
     journal: ThreadId,
     nonce: u64,
-    /// Raise it each time a person resumes the run. A task that has paused in this turn only says
-    /// so again, so a repeated call cannot slip past a breakpoint.
+    /// A counter to raise each time a person resumes the run. A task that has already paused in
+    /// this turn reports the same pause without running, so a repeated call cannot pass a
+    /// breakpoint.
     pub turn: u64,
-    /// The most steps that each of its subgraphs may take.
+    /// The most steps that each of the task's subgraphs may take.
     pub step_limit: u64,
-    /// Where its subgraphs pause.
+    /// Where the task's subgraphs pause.
     pub breakpoints: Breakpoints,
-    /// Answers to its open questions, by id.
+    /// Answers to the task's open questions, by id.
     pub answers: HashMap<String, Value>,
-    /// Set it if an earlier run had the same name. Its questions' ids are then marked, so that a late
-    /// answer to that run cannot count for this one.
+    /// Set this if an earlier run had the same name. This run's question ids then get a suffix, so
+    /// that a late answer to the earlier run cannot count for this one.
     pub follows_another_run: bool,
 }
 
 impl TaskSetup {
-    /// The task keeps its questions, answers, recorded effects and subgraph checkpoints in the thread
-    /// `journal`, which must be the same each time it runs, and no other task's. Running it takes
-    /// that thread over. The scheduler removes the thread once the step is behind it.
+    /// The task keeps its questions, answers, recorded effects and subgraph checkpoints in the
+    /// thread `journal`. Use the same id each time the task runs, and a different id for every
+    /// other task. Running the task takes over that thread's lease. The scheduler removes the
+    /// thread once the run has moved past the step.
     ///
     /// `nonce` is a random number, chosen once for the run. It sets the run's idempotency keys apart
     /// from those of other runs.
@@ -73,7 +75,7 @@ impl fmt::Debug for TaskSetup {
     }
 }
 
-/// How a task ended, short of an error.
+/// How a task ended, if it did not fail.
 #[derive(Debug)]
 pub enum TaskOutcome {
     /// Its result, for [`Step::commit`](super::Step::commit).
@@ -81,7 +83,8 @@ pub enum TaskOutcome {
     /// It waits for a person. Run it again in a later [`turn`](TaskSetup::turn).
     #[non_exhaustive]
     Paused {
-        /// There are none if it only stands at a breakpoint in a subgraph.
+        /// The open questions. The list is empty if the task only stopped at a subgraph's
+        /// breakpoint.
         questions: Vec<Question>,
         /// Why one of the answers was not taken.
         refusal: Option<RunError>,

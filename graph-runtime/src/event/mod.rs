@@ -15,7 +15,8 @@ use crate::{Edge, Path, TaskId, Value};
 pub struct Event {
     /// The subgraph that it happened in. Empty for the outermost graph.
     pub path: Path,
-    /// That graph's step. Entering a graph belongs to the step before its first.
+    /// The step of that graph. The events of entering a graph carry the number before its first
+    /// step.
     pub step: u64,
     /// The task that it is about, if any.
     pub task: Option<TaskId>,
@@ -54,7 +55,8 @@ pub enum EventKind {
     /// A node called [`emit`](crate::TaskContext::emit).
     #[non_exhaustive]
     Custom {
-        /// Which attempt sent it, so that those of a failed one can be discarded.
+        /// The attempt that sent the event, so that a reader can discard the events of a failed
+        /// attempt.
         attempt: u32,
         /// What it sent.
         payload: Payload,
@@ -103,7 +105,7 @@ pub enum EventKind {
     /// A task failed.
     #[non_exhaustive]
     NodeFailed {
-        /// Why.
+        /// The error's message.
         error: String,
     },
     /// A task's update was applied.
@@ -115,7 +117,7 @@ pub enum EventKind {
     /// An edge was followed.
     #[non_exhaustive]
     Route {
-        /// Which.
+        /// The edge that was followed.
         edge: Edge,
     },
     /// The state on entering a graph, and after each step.
@@ -133,7 +135,7 @@ pub enum EventKind {
     /// The run failed. This is its last event, whatever the topics.
     #[non_exhaustive]
     Failed {
-        /// Why. [`Events::finish`](crate::Events::finish) gives the error itself.
+        /// The error's message. [`Events::finish`](crate::Events::finish) gives the error itself.
         error: String,
     },
 }
@@ -153,7 +155,7 @@ impl Topics {
     pub const ROUTES: Self = Self(8);
     /// What nodes [`emit`](crate::TaskContext::emit).
     pub const CUSTOM: Self = Self(16);
-    /// The whole state. A step clones it if an event still holds it.
+    /// The whole state. The next step has to clone the state if an event still holds it.
     pub const STATE: Self = Self(32);
     /// All but [`STATE`](Self::STATE).
     pub const DEFAULT: Self = Self(31);

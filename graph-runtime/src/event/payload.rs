@@ -74,8 +74,9 @@ impl Written {
     /// The values written, as a map by field name. Unlike [`changes`](Self::changes) it does not say
     /// what was done with them.
     ///
-    /// A subgraph may write one field several times. What it appended, merged or upserted is joined.
-    /// Other repeats cannot be, so then this is a list of such maps, in order.
+    /// A subgraph may write one field several times. Its appends, merges or upserts to a field are
+    /// joined into one value. Other repeated writes cannot be joined, and the result is then a list
+    /// of such maps, in order.
     pub fn to_value(&self) -> Result<Value, ValueError> {
         let fit_one_map = |a: &Change, b: &Change| {
             a.field != b.field

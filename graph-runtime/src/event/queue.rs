@@ -1,7 +1,8 @@
 //! The queue between a run and the reader of its events.
 //!
-//! An event always joins it at once, and its sender then waits until it is within the limit. So no
-//! sender depends on another being polled, and the queue exceeds its limit only by what they sent.
+//! A sender always adds its event at once, and then waits until that event is within the queue's
+//! limit. So no sender depends on another being polled, and the queue exceeds its limit only by the
+//! events of the senders that are waiting.
 
 use std::{
     collections::VecDeque,
@@ -22,7 +23,7 @@ struct Queue {
     read: u64,
     limit: usize,
     reader: Option<Waker>,
-    /// The reader has either dropped the run too, or wants only its result.
+    /// Whether the reader is gone, because it dropped the run or wants only the run's result.
     is_closed: bool,
 }
 
@@ -94,7 +95,7 @@ impl Sink {
 }
 
 impl Source {
-    /// The oldest event. If there is none, `reader` is woken when there is.
+    /// Takes the oldest event. If the queue is empty, `reader` is woken when an event arrives.
     #[inline]
     pub fn pop(&self, reader: Option<&Waker>) -> Option<Event> {
         let mut queue = lock(&self.0);
@@ -128,7 +129,8 @@ fn wake(waker: Option<Waker>) {
     }
 }
 
-/// A stream's reader drives the run, so it sees what was sent only once the run has yielded.
+/// Yields once. A stream's reader drives the run, so the reader sees the events that were sent only
+/// after the run has yielded.
 pub(crate) fn let_reader_in() -> impl Future<Output = ()> {
     let mut yielded = false;
     poll_fn(move |cx| {

@@ -13,8 +13,8 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Question {
-    /// What to [`answer`](crate::Run::answer) it by. It differs for each task and each lap of a loop,
-    /// and a thread never gives it to another `value`.
+    /// The id to pass to [`answer`](crate::Run::answer). It differs for each task and each pass of
+    /// a loop, and a thread never gives the same id to another `value`.
     pub id: String,
     /// The subgraph of the node that asks.
     pub path: Path,
@@ -22,7 +22,7 @@ pub struct Question {
     pub node: String,
     /// Which of the node's tasks. See [`TaskId::item`](crate::TaskId::item).
     pub item: Option<usize>,
-    /// The key that it gave.
+    /// The key that the node gave the question.
     pub key: String,
     /// What it asks.
     pub value: Value,

@@ -6,7 +6,8 @@ use crate::{NodeId, step::frontier::Frontier, topology::layout::Layout};
 
 /// The nodes before and after which a run pauses, in a graph or its subgraphs.
 ///
-/// Once it has been serialized, it knows them only by their own and their graphs' names.
+/// After serialization, a breakpoint identifies its node only by the names of the node and its
+/// graph.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Breakpoints {
     before: Vec<Mark>,

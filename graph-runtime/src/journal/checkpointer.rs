@@ -25,7 +25,7 @@ use crate::{
     topology::{address::Address, layout::Layout},
 };
 
-/// A snapshot is written once reading the history would cost twice what the state does, plus this.
+/// A snapshot is written once the history to replay is this many bytes more than twice the state.
 const SNAPSHOT_SLACK: usize = 16 << 10;
 
 /// A state may not grow past roughly this size, so that a snapshot of it always fits in one write.
@@ -34,19 +34,20 @@ const MAX_STATE: usize = 512 << 20;
 /// Decides when a checkpoint holds the whole state, and not only what changed.
 #[derive(Default)]
 pub(crate) struct Snapshots {
-    /// Whether the stored fields are those that the next step's effects assume.
+    /// Whether the stored fields match the live state, so that a step can store only what it
+    /// changed.
     has_base: bool,
     /// Roughly the bytes that have been written since the last snapshot began.
     cost: usize,
     /// Roughly the state's size when it was last measured.
     size: usize,
-    /// The cost at which to measure the state again. It grows by a factor, so measuring takes
-    /// constant time for each byte written.
+    /// The `cost` at which to measure the state again. This threshold grows geometrically, so
+    /// measuring takes constant time for each byte written.
     next_measure: usize,
 }
 
 impl Snapshots {
-    /// Goes on from a state that took `cost` bytes to read.
+    /// Continues from a state that was restored by reading `cost` bytes.
     pub fn after(fit: Fit, cost: usize) -> Self {
         Self {
             has_base: fit.is_exact,
@@ -56,7 +57,7 @@ impl Snapshots {
         }
     }
 
-    /// Puts the `whole` state in place of the checkpoint's effects, if that is due.
+    /// Replaces the checkpoint's effects with the `whole` state, if a snapshot is due.
     pub fn take_if_due(
         &mut self,
         checkpoint: &mut Checkpoint,
@@ -99,7 +100,7 @@ pub(crate) struct Checkpointer {
     journal: Arc<Mutex<Journal>>,
     breakpoints: Arc<Breakpoints>,
     layout: &'static Layout,
-    /// The outermost graph has none.
+    /// The subgraph that is being recorded, or `None` for the outermost graph.
     subgraph: Option<SubgraphStart>,
     pub snapshots: Snapshots,
     /// Whether the last step ran a node that has a breakpoint after it.
@@ -126,8 +127,8 @@ impl Checkpointer {
         }
     }
 
-    /// Goes on from `checkpoint`. That is past the next step's breakpoints if the graph has stopped at
-    /// them before, or if it has already begun that step.
+    /// Resumes from `checkpoint`. The next step's breakpoints are skipped if the graph has already
+    /// stopped at them, or has already begun that step.
     pub fn resume(&mut self, checkpoint: &Checkpoint) -> Result<(), RunError> {
         let (address, mut journal) = (self.address().clone(), lock(&self.journal));
         journal.revise(Region::At(&address), |write| {
@@ -156,8 +157,8 @@ impl Checkpointer {
         (self.subgraph.as_ref()).map_or(Address::ROOT, |subgraph| &subgraph.address)
     }
 
-    /// Keeps the log in the checkpoint of the outermost graph, with the notes of all that happened in
-    /// its step. A subgraph's log becomes one of those notes.
+    /// Stores a step's log. The outermost graph's log goes in its checkpoint, with the notes of all
+    /// that happened in the step. A subgraph's log becomes one of those notes.
     fn keep_log(&self, mut log: Log, checkpoint: &mut Checkpoint) -> Result<(), RunError> {
         let mut journal = lock(&self.journal);
         if self.subgraph.is_none() {
@@ -262,9 +263,9 @@ impl StepRecorder for Checkpointer {
     }
 }
 
-/// The fate of a pending write whose task has finished. Effects stay until the outermost step is
-/// committed, since a `restart` may abandon that step, and so do questions, whose ids stay taken.
-/// Notes go into that step's log.
+/// Decides what becomes of a pending write once its task has finished. `once` results stay until
+/// the outermost step is committed, since a `restart` may abandon that step and must report them.
+/// Questions stay so that their ids are not reused, and notes stay for that step's log.
 pub(super) fn once_finished(write: &PendingWrite) -> Fate {
     match &write.work {
         Work::Question(asked) if asked.awaits_answer() => {

@@ -1,9 +1,11 @@
-//! Reads the questions and answers that were stored in format 1, which has no sites.
+//! Reads the questions and answers that were stored in format 1, which did not record a question's
+//! site: the place in its task where it was asked.
 //!
-//! Format 1 named them `key`, `key#2` and so on, in the order in which one run of the task asked them.
-//! A later run skips each recorded `once` with the questions in it, so counting again would give
-//! later questions the earlier answers. But pending writes are numbered in order: an answer that is
-//! older than a skipped `once`, and that nothing has claimed, was most likely given inside it.
+//! Format 1 named questions `key`, `key#2` and so on, in the order in which one run of the task
+//! asked them. A later run skips each recorded `once` along with the questions inside it, so
+//! counting again would give earlier answers to later questions. This reader uses the order of the
+//! pending writes instead: an unclaimed answer that is older than a skipped `once` was most likely
+//! given inside that `once`.
 
 use std::collections::HashMap;
 
@@ -30,8 +32,8 @@ impl Reader {
         *newest = effect.number.max(*newest);
     }
 
-    /// Finds the record of format 1 that belongs to `ask`, rewrites it with its site, and gives its
-    /// address. An answer is taken on trust, since its question was not kept.
+    /// Finds the format 1 record that belongs to `ask`, rewrites it with its site, and returns its
+    /// address. An answer cannot be checked against its question, which format 1 did not keep.
     pub fn adopt(&self, journal: &mut Journal, ask: &Ask<'_>) -> Result<Option<Address>, RunError> {
         let Some(write) = self.find(journal, ask) else {
             return Ok(None);
@@ -56,8 +58,9 @@ impl Reader {
         let pending = &journal.pending;
         let same_key = (1..).map_while(|count| pending.get(&ask.address(count), Slot::Question(0)));
         let same_key = Vec::from_iter(same_key);
-        // Where effects run side by side, as tools do, one may finish after another was answered.
-        // That answer still stands if its key is unique and the run has yet to reach where it paused.
+        // When effects run concurrently, as tools do, one may finish after another's question was
+        // answered. That answer still counts if its key is unique and the run has not yet reached
+        // the question at which it paused.
         let is_side_by_side = || {
             let mut questions = pending.questions(Region::Within(&ask.task));
             same_key.len() == 1
@@ -73,7 +76,7 @@ impl Reader {
     }
 }
 
-/// Format 1 left questions open after an edit. They are outdated if no run has come since.
+/// Marks open questions as outdated if no run has followed the last edit. Format 1 left them open.
 pub(crate) fn outdate_after_edit(pending: &mut PendingWrites, origin: Origin) {
     let breakpoint = pending.work(Address::ROOT, Slot::Breakpoint);
     if matches!(origin, Origin::Edit | Origin::Fork)

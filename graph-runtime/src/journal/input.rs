@@ -18,7 +18,8 @@ use crate::{
     topology::{address::Address, layout::Layout},
 };
 
-/// The input of the subgraph at `address`, if it was called and a snapshot has not dropped its input.
+/// The input of the subgraph at `address`. There is none unless a node called the subgraph under a
+/// key, or if a snapshot has dropped the input.
 pub(crate) fn of(pending: &PendingWrites, address: &Address) -> Option<Snapshot> {
     let first = pending.checkpoints(address).next()?;
     first.path.segments().last()?.key()?;
@@ -62,7 +63,8 @@ pub(super) fn replace(
             continue;
         };
         let is_copy = *state_depth.get_or_insert(subgraph.state_depth) == subgraph.state_depth;
-        // Writes to an earlier version of the state must not pass for writes to this one.
+        // Skip a subgraph whose writes for its parent belong to an earlier version of the state,
+        // since the edit would relabel them as writes to this version.
         if is_copy && (state.version == input.version || subgraph.for_parent.is_empty()) {
             set_state(&mut subgraph, edit(state.version, &state.fields)?);
             subgraph.input = (within == *address).then(|| input.clone());
@@ -81,7 +83,8 @@ pub(super) fn replace(
 }
 
 fn set_state(subgraph: &mut Subgraph, state: Snapshot) {
-    // A field that the subgraph has set for its parent would undo the edit there, so it is set anew.
+    // If the subgraph has already set a field for its parent, that write would undo the edit when
+    // the parent applies it. So the write takes the edited value.
     for effect in &state.effects {
         let writes = &mut subgraph.for_parent;
         if let Some(set) = writes

@@ -1,4 +1,4 @@
-//! Holds a thread's lease for as long as a session lasts.
+//! Holds a thread's lease for as long as a run or an edit needs it.
 
 use std::{
     future::pending,
@@ -36,7 +36,8 @@ impl LeaseGuard {
         lease: Lease,
         claim: Claim,
     ) -> Result<Self, RunError> {
-        // Without timers the lease would lapse under a live run, and another could repeat its work.
+        // Without timers the lease would expire during the run, and another run could repeat its
+        // work.
         catch_unwind(|| drop(sleep(Duration::ZERO))).map_err(|_| {
             let message =
                 "a thread needs a tokio runtime with timers; call `enable_time` on its builder";
@@ -64,7 +65,7 @@ impl LeaseGuard {
             needs_release: true,
         };
         let acquired = guard.writer.flush().await;
-        // Any other failure may have come after the store granted the lease.
+        // After any failure but `Busy`, the store may still have granted the lease.
         guard.needs_release = !matches!(&acquired, Err(error) if error.kind() == ErrorKind::Busy);
         acquired?;
         let renewal = tokio::spawn(keep_alive(store.clone(), lease.clone()));
@@ -96,12 +97,12 @@ impl Drop for LeaseGuard {
     }
 }
 
-/// The leases of runs that were dropped in this process, each until it has been released. Without
-/// this, resuming right after a drop would find the thread busy.
+/// The leases of runs that were dropped in this process. Each stays here until it is released, so
+/// that a resume right after a drop waits for the release instead of finding the thread busy.
 static DROPPED: Mutex<Vec<(Lease, watch::Receiver<()>)>> = Mutex::new(Vec::new());
 
-/// Waits until this process has released the thread's lease in `store`, if it is about to. Says
-/// whether any run of that id, in whichever store, was dropped lately.
+/// If a dropped run of this process is about to release the thread's lease in `store`, waits for
+/// that. Returns whether any dropped run with this thread id, in any store, was still releasing.
 pub(crate) async fn await_dropped_runs(
     store: &dyn Store,
     thread: &ThreadId,
@@ -115,7 +116,8 @@ pub(crate) async fn await_dropped_runs(
     };
     let were_any = !same_id.is_empty();
     for (lease, mut done) in same_id {
-        // Stores cannot be compared, but only the one that granted a lease can renew it.
+        // The lease may belong to another store. Stores cannot be compared, but only the store that
+        // granted a lease can renew it.
         if store.renew(&lease).await.is_ok() {
             _ = timeout(patience, done.changed()).await;
         }
@@ -123,8 +125,8 @@ pub(crate) async fn await_dropped_runs(
     were_any
 }
 
-/// Nodes that compute can hold up every thread of the run's own runtime, timers included. So one
-/// thread of the process does nothing but renew the leases that are overdue.
+/// A runtime on an OS thread of its own, which only renews overdue leases. It is needed because
+/// nodes that compute can block every worker of the run's own runtime, and its timers with them.
 static STANDBY: LazyLock<Option<Handle>> = LazyLock::new(|| {
     let start = || {
         let runtime = Builder::new_current_thread().enable_all().build()?;
@@ -137,8 +139,8 @@ static STANDBY: LazyLock<Option<Handle>> = LazyLock::new(|| {
     start().inspect_err(failed).ok()
 });
 
-/// Renews the lease three times in its time to live. The standby starts before the first poll, since
-/// a node may already be blocking by then.
+/// Renews the lease three times in its time to live. The task on `STANDBY` is spawned before the
+/// returned future is first polled, since a node may already be blocking by then.
 fn keep_alive(store: Arc<dyn Store>, lease: Lease) -> impl Future<Output = ()> {
     let period = (lease.ttl() / 3).max(Duration::from_millis(1));
     let was_renewed = Arc::new(AtomicBool::new(false));
@@ -166,7 +168,7 @@ fn keep_alive(store: Arc<dyn Store>, lease: Lease) -> impl Future<Output = ()> {
     }
 }
 
-/// Says whether the lease is worth renewing again.
+/// Renews the lease, and returns `false` if it is lost for good.
 async fn renew(store: &dyn Store, lease: &Lease) -> bool {
     match store.renew(lease).await {
         Ok(()) => {}

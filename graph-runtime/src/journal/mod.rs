@@ -1,4 +1,4 @@
-//! A thread that is open for writing. Threads and the driver both record a run through it.
+//! The journal: a thread that is open for writing. Threads and the driver both record runs in one.
 
 pub(crate) mod answers;
 pub(crate) mod breakpoints;
@@ -27,7 +27,8 @@ use crate::{
 use pending::{Fate, PendingWrites, Region, Revised};
 use writer::Writer;
 
-/// The end of a thread, held in memory. Each change to it is queued for the store as a whole.
+/// The end of a thread, held in memory: where its newest checkpoint stands, and the pending writes
+/// after it. Each change is queued for the store as one atomic unit.
 #[derive(Default)]
 pub(crate) struct Journal {
     /// A journal without a writer lasts only as long as its run.
@@ -64,15 +65,16 @@ impl Tip {
 }
 
 impl Journal {
-    /// Queues the thread's next checkpoint. Pending writes that are `carried` over stay valid after
-    /// it, and so do their idempotency keys.
+    /// Queues the thread's next checkpoint. The `carried` pending writes stay valid after that
+    /// checkpoint, and so do their idempotency keys.
     pub fn append(
         &mut self,
         checkpoint: Checkpoint,
         carried: Option<PendingWrites>,
     ) -> Result<u64, RunError> {
         let (tip, id) = (&self.tip, self.tip.id + 1);
-        // Only a step uses its pending writes up. After anything else, a fork may come back for them.
+        // Only a step deletes the pending writes before it. After any other kind of checkpoint, a
+        // fork may still need them.
         let is_step = checkpoint.origin == Origin::Step;
         let used_up = (is_step && self.pending.were_any()).then(|| record::pending_keys(tip.id));
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
@@ -124,7 +126,8 @@ impl Journal {
         self.queue([revised], None)
     }
 
-    /// Revises the `regions` and puts `work`, so that the store gets both or neither.
+    /// Applies `fate` to the pending writes in `regions` and adds `work`, so that the store gets
+    /// both changes or neither.
     pub fn supersede(
         &mut self,
         regions: &[Region<'_>],

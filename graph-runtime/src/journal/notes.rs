@@ -13,7 +13,7 @@ use crate::{
 /// How much a journal keeps for a transcript.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Keeps {
-    /// It is not a thread's journal, so nobody can ask for its transcript.
+    /// The journal does not belong to a thread, so nobody can ask for its transcript.
     #[default]
     Nothing,
     AllButAnswers,

@@ -12,7 +12,8 @@ use crate::{
     topology::address::Address,
 };
 
-/// Tells the writes at one address apart, since an effect, a question and a subgraph may share a key.
+/// Tells apart the pending writes at one address, since an effect, a question and a subgraph may
+/// share a key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Slot {
     Effect,
@@ -87,7 +88,7 @@ pub(crate) struct PendingWrites {
 }
 
 impl PendingWrites {
-    /// Numbers a write. It takes the number of the one that it would replace, if there is one.
+    /// Makes a numbered pending write. If it would replace another, it takes that one's number.
     pub fn number(&self, address: Address, work: Work) -> PendingWrite {
         let replaced = self.get(&address, Slot::of(&work));
         let number = replaced.map_or(self.highest + 1, |replaced| replaced.number);
@@ -197,7 +198,8 @@ impl PendingWrites {
         })
     }
 
-    /// A subgraph's checkpoints folded into its last, and its state there.
+    /// Replays a subgraph's checkpoints. Returns the last, with all the subgraph's writes for its
+    /// parent, and the state at that checkpoint.
     pub fn subgraph(&self, address: &Address) -> Result<Option<(Subgraph, Replayed)>, RunError> {
         let (mut last, mut state, mut for_parent) = (None, Replayed::default(), Vec::new());
         for mut subgraph in self.checkpoints(address).cloned() {

@@ -1,8 +1,9 @@
 //! Decides which answer, if any, belongs to a question that a node asks.
 //!
-//! An answer belongs to one site in a task and to the value that was shown there. A site has one
-//! address, which is named after the question's key when it is first asked. Each different value
-//! that is asked there is a revision with an id of its own.
+//! An answer belongs to one site, which is the place in a task where a question is asked, and to
+//! the value that was shown there. Each site has one address, which is made from the question's key
+//! when it is first asked. Each different value asked at a site is a revision with an id of its
+//! own.
 
 use std::collections::{HashMap, HashSet};
 
@@ -22,7 +23,7 @@ use crate::{
 pub(crate) struct Questions {
     /// The answers that were given to this run. Each is stored once its node has accepted it.
     pub offers: HashMap<Address, Offer>,
-    /// The first answer that its node could not read.
+    /// The error for the first answer that its node could not read.
     pub refusal: Option<RunError>,
     /// The questions whose task has started again, and has not yet asked them again.
     unasked: HashSet<Address>,
@@ -31,8 +32,8 @@ pub(crate) struct Questions {
 
 pub(crate) struct Offer {
     pub answer: Value,
-    /// The value that the answer is to. An answer by key that follows an edit has none, and so goes
-    /// to whatever is asked next at its site.
+    /// The question's value as it was shown. It is `None` for an answer by key that follows an
+    /// edit, and that answer goes to whatever is asked next at its site.
     pub shown: Option<Value>,
 }
 
@@ -57,7 +58,8 @@ impl Questions {
         false
     }
 
-    /// From now on, it is for the subgraph's own tasks to say which of its questions still stand.
+    /// Removes the subgraph's questions from `unasked`. The subgraph's own tasks add theirs back
+    /// when they start again.
     pub(super) fn enter_subgraph(&mut self, pending: &PendingWrites, subgraph: &Address) {
         for (address, _) in pending.questions(Region::Within(subgraph)) {
             if address != subgraph {
@@ -170,8 +172,8 @@ pub(super) fn store(
     )
 }
 
-/// An id that no other question of the thread has had. A driver's journal has no checkpoints, so
-/// there the run's nonce tells it from earlier runs.
+/// Makes an id that no other question of the thread has had. The id includes the checkpoint's
+/// number. A driver's journal has no checkpoints, so it uses the run's nonce instead.
 fn marked_id(journal: &Journal, address: &Address, revision: u32) -> String {
     let series = match journal.tip.id {
         0 => journal.tip.nonce >> 32,

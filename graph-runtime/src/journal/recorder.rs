@@ -1,4 +1,4 @@
-//! Plugs a journal into a run.
+//! Implements `Recorder` on a journal, so that a run can write to one.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -77,7 +77,7 @@ impl JournalRecorder {
         )
     }
 
-    /// Ends a run that has paused, and gives the reason if it refused an answer.
+    /// Ends a run that has paused. If a node refused an answer, returns the reason.
     pub fn pause(&self) -> Result<Option<RunError>, RunError> {
         let (mut journal, mut questions) = (self.journal(), lock(&self.questions));
         questions.close_unasked(&mut journal)?;
@@ -228,7 +228,8 @@ impl Recorder for JournalRecorder {
         let stored = {
             let (mut journal, address) = (self.journal(), &subgraph.address);
             lock(&self.questions).enter_subgraph(&journal.pending, address);
-            // A fallback may use the key of the node's subgraph for another graph.
+            // A fallback may call a different graph under the key that the node used for its
+            // subgraph.
             let is_another = (journal.pending.checkpoints(address).last())
                 .is_some_and(|last| !subgraph.resumes || last.graph != subgraph.layout.name);
             if subgraph.is_retry && is_another {

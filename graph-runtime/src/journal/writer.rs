@@ -18,8 +18,9 @@ use crate::{
 /// on each core, beside the tasks that are under way.
 const MAX_LAG: Duration = Duration::from_millis(20);
 
-/// Changes are queued at once and sent by [`flush`](Self::flush), so tasks that finish together share
-/// a write. After one write fails, all later ones do: the store then holds a prefix of what happened.
+/// Sends a thread's changes to the store. Changes are queued at once and sent by
+/// [`flush`](Self::flush), so tasks that finish together share a write. After one write fails, all
+/// later writes fail too, so the store always holds a prefix of what happened.
 pub(crate) struct Writer {
     store: Arc<dyn Store>,
     lease: Lease,
@@ -38,7 +39,7 @@ struct Queue {
 
 #[derive(Default)]
 struct InFlight {
-    /// The call to the store is kept here, so that if its caller is dropped the next one finishes it.
+    /// The store call that is under way. If its caller is dropped, the next caller finishes it.
     call: Option<BoxFuture<Result<(), StoreError>>>,
     failure: Option<Failure>,
 }
@@ -72,7 +73,8 @@ impl InFlight {
 }
 
 impl Writer {
-    /// A writer that has begun to acquire `lease`. The first [`flush`](Self::flush) says how that went.
+    /// Makes a writer that acquires `lease`. The first [`flush`](Self::flush) reports whether it
+    /// did.
     pub(super) fn acquiring(store: Arc<dyn Store>, lease: Lease, claim: Claim) -> Self {
         let call = {
             let (store, lease) = (store.clone(), lease.clone());

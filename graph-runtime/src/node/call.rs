@@ -1,6 +1,8 @@
 //! Calls a node, for the step loop.
 //!
-//! Nothing is inlined in a debug build, where one frame would then have room for every node's future.
+//! The functions that handle a node's future are `#[inline]` only when debug assertions are off.
+//! Inlined into unoptimised code, they would make one stack frame reserve room for every node's
+//! future.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -27,14 +29,14 @@ use crate::{
 
 type Called<S, Returned> = Result<(Update<S>, Returned), BoxError>;
 
-/// A node that takes its argument erased. Generated code makes each in a function of its own, so
-/// that rustc checks it once.
+/// A node whose argument is passed with its type erased. Generated code builds each callee in a
+/// function of its own, so that rustc type-checks the node only once.
 pub trait Callee<S: State, D> {
     type Returned: Send + Sync + 'static;
 
     const WRITES: WriteSet;
 
-    /// Gives nothing if the argument is missing.
+    /// Starts the node, or returns `None` if its argument is missing.
     fn call<'c>(
         self,
         state: &'c S,
@@ -61,7 +63,8 @@ impl<S: State, D, N: Bound<S, D>> Callee<S, D> for Unpacking<N, N::Argument> {
     }
 }
 
-/// `argument` is [`passed`], [`nothing`] or [`failure`].
+/// Wraps a node as a [`Callee`]. `argument` recovers the node's argument from the erased value, and
+/// is [`passed`], [`nothing`] or [`failure`].
 #[cfg_attr(not(debug_assertions), inline)]
 pub fn callee<S: State, D, N: Bound<S, D>>(
     node: N,
@@ -83,7 +86,8 @@ pub fn run<'a, S: State, D, N: Callee<S, D>>(
     call: Call<'a, S, D>,
 ) -> impl Future<Output = Result<(), BoxError>> + Send {
     let (state, ctx, argument) = (call.state, call.ctx, call.input.take());
-    // Making the node, and whatever it does before it gives its future, is part of the task.
+    // Evaluating the node's expression and creating its future are part of the task, so a panic in
+    // either fails the task.
     let start = AssertUnwindSafe(move || make(ctx.deps()).call(state, ctx, argument));
     match catch_unwind(start) {
         Ok(Some(work)) => Running::Work {
@@ -97,7 +101,8 @@ pub fn run<'a, S: State, D, N: Callee<S, D>>(
 }
 
 pin_project! {
-    /// Not an async block, which would hold its own copy of all that the node is given.
+    /// The future of one call of a node. An async block would be larger, since it would hold its
+    /// own copy of the node's arguments.
     #[project = Stage]
     enum Running<'a, S: State, F> {
         Work { #[pin] work: F, output: &'a mut TaskOutput<S>, keep_returned: bool },

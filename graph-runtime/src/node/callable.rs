@@ -16,7 +16,7 @@ use crate::{
 pub trait Callable<S: State, D, Kind>: Send + Sync {
     type Argument: Send + Sync + 'static;
     type Returned: Send + Sync + 'static;
-    /// The state of the graph that it runs, or else `S`.
+    /// The state type of the subgraph that the node runs, or `S` if the node is not a subgraph.
     type Inner;
 
     const WRITES: WriteSet;
@@ -47,7 +47,8 @@ pub trait NodeOutput<S: State> {
 
 #[diagnostic::do_not_recommend]
 impl<S: State, U: Writes<State = S>> NodeOutput<S> for U {
-    // Always `()`. Were that said outright, a wrong `U` would be blamed again at each arm of a route.
+    // This type is always `()`. If it were written as `()`, rustc would report a wrong `U` again at
+    // each arm of a route.
     type Returned = <U::State as Unit>::Unit;
     const WRITES: WriteSet = U::__ALLOWED;
 
@@ -134,7 +135,7 @@ pub trait Async: Future {}
 #[diagnostic::do_not_recommend]
 impl<F: Future> Async for F {}
 
-/// `Fn`, with a name for the future, which borrows from the arguments.
+/// Like `Fn`, for an async function whose future borrows from its arguments.
 pub trait AsyncFunction<Arguments> {
     type Output;
     fn start(self, arguments: Arguments) -> impl Future<Output = Self::Output> + Send;

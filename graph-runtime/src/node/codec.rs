@@ -1,8 +1,9 @@
 //! Finds out whether a graph's types have serde, without requiring it.
 //!
-//! Method lookup prefers an inherent method whose bounds hold, and else takes the trait's. That works
-//! only on concrete types, which is why generated code does the asking. It also ignores lifetimes, so
-//! asking for `DeserializeOwned` would pick the inherent method for a `&'static str`, and then fail.
+//! Method lookup prefers an inherent method whose bounds hold, and otherwise takes the trait's
+//! method. That works only on concrete types, so generated code makes the calls. Lookup also
+//! ignores lifetimes, so a `DeserializeOwned` bound would pick the inherent method for a
+//! `&'static str` and then fail to compile. The bounds use `Deserialize<'static>` instead.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -22,7 +23,7 @@ impl<T> Probe<T> {
     pub const NEW: Self = Self(PhantomData);
 }
 
-/// An answer that a bound can test.
+/// A probe's yes or no as a type, so that a bound can test it.
 pub struct Is<const YES: bool>;
 
 pub const fn answer<const YES: bool>(_: &impl FnOnce() -> Is<YES>) -> bool {

@@ -1,8 +1,10 @@
-//! Lets a node's type say what it asks of the state, before the node is bound.
+//! Lets a node's type check the traits that it needs of the state, before `bind` checks the node.
 //!
-//! If a state lacks a trait that some impl of `Node` needs, rustc can only say that the value is not a
-//! node. So generated code first runs `node.__asks().of::<State>().met(node)`. A type with such a need
-//! has an inherent `__asks`, whose result has an `of` with that bound.
+//! If the state lacks a trait that some impl of `Node` needs, rustc can only say that the value is
+//! not a node. To get a better error, generated code first runs
+//! `node.__asks().of::<State>().met(node)`. A node type that needs such a trait defines an inherent
+//! `__asks`, and puts the bound on the `of` method of its result. Every other type gets the methods
+//! here, which check nothing.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 

@@ -1,7 +1,8 @@
-//! Tells the forms of node apart by the least that it can, such as the number of parameters.
+//! Tells the forms of node apart by as little as possible, such as the number of parameters.
 //!
-//! Only one impl of [`Callable`](super::callable::Callable) is then left, so rustc reports exactly
-//! which requirement fails. A wrong parameter leaves it unknown which, and so is reported only here.
+//! Once the form is known, only one impl of [`Callable`](super::callable::Callable) can apply, so
+//! rustc reports exactly which requirement fails. If a parameter has the wrong type, the form stays
+//! unknown, so the traits here report the only error.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -43,7 +44,8 @@ function!(Unary, Absent, (A));
 function!(Binary, B, (A, B));
 function!(Ternary<C>, B, (A, B, C));
 
-// Asked of the state and the deps. Asked of the parameter, rustc would suggest borrowing the node.
+// These two traits are implemented on the state and the deps. If they were implemented on the
+// parameter's type, rustc would suggest borrowing the node.
 
 #[diagnostic::on_unimplemented(
     message = "a node of this graph takes `&{Self}`, not `{Given}`",

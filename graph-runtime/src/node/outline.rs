@@ -1,8 +1,9 @@
 //! Completes the result type of a node that is written as a closure.
 //!
-//! `Ok(State::update())` says neither what the error is nor which fields may be written, and Rust has no
-//! defaults for inference. But looking up a method tries the inherent one first, and that settles any
-//! type that is still open. Where the type is already another, the trait's method does nothing.
+//! `Ok(State::update())` says neither what the error type is nor which fields may be written, and
+//! Rust has no defaults for inference. So generated code calls the `settle_` methods. Method lookup
+//! tries the inherent method first, which sets any type that is still unknown to its default. If
+//! the type is already a different one, lookup takes the method of `Settled`, which does nothing.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -15,8 +16,8 @@ use crate::{BoxError, State, Update};
 
 /// What is known of an async closure that gives an `R`, in a graph whose state is `S`.
 pub struct Outline<S, R, StandIn> {
-    /// A function of the same form. Its future is always `Send`, so that mentions of the node that only
-    /// ask for its types do not repeat that error.
+    /// A function of the same form as the closure, for generated code that needs only the node's
+    /// types. Its future is always `Send`, so a closure whose future is not gets only one error.
     pub stand_in: StandIn,
     types: PhantomData<fn() -> (S, R)>,
 }

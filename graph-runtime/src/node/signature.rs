@@ -1,7 +1,8 @@
-//! Checks a node's expression against its graph, and says what its type holds.
+//! Checks a node's expression against its graph, and exposes the node's argument and result types.
 //!
-//! Every mention of a node goes through [`bind`], and nothing after it has bounds of its own. A node
-//! of the wrong type thus gives the same error everywhere, which rustc prints once.
+//! Every use of a node in generated code goes through [`bind`], and the functions that take its
+//! result add no bounds of their own. A node of the wrong type thus gives the same error
+//! everywhere, which rustc prints once.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -47,7 +48,8 @@ impl<S: State, D, Kind, N: Callable<S, D, Kind>> Callable<S, D, Known> for Fitte
     }
 }
 
-/// `Callable`, asked of the kind. Until that is known, rustc tries no impl, and finds no fault.
+/// `Callable`, with the node's kind as `Self`. While the kind is unknown, rustc tries no impl of
+/// this trait, and so reports no second error.
 pub trait Calls<S: State, D, N> {
     type Argument: Send + Sync + 'static;
     type Returned: Send + Sync + 'static;

@@ -180,7 +180,8 @@ impl<S, D, G, Input, Output, I, O> Form<S, D, (I, O)> for Mapped<G, Input, Outpu
     type Kind = Own<G, Input, Output, I, O>;
 }
 
-// Not simply for `Mapped`, or rustc would suggest this impl in the errors of every other form.
+// This impl is for any `N` that borrows as a `Mapped`. If it were for `Mapped` itself, rustc would
+// suggest it in the errors of every other form of node.
 impl<S, D, N, G, Input, Output, I, O> Callable<S, D, Own<G, Input, Output, I, O>> for N
 where
     N: Borrow<Mapped<G, Input, Output>> + Send + Sync,
@@ -211,8 +212,8 @@ where
     }
 }
 
-// A closure learns its parameters' types only from a direct `Fn` bound, so `graph!` passes those
-// that are written inside `.map(..)` through these.
+// Rust infers a closure's parameter types only from a direct `Fn` bound, so `graph!` passes the
+// closures that are written inside `.map(..)` through these functions.
 
 pub fn input_1<P, C, F: Fn(&P) -> C>(input: F) -> F {
     input

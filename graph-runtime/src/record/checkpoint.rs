@@ -25,7 +25,7 @@ pub enum Origin {
     Step,
     /// An edit of the newest checkpoint.
     Edit,
-    /// An edit of an older one, which starts a branch.
+    /// An edit of an older checkpoint, which starts a branch.
     Fork,
     /// [`Thread::close`](crate::Thread::close).
     Close,
@@ -43,19 +43,21 @@ pub(crate) struct Checkpoint {
     pub snapshot: Option<u32>,
     pub effects: Vec<Effect>,
     pub position: Position,
-    /// Format 1 has none. A subgraph's is kept in a note, which outlasts the subgraph's checkpoints.
+    /// The step's log, for transcripts. Format 1 has none. A subgraph's log is kept in a note
+    /// instead, because notes outlast the subgraph's checkpoints.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<Log>,
 }
 
 impl Checkpoint {
-    /// Gives it a log, unless that is too large.
+    /// Stores `log` in the checkpoint, unless the log is too large.
     pub fn keep_log(&mut self, mut log: Log) {
         log.pack(&self.effects);
         self.log = (log.size() <= Log::MAX_SIZE).then_some(log);
     }
 
-    /// Puts the `whole` state in place of the effects, which the log may refer to.
+    /// Replaces the effects with the `whole` state. The log may refer to the old effects, so it is
+    /// packed again.
     pub fn make_snapshot(&mut self, version: u32, whole: Vec<Effect>) {
         let effects = mem::replace(&mut self.effects, whole);
         self.snapshot = Some(version);
@@ -94,11 +96,11 @@ pub(crate) struct Head {
     pub base: u64,
     /// When it was made, in milliseconds since 1970.
     pub time: u64,
-    /// This sets the next step's idempotency keys apart.
+    /// A random number that makes the next step's idempotency keys unique.
     pub nonce: u64,
     pub checkpoint: Checkpoint,
     /// Whether this branch may ask a question at an address where one was shown before, as after a
-    /// fork. The ids of its questions are then marked.
+    /// fork. Its question ids then get a suffix that makes them unique.
     #[serde(default, skip_serializing_if = "is_default")]
     pub reuses_ids: bool,
     /// The checkpoints whose recorded effects a `restart` has abandoned since a turn last ended.
@@ -128,7 +130,7 @@ impl Head {
         Ok(records)
     }
 
-    /// Takes in the effects from its `parts`, which come highest key first.
+    /// Restores the checkpoint's effects from its `parts`, which come highest key first.
     pub fn join_parts(&mut self, id: u64, parts: Vec<Record>) -> Result<(), RunError> {
         let mut body = Vec::new();
         for part in parts.into_iter().rev() {

@@ -1,6 +1,6 @@
 //! What a checkpoint keeps for the thread's transcript. No run depends on it.
 //!
-//! A log is in every checkpoint, so its names are short and its parts are tuples.
+//! Every checkpoint stores a log, so these types save space with short serde names and tuples.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,8 @@ use crate::{
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Log {
-    /// The writes of each task that made any. The name is left empty if nothing else ran.
+    /// Each task that wrote something, by name, with its writes. The name is empty if the task was
+    /// the only one in its step.
     #[serde(rename = "w", skip_serializing_if = "Vec::is_empty")]
     writes: Vec<(String, Vec<LoggedChange>)>,
     #[serde(rename = "r", skip_serializing_if = "Vec::is_empty")]
@@ -30,7 +31,7 @@ pub(crate) struct Log {
     pub edited: Option<Edited>,
 }
 
-/// What an edit was aimed at, if not simply the state.
+/// The node or subgraph that an edit applied to. A plain edit of the state has none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Edited {
@@ -42,10 +43,12 @@ pub(crate) enum Edited {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Note {
-    /// Its address is that of a task without a name, in the step that it describes.
+    /// One step of a subgraph. The note's address is that of a task with an empty name in that
+    /// step.
     Step(Box<SubgraphStep>),
     Setback(Setback),
-    /// Format 1 did not keep a question once it had been answered.
+    /// A question and its answer. The question is `None` if it comes from format 1, which did not
+    /// keep a question once it was answered.
     Question(Option<Value>, Answer),
 }
 
@@ -105,7 +108,7 @@ impl Log {
             .map(move |(task, logged)| (task, logged.into_iter().filter_map(change).collect()))
     }
 
-    /// Refers to `effects` for each value that they hold.
+    /// Replaces each written value that `effects` already hold with a reference to that effect.
     pub fn pack(&mut self, effects: &[Effect]) {
         let mut places = BTreeMap::new();
         self.for_each_change(&mut |LoggedChange(field, _, content)| {

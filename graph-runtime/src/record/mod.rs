@@ -67,7 +67,7 @@ pub(crate) fn encode_as(
     Ok(seal(format, key, bytes))
 }
 
-/// Gives the body, after room for a header.
+/// Serializes a record's body, and leaves room for the header before it.
 fn serialize(content: &impl Serialize) -> Result<Vec<u8>, RunError> {
     Value::to_cbor(vec![0; HEADER_LEN], content).map_err(RunError::unstorable)
 }

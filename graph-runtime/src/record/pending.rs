@@ -16,7 +16,8 @@ use crate::{
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct PendingWrite {
-    /// The entry of its key. Numbers follow the order in which the writes were first made.
+    /// The `entry` part of the record's key. Numbers follow the order in which the pending writes
+    /// were first made.
     #[serde(skip)]
     pub number: u64,
     pub address: Address,
@@ -52,7 +53,7 @@ pub(crate) enum Work {
     Question(Box<Asked>),
     /// This is only for the thread's transcript. The number orders the notes at one address.
     Note(usize, Note),
-    /// This becomes an `Effect` as it is read.
+    /// A `once` result in format 1. Decoding turns it into an `Effect`.
     #[serde(rename = "once")]
     Format1Effect(Value),
     /// An answer that was stored without its question.
@@ -65,21 +66,24 @@ pub(crate) enum Work {
 pub(crate) struct Subgraph {
     pub graph: String,
     pub path: Path,
-    /// The depth of the graph whose state it works on a copy of, or else its own depth.
+    /// The nesting depth of the graph that owns the state: an ancestor's depth if the subgraph
+    /// shares that ancestor's state, and otherwise its own.
     pub state_depth: usize,
     pub checkpoint: Checkpoint,
-    /// Its writes for its parent: all of them in a snapshot, and otherwise this step's.
+    /// The writes that the subgraph will hand to its parent. A snapshot holds all of them so far,
+    /// and any other checkpoint only those of its own step.
     #[serde(rename = "handed")]
     pub for_parent: Vec<Change>,
-    /// Whether it outlasts a retry of its task.
+    /// Whether the subgraph keeps its checkpoints when its task is retried.
     #[serde(default, skip_serializing_if = "is_default")]
     pub resumes: bool,
-    /// A called subgraph's input is its first checkpoint. A snapshot that replaces that keeps it here.
+    /// The input of a called subgraph. The first checkpoint normally holds the input, so this is
+    /// set only in a snapshot that replaces that checkpoint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Snapshot>,
 }
 
-/// How a graph stands with the breakpoints before its next step.
+/// Whether a graph has reached or passed the breakpoints before its next step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Breakpoint {
@@ -90,7 +94,7 @@ pub(crate) enum Breakpoint {
     Edited,
 }
 
-/// A question. One that asks something else at the same site is a new revision.
+/// A stored question. If the node asks a different value at the same site, that is a new revision.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Asked {
     pub path: Path,
@@ -99,7 +103,7 @@ pub(crate) struct Asked {
     pub key: String,
     pub question: Value,
     pub answer_schema: Option<Value>,
-    /// Format 1 did not store this.
+    /// Where in its task the question was asked. Format 1 did not store this.
     pub site: Option<Site>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub standing: Standing,
@@ -123,7 +127,7 @@ pub(crate) enum Standing {
     Open,
     /// The state has been edited, so the node may ask something else when it runs again.
     Outdated,
-    /// It takes no answer now. It is kept so that its id is never given to another question.
+    /// The question can no longer be answered. It is kept so that its id is never reused.
     Closed,
     Answered(Value),
 }

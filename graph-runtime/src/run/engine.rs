@@ -28,8 +28,8 @@ pub trait Engine<S: State>: Send + Sync {
     fn codecs(&self) -> Codecs<S>;
     fn policy(&self, node: usize) -> Policy;
     fn route(&self, from: Source, returned: Option<Erased>, state: &S, next: &mut Next<'_>);
-    /// The future is boxed once for each run, which also keeps `Send` inference from cycling between
-    /// graphs.
+    /// Runs the graph. The future is boxed once for each run, which also keeps `Send` inference
+    /// from cycling between graphs.
     fn run(&self, launch: Launch<S>) -> BoxFuture<RunResult<S>>;
     fn run_task(&self, task: LoneTask<S>) -> BoxFuture<LoneResult<S>>;
 }
@@ -53,7 +53,7 @@ pub struct LoneResult<S: State>(pub(crate) Result<TaskOutput<S>, Halt>);
 
 pub struct Compiled<M: Machine>(pub(crate) Arc<M::Deps>);
 
-/// The deps of a graph that has none. All runs share them, which saves each an allocation.
+/// The deps of a graph that has none. All runs share this one `Arc`, which saves an allocation.
 pub fn no_deps() -> Arc<()> {
     static NONE: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
     NONE.clone()

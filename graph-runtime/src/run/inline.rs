@@ -1,8 +1,9 @@
-//! Futures that melt into the one that awaits them.
+//! Small future combinators that the optimiser can inline into the future that awaits them.
 //!
-//! Several futures stand between the step loop and a node. Left apart, they cost more than all the
-//! rest of a step, in calls and in copies of the result. They are written out, since
-//! `#[inline]` on an `async fn` does not reach its body.
+//! Several futures lie between the step loop and a node. If they are not inlined, their calls and
+//! their copies of the result cost more than all the rest of a step. They implement `Future` by
+//! hand so that `poll` can be `#[inline]`: on an `async fn`, that attribute does not apply to the
+//! body.
 
 use std::{
     pin::Pin,
@@ -39,7 +40,8 @@ impl<F: Future, T, Convert: Fn(F::Output) -> T> Future for Map<F, Convert> {
 }
 
 pin_project! {
-    /// One of two futures. A tree of these holds the call of any one node.
+    /// One of two futures. Generated code nests these, so that one type can hold the future of any
+    /// node.
     #[project = Side]
     #[allow(missing_docs, reason = "public only for generated code")]
     pub enum Either<L, R> {

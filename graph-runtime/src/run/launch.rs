@@ -29,7 +29,7 @@ pub struct Launch<S: State> {
 }
 
 pub(crate) enum Begin<S: State> {
-    /// The run applies this input and begins at `START`. Only on a thread does the input write.
+    /// The run applies this input and begins at `START`. The input is empty except on a thread.
     Start(Update<S>),
     Resume(Frontier),
 }
@@ -76,7 +76,7 @@ pub(crate) struct Finished<S: State, Exit> {
 }
 
 impl<S: State> RunResult<S> {
-    /// Gives the exit its type again.
+    /// Downcasts the run's exit to its real type.
     pub(crate) fn typed<Exit: 'static>(self) -> Result<Finished<S, Exit>, Halt> {
         let finished = self.0?;
         let no_exit = || RunError::new(ErrorKind::Exit, "the run reached no exit");

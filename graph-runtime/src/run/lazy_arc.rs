@@ -7,7 +7,7 @@ use std::{mem, ops::Deref, sync::Arc};
 pub(super) enum LazyArc<S> {
     Own(S),
     Shared(Arc<S>),
-    /// This exists only within `share`.
+    /// A placeholder that exists only while `share` moves the value.
     Moving,
 }
 

@@ -20,7 +20,7 @@ pub trait Machine: Workflow + Copy + 'static {
 
     const LAYOUT: &'static Layout;
 
-    /// Calls one node, or one `on_error` fallback; those are numbered after the nodes.
+    /// Calls one node or one `on_error` fallback. The fallbacks are numbered after the nodes.
     fn call(
         callee: usize,
         call: Call<'_, Self::State, Self::Deps>,
@@ -40,8 +40,8 @@ pub trait Machine: Workflow + Copy + 'static {
     fn codecs() -> Codecs<Self::State>;
 }
 
-/// What a node is called with, and where its result goes. All are borrowed, since copying them at
-/// each level between the step loop and the node would be most of a step.
+/// A node's inputs, and the place for its result. All are borrowed, since copying them through each
+/// layer between the step loop and the node would take most of a step's time.
 pub struct Call<'a, S: State, D> {
     pub(crate) state: &'a S,
     pub(crate) ctx: &'a Context<D>,

@@ -39,13 +39,14 @@ use workflow::Ending;
 /// A run that has not started yet. Set any limits, then await it, [`stream`](Self::stream) it or
 /// record its [`transcript`](Self::transcript).
 ///
-/// Dropping it stops it, with all its tasks.
+/// Dropping a run stops it and all its tasks.
 #[must_use = "a run does nothing until it is awaited"]
 pub struct Run<T>(Stage<T>);
 
 type Start<T> = Box<dyn FnOnce(Options) -> BoxFuture<Result<T, RunError>> + Send>;
 
-/// This takes only two words, so that a task that only awaits a run stays small.
+/// The variants are boxed to keep a `Run` at two words, so that a future that awaits one stays
+/// small.
 enum Stage<T> {
     Ready(Box<(Options, Start<T>)>),
     Running(BoxFuture<Result<T, RunError>>),
@@ -94,7 +95,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// The launch of an outermost graph with these options.
+    /// Makes the `Launch` of an outermost graph with these options.
     pub fn launch<S: State>(mut self, state: S) -> Launch<S> {
         let stoppable = self.timeout.is_some() || self.cancel.is_some();
         self.scope.stoppable = stoppable;

@@ -1,4 +1,4 @@
-//! Tells each step to whatever observes a run: its parent graph, its recorder and its stream.
+//! Reports each step to a run's observers: its parent graph, its recorder and its event stream.
 
 use std::{any::Any, mem, sync::Arc};
 
@@ -15,7 +15,8 @@ use crate::{
     },
 };
 
-/// A run that nothing observes has none of this, and so stays small.
+/// A run's observers, and the data that is kept for them. A run without observers does not allocate
+/// this struct, and so stays small.
 pub(super) struct Observers<S: State> {
     /// All that the graph has written, if its parent shares its state.
     pub for_parent: Option<Update<S>>,
@@ -53,7 +54,8 @@ impl<S: State> Observers<S> {
         })
     }
 
-    /// Keeps a copy of a task's update if one will be needed, since the state takes the original.
+    /// Keeps a copy of a task's update if an observer will need it, since the commit consumes the
+    /// original.
     #[inline]
     pub fn keep(&mut self, scope: &Scope, task: TaskId, update: &Update<S>) {
         if self.for_parent.is_some() || self.keeps_log || scope.wants(Topics::UPDATES) {
@@ -99,7 +101,8 @@ impl<S: State> Observers<S> {
             .map(|input| (None, input))
             .chain(tasks)
             .filter(|_| self.keeps_log);
-        // The state has been stored, so a write that cannot be shown is no reason to fail the step.
+        // The step's effects are already encoded, so a write that cannot be serialized for the log
+        // does not fail the step.
         let writes = logged.map(|(task, update)| {
             (
                 task,
@@ -117,7 +120,8 @@ impl<S: State> Observers<S> {
         })
     }
 
-    /// Sends the events of a step that has been recorded. Entering the graph is not a step that ends.
+    /// Sends the events of a step that has been recorded. `ends_step` is false on entering the
+    /// graph, which sends no `StepEnd`.
     #[inline]
     pub fn announce<M: Machine<State = S>>(
         &mut self,

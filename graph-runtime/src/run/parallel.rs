@@ -1,8 +1,11 @@
 //! Runs the tasks of one step at the same time.
 //!
-//! Each node has a queue of tasks, and workers take from it. A worker is a tokio task. There is one
-//! for each core, so tasks that never wait do not cost a spawn each. When a worker's task has to wait,
-//! it hands its place over to a new worker, unless `#[concurrency]` has fixed their number.
+//! Each node has a queue of tasks, and workers take from it. A worker is a tokio task. A queue
+//! starts with up to one worker for each core, so tasks that never wait do not cost a spawn each.
+//! When a worker's task has to wait, the worker spawns another to take over its remaining tasks. If
+//! the node has `#[concurrency]`, that fixes the number of workers instead.
+//!
+//! A task's place is its index among all the tasks of the step.
 
 use std::{
     future::poll_fn,
@@ -35,13 +38,14 @@ use crate::{
     task::scope::Scope,
 };
 
-/// The most tasks that a worker takes at once. Taking several keeps the queue's lock cool.
+/// The most tasks that a worker takes at once. Taking several reduces contention on the queue's
+/// lock.
 const MAX_SHARE: usize = 64;
 
 /// Neighbouring tasks of one node.
 #[derive(Default)]
 struct Tasks<Left = vec::IntoIter<Task>> {
-    /// The place in the step of the first that is left.
+    /// The place of the first task in `left`.
     place: usize,
     left: Left,
 }
@@ -56,22 +60,22 @@ struct Step<M: Machine> {
     folds: bool,
     queues: Vec<Queue>,
     workers: Workers,
-    /// Each part has its place in the step.
+    /// The results of each batch of tasks, with the place of the batch's first task.
     parts: Mutex<Vec<(usize, Outputs<M::State>)>>,
-    /// The first failure by place, or else the first pause.
+    /// The failure with the lowest place or, if no task failed, the pause with the lowest place.
     halt: Mutex<Option<(usize, Halt)>>,
 }
 
 struct Queue {
     tasks: Mutex<Tasks<Box<dyn ExactSizeIterator<Item = Task> + Send>>>,
     concurrency: Option<usize>,
-    /// The first place that has failed. Later items are not started.
+    /// The lowest place at which a task of this queue has failed. Later tasks are not started.
     failed_at: AtomicUsize,
 }
 
-/// Runs `tasks`, and gives their results in order of place. If any fails, the others that have started are
-/// awaited, and the failure that comes first in that order is the step's. With `folds`, results may
-/// be [folded](Outputs::fold) together.
+/// Runs `tasks`, and returns their results in task order. If a task fails, the others that have
+/// started are awaited, and the step fails with the first error in task order. With `folds`,
+/// results may be [folded](Outputs::fold) together.
 pub(crate) async fn run_all<M: Machine>(
     tasks: Vec<Task>,
     state: Arc<M::State>,
@@ -218,8 +222,9 @@ impl<M: Machine> Step<M> {
         )
         .await?;
         if task.is_call() {
-            // Quick tasks go on meanwhile, and share a write. Tasks that compute would keep the cores
-            // from whatever does the writing, so once the recorder is behind, the worker waits for it.
+            // Other tasks normally go on while this result is saved, so quick tasks share a write.
+            // But tasks that compute could starve the writer of CPU time, so once the recorder is
+            // behind, the worker waits for the write without handing its tasks over.
             let saving = pin!(save::<M>(ctx, &output));
             let saved = match ctx.recorder() {
                 Some(recorder) if recorder.is_behind() => saving.await,
@@ -260,7 +265,8 @@ impl<Left: ExactSizeIterator<Item = Task>> Tasks<Left> {
 }
 
 impl Queue {
-    /// Shares shrink as the queue does, so that slow tasks still spread evenly.
+    /// Takes a batch of tasks for one worker. Batches shrink as the queue does, so that slow tasks
+    /// still spread evenly over the workers.
     fn take_share(&self, cores: usize) -> Tasks {
         let mut tasks = lock(&self.tasks);
         let size = match self.concurrency {

@@ -25,15 +25,15 @@ use crate::{
 
 pub(crate) type TaskResult<M> = Result<TaskOutput<<M as Workflow>::State>, Halt>;
 
-/// Readies `ctx` for `task`, and says whether the task itself needs no more than one bare
-/// [`attempt`]. Any other task is for [`supervise`], as is every task of a recorded run.
+/// Prepares `ctx` for `task`, and returns whether a single plain [`attempt`] is enough for the
+/// task. Any other task must go through [`supervise`], and so must every task of a recorded run.
 #[inline]
 pub(crate) fn begin<M: Machine>(task: &Task, ctx: &mut Context<M::Deps>) -> bool {
     ctx.task.begin(task.id(M::LAYOUT));
     task.is_call() && !M::LAYOUT.nodes[task.node].has_policy && LevelFilter::current() < Level::INFO
 }
 
-/// Runs a task to its end, minding its policy, its recorder, its stream and tracing.
+/// Runs a task to its end under its policy, and reports it to the recorder, the stream and tracing.
 pub(crate) async fn supervise<M: Machine>(
     task: &mut Task,
     state: &M::State,
@@ -155,7 +155,7 @@ async fn follow_policy<M: Machine>(
 
 fn note_setback(ctx: &TaskContext, error: &RunError, then: Remedy) {
     if let Some(recorder) = ctx.recorder() {
-        // An error that is too long to store must not take the place of the error itself.
+        // If the note is too long to store, that failure must not replace the node's own error.
         _ = recorder.note_setback(
             ctx.address(),
             Setback {
@@ -174,7 +174,7 @@ fn show<M: Machine>(role: Role, erased: Option<&Erased>) -> Option<Value> {
 async fn announce<M: Machine>(ctx: &Context<M::Deps>, argument: Option<&Erased>) {
     let argument = show::<M>(Role::Argument(ctx.id().node.index), argument);
     ctx.announce(EventKind::NodeStart { argument }).await;
-    // The reader should see this before the node can block it.
+    // Yield, so that the reader gets this event before the node can block the thread.
     let_reader_in().await;
 }
 

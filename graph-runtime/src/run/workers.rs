@@ -9,8 +9,9 @@ use tokio::task::JoinSet;
 
 use crate::{BoxFuture, ErrorKind, RunError, lock};
 
-/// The workers are boxed and give nothing back, since tokio's large task code would otherwise be
-/// compiled anew for each graph. The set is `None` once they have been aborted.
+/// The set of a step's workers, which is `None` once they have been aborted. Their futures are
+/// boxed and return `()`, since tokio's large task code would otherwise be compiled again for each
+/// graph.
 pub(super) struct Workers(Mutex<Option<JoinSet<()>>>);
 
 impl Workers {

@@ -14,7 +14,7 @@ pub trait Workflow: Send + Sync + Sized {
     /// Its nodes and edges.
     fn topology(&self) -> Topology;
 
-    /// Makes it a node of a graph with another state.
+    /// Makes this graph usable as a node of a graph that has a different state type.
     ///
     /// `input` is `|parent| child` or `|parent, argument| child`, where `parent` is a reference.
     /// `output` is `|child| update` or `|child, exit| update`. The node returns the child's exit.

@@ -1,4 +1,5 @@
-//! Writes without their types: what a node asked for, and what became of the field.
+//! Writes with their types erased. A `Change` is what a node asked for, and an `Effect` is what
+//! happened to the field as a result.
 
 use std::fmt;
 
@@ -55,7 +56,7 @@ impl fmt::Display for Change {
     }
 }
 
-/// What became of a field. History is made of these, so reading it runs no reducer.
+/// What happened to a field in a step. Checkpoints store these, so reading history runs no reducer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Effect {
     pub(crate) field: Vec<String>,

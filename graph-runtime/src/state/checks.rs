@@ -1,11 +1,12 @@
 //! Checks on the types that a state and a graph are made of, each with an error that names its fix.
 //!
-//! Generated code calls these in a const inside a type. If one fails, that type is an error type, about
-//! which rustc says nothing more.
+//! Generated code calls these functions in a const inside a type. If a check fails, rustc treats
+//! that type as an error and reports nothing more about it.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-// The first two are asked of `()`. Asked of the type itself, rustc would suggest borrowing it.
+// The first two traits are implemented on `()`. If they were implemented on the checked type, rustc
+// would suggest borrowing that type.
 
 #[diagnostic::on_unimplemented(
     message = "the state `{S}` must be `Clone`",
@@ -56,7 +57,8 @@ pub const fn is_deps<T: SharedDeps>() -> bool {
     true
 }
 
-/// A predicate of a state's impls. Through it, a use of a faulty state gets one error, and not several.
+/// A bound on a state's derived impls. With it, code that uses a state that is not `Clone` gets one
+/// error instead of several.
 #[diagnostic::on_unimplemented(
     message = "the state `{Self}` must be `Clone`",
     note = "write `#[derive(State, Clone)]`"
@@ -66,7 +68,7 @@ pub trait Cloned: Clone {}
 #[diagnostic::do_not_recommend]
 impl<S: Clone> Cloned for S {}
 
-/// Like [`Cloned`], for a state with a field that may be bound to one thread.
+/// Like [`Cloned`], for a state that has a field which may not be `Send` or `Sync`.
 #[diagnostic::on_unimplemented(
     message = "the state `{Self}` must be `Send` and `Sync`",
     note = "use `Arc` and `Mutex` in place of `Rc` and `RefCell`"

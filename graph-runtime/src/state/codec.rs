@@ -18,7 +18,8 @@ type Outcome<T> = Result<T, ValueError>;
     note = "the derives need `serde = {{ version = \"1\", features = [\"derive\"] }}`"
 )]
 pub trait Serde: Sized {
-    // Not as supertraits: rustc cannot choose between two `for<'_>` bounds that imply the same one.
+    // The serde traits are not supertraits, because rustc cannot choose between two `for<'_>`
+    // bounds that imply the same supertrait.
     const CODEC: Codec<Self>;
 }
 
@@ -31,11 +32,13 @@ impl<T: Serialize + Deserialize<'static>> Serde for T {
     };
 }
 
-/// A type's way to and from a [`Value`]: its own, or the one that `#[serde(with)]` names.
+/// The functions that convert a type to and from a [`Value`]: the type's own serde impls, or those
+/// that `#[serde(with)]` names.
 pub struct Codec<T> {
     pub serialize: fn(&T, Capture) -> Outcome<Value>,
     pub deserialize: fn(Reader<'_>) -> Outcome<T>,
-    /// Whether a list's value is known to be its items' values, so that parts can be stored alone.
+    /// Whether these are the type's own impls. Only then is a list known to serialize item by item,
+    /// so that new items can be stored without the rest.
     pub standard: bool,
 }
 
@@ -56,7 +59,7 @@ impl<T> Codec<T> {
         (self.serialize)(data, Capture::new(Value::MAX_DEPTH))
     }
 
-    /// Like `show`, but refuses what could be written and never read.
+    /// Like `show`, but fails if the value cannot be read back.
     pub(crate) fn store(self, data: &T) -> Outcome<Value> {
         let value = self.show(data)?;
         self.read(&value).map_err(ValueError::on_reading_back)?;

@@ -148,7 +148,8 @@ impl<T: Clone, I> Column<T, I> {
     ) -> Outcome {
         let effects = match staged {
             Write::None => return Ok(()),
-            // A fallible function's result arrives as a `Set`, yet often only adds to the field.
+            // The result of a fallible `with` reducer also arrives as a `Set`, but often only
+            // extends the field. It goes to the last arm, which stores just the difference.
             Write::Set(value) if reducer.op() != Op::Reduce => {
                 *field = value;
                 self.codec
@@ -169,7 +170,8 @@ impl<T: Clone, I> Column<T, I> {
 pub struct NestedColumn(pub &'static str);
 
 impl NestedColumn {
-    /// Runs `add`, and puts this name before the field of all that it adds to `out`.
+    /// Runs `add`, and prefixes this column's name to the field path of each entry that it adds to
+    /// `out`.
     fn around<E>(
         &self,
         out: &mut Vec<E>,

@@ -9,16 +9,18 @@ pub struct Writers {
     pub state: &'static str,
     pub fields: &'static [Field],
     pub nodes: &'static [(&'static str, WriteSet)],
-    /// The graph was too large to explore, so some rivals may never really meet.
+    /// Whether the graph was too large to explore exactly. If so, some nodes that are listed as
+    /// rivals may never really share a step.
     pub approximate: bool,
 }
 
 impl Writers {
-    /// What to tell the author of `node`, if it overwrites what one of its `rivals` writes. Rivals
-    /// are inclusive ranges of positions in `nodes`.
+    /// Returns an error message if `node` overwrites a field that one of its `rivals` writes.
+    /// Rivals are the nodes that can share a step with it, given as inclusive ranges of positions
+    /// in `nodes`.
     ///
-    /// A clash is reported once: on the node that may write anything, or else on the last that
-    /// overwrites.
+    /// Each conflict is reported once: on the node that may write any field, or else on the last
+    /// node that overwrites.
     pub const fn clash(&self, node: usize, rivals: &[(usize, usize)]) -> Option<Message> {
         let ours = self.nodes[node].1;
         if !ours.overwrites_any() {

@@ -20,7 +20,8 @@ impl Fields {
     }
 
     fn apply(&mut self, Effect { field, kind, value }: Effect) -> Result<(), ValueError> {
-        // `nest` makes a level of each name.
+        // `nest` makes one level of nesting for each name in the path, so the path's length is
+        // limited.
         if field.len() > Value::MAX_DEPTH {
             return Err(ValueError::new("a field is nested too deep"));
         }
@@ -47,8 +48,9 @@ impl Fields {
         Ok(())
     }
 
-    /// Drops the entries that a `merge` has overwritten. History only says that a field was extended,
-    /// so this goes by the `typed` snapshot of the same state, which holds fewer entries in that case.
+    /// Drops the entries that a `merge` has overwritten. History says only that a field was
+    /// extended, so the overwritten entries are found by comparing with `typed`, a snapshot of the
+    /// same state, in which such a field has fewer entries.
     pub(crate) fn drop_overwritten(&mut self, typed: &[Effect]) {
         for Effect { field, value, .. } in typed {
             match (self.0.get_mut(field).map(|stored| &mut stored.0), &value.0) {
@@ -77,8 +79,8 @@ impl Fields {
     }
 }
 
-/// One map by field name, with a map for each nested state. A field that comes twice keeps the parts
-/// of both values where that is possible, and else the last.
+/// Builds one map by field name, with an inner map for each nested state. If a field comes twice,
+/// two lists or two maps are joined, and otherwise the last value wins.
 pub(crate) fn nest(fields: impl IntoIterator<Item = (Vec<String>, Value)>) -> Value {
     let mut root = Value(Repr::Map(Vec::new()));
     for (path, value) in fields {

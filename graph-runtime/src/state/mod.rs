@@ -44,7 +44,7 @@ use write_set::{AnyField, FieldList, WriteSet};
     note = "add `#[derive(State, Clone)]` to the struct"
 )]
 pub trait State: Clone + Send + Sync + 'static {
-    /// The derive's builder. Name it as [`Update`].
+    /// The update builder that the derive generates. Refer to it as [`Update`].
     type Update<W: FieldList>: Writes<State = Self>;
 
     /// An update that writes nothing yet. It has a method for each field.
@@ -67,7 +67,7 @@ pub trait State: Clone + Send + Sync + 'static {
     #[doc(hidden)]
     fn __touched(update: &Update<Self>) -> Touched;
 
-    /// Makes `update` do what it did, and then what `later` does.
+    /// Appends the writes of `later` to `update`.
     #[doc(hidden)]
     fn __chain(update: &mut Update<Self>, later: Update<Self>);
 
@@ -135,13 +135,13 @@ pub trait Writes: Default + Clone + fmt::Debug + Send + Sync + 'static {
 pub struct Field {
     /// Its name in Rust.
     pub name: &'static str,
-    /// Whether its ordinary write discards another task's.
+    /// Whether a write to the field, other than a `replace`, discards another task's write.
     pub overwrites: bool,
     /// Whether its reducer is `append` or `merge`.
     pub grows: bool,
 }
 
-/// Whether a nested state's ordinary write can discard another task's.
+/// Whether a write to a nested state with these fields can discard another task's write.
 pub const fn any_overwrites(fields: &[Field]) -> bool {
     match fields {
         [] => false,
@@ -188,8 +188,8 @@ impl RunError {
 
     /// The last state that the failed run committed, if `S` is that run's state.
     ///
-    /// There is none if a reducer panicked, or if the run's thread could not store a step: then the
-    /// thread has it.
+    /// There is no state if a reducer panicked, or if the run's thread could not store a step. In
+    /// the second case, read the last committed state from the thread.
     pub fn state<S: State>(&self) -> Option<&S> {
         self.0.state.as_ref()?.downcast_ref()
     }

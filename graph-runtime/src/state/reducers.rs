@@ -1,7 +1,8 @@
 //! The reducers that `#[reduce(..)]` names.
 //!
-//! Each is made by a function whose bounds say what it fits, and has no bounds after that, so that a
-//! reducer on the wrong type gives one error. The optimiser sees through the function pointers.
+//! Each reducer is made by a function whose bounds say which field types it fits. The reducer's own
+//! type does not repeat those bounds, so a reducer on the wrong type gives only one error. It holds
+//! function pointers instead, which the optimiser turns into direct calls.
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
@@ -98,7 +99,7 @@ pub fn with<T, I, R: Verdict>(reduce: fn(&mut T, I) -> R) -> Fold<T, I, R> {
 pub struct Grow<T> {
     op: Op,
     extend: fn(&mut T, T),
-    /// Takes out of an input what would not change the field, so that it is not stored.
+    /// Removes the parts of an input that would not change the field, so that they are not stored.
     drop_known: fn(&T, &mut T),
 }
 
@@ -169,7 +170,8 @@ pub fn append<T: List>() -> Grow<T> {
     note = "it fits `HashMap`, `BTreeMap`, `HashSet` and `BTreeSet`; use `append` for lists"
 )]
 pub trait Table: Clone + IntoIterator + Extend<Self::Item> {
-    /// A set is stored as a list, in which nothing would hide a member that was added twice.
+    /// Removes from the input the members that a set already has. A set is stored as a list, which
+    /// would otherwise hold such a member twice.
     fn drop_known(&self, _input: &mut Self) {}
 }
 
@@ -291,7 +293,8 @@ pub fn best<T: Comparable, const LEAST: bool>() -> Fold<T, T> {
     })
 }
 
-/// `None` means no value yet. By `Option`'s own order it would be the least of all.
+/// `min` or `max` for an `Option` field, where `None` means that there is no value yet. `Option`'s
+/// own order would make `None` the least value of all.
 #[inline]
 pub fn best_some<T: Comparable, const LEAST: bool>() -> Fold<Option<T>, Option<T>> {
     Fold::new(best::<T, LEAST>().op, |field, input: Option<T>| {
@@ -375,7 +378,8 @@ impl<T: State> Reducer<T, Update<T>> for Nested {
         T::__touched(update).overwrites_any()
     }
 
-    /// Stages field by field, so that one fallible field does not copy the others.
+    /// Stages the nested state field by field, so that a fallible reducer copies only its own
+    /// field.
     fn stage(
         &self,
         field: &T,

@@ -41,7 +41,7 @@ pub trait Stored: State + Default {
     #[doc(hidden)]
     const __VERSION: u32;
 
-    /// What fields start from when the stored state lacks them.
+    /// The state that supplies the value of each field that the stored state lacks.
     #[doc(hidden)]
     fn __blank() -> Self;
 
@@ -71,7 +71,7 @@ pub trait Stored: State + Default {
         value: &Value,
     ) -> Outcome;
 
-    /// Commits, and says what became of each field.
+    /// Commits `staged`, and adds to `out` the effect on each field.
     #[doc(hidden)]
     fn __record(state: &mut Self, staged: Update<Self>, out: &mut Vec<Effect>) -> Outcome;
 }
@@ -149,7 +149,8 @@ pub fn load<S: Stored>(version: u32, fields: &Fields) -> Outcome<S> {
     Ok(state)
 }
 
-/// [`Stored`] as a value, for the step loop, which also runs states that are not.
+/// The functions of [`Stored`] as a value. The step loop needs this form, because it also runs
+/// states that are not `Stored`.
 pub struct StateCodec<S: State> {
     pub(crate) version: u32,
     pub(crate) load: fn(u32, &Fields) -> Outcome<S>,
@@ -173,7 +174,7 @@ impl<S: Stored> StateCodec<S> {
 }
 
 impl<S: State> StateCodec<S> {
-    /// The state to store. Unlike what is only shown, it must read back.
+    /// Encodes the whole state for storing, and checks that it reads back.
     pub(crate) fn snapshot(&self, state: &S) -> Outcome<Vec<Effect>> {
         let effects = collect(|out| (self.snapshot)(state, out))?;
         (self.read_back)(&effects).map_err(ValueError::on_reading_back)?;
@@ -185,7 +186,7 @@ impl<S: State> StateCodec<S> {
         Ok(nest(fields.map(|effect| (effect.field, effect.value))))
     }
 
-    /// The update to store.
+    /// Encodes an update for storing, and checks that it reads back.
     pub(crate) fn changes(&self, update: &Update<S>) -> Outcome<Vec<Change>> {
         let changes = self.show_changes(update)?;
         (self.update)(&changes).map_err(ValueError::on_reading_back)?;

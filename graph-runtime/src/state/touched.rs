@@ -34,7 +34,8 @@ impl Touched {
         }
     }
 
-    /// The writes that can be joined before they reach the state.
+    /// The writes to `append` and `merge` fields, which can be combined before they reach the
+    /// state.
     pub(crate) const fn growth(fields: &[Field]) -> Self {
         let (mut all, mut index) = (Self::NONE, 0);
         while index < fields.len() {

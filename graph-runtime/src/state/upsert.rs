@@ -54,7 +54,8 @@ pub trait Keyed: Clone {
 #[derive(Clone)]
 pub enum ListEdit<T> {
     Put(Vec<T>),
-    /// A `Vec<T::Key>`. Naming that type would repeat the error for a `T` that is not `Keyed`.
+    /// Holds a `Vec<T::Key>`. If the variant named that type, a `T` that is not `Keyed` would get a
+    /// second compile error.
     Remove(Arc<dyn Any + Send + Sync>),
 }
 
@@ -73,7 +74,7 @@ impl<T: Keyed> ListEdit<T> {
     }
 }
 
-/// What some edits do to a list, by its present positions.
+/// What a series of edits does to a list, in terms of the items' positions before the edits.
 struct Plan<T> {
     /// A replacement, or `None` for a removal.
     changed: BTreeMap<usize, Option<T>>,

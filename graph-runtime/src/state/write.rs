@@ -20,7 +20,8 @@ pub enum Write<T, I> {
     None,
     Reduce(I),
     Set(T),
-    /// Perhaps a new value, and then inputs. Boxed, since it is rare and updates move often.
+    /// An optional new value, followed by reducer inputs. They are boxed, since this variant is
+    /// rare and updates are moved often.
     Many(Box<(Option<T>, Vec<I>)>),
 }
 
@@ -62,7 +63,7 @@ pub trait Reducer<T: Clone, I> {
         }
     }
 
-    /// Commits, and says what became of the field.
+    /// Commits the inputs, and returns their effects on the field.
     fn record(
         &self,
         field: &mut T,
@@ -157,8 +158,8 @@ impl<T: Clone, I> Write<T, I> {
         staged.map_err(|refusal| refusal.within(name))
     }
 
-    /// Apart from `stage`, so that its match needs no jump table: an indirect jump for each field is
-    /// a good part of a step.
+    /// The rare cases of `stage`. They are split out so that the match in `stage` needs no jump
+    /// table, since an indirect jump for each field would be a large part of a step's time.
     #[inline(never)]
     fn stage_other(
         &mut self,
@@ -181,12 +182,13 @@ impl<T: Clone, I> Write<T, I> {
         }
     }
 
-    /// Apart from `commit`, as `stage_other` is from `stage`.
+    /// The reducer cases of `commit`, split out for the same reason as `stage_other`.
     #[inline(never)]
     fn commit_inputs(self, field: &mut T, reducer: impl Reducer<T, I>) {
         match self {
             Self::Reduce(input) => reducer.commit(field, [input]),
-            // Staging reduces straight into a new value, so there is none here.
+            // Once a write has a new value, staging reduces later inputs into that value. So a
+            // staged `Many` holds only inputs.
             many => reducer.commit(field, many.into_parts().1),
         }
     }

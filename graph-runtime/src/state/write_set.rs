@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use super::Field;
 
-/// Fields by position, so a state has at most 128.
+/// A set of fields, with one bit for each position. This is why a state has at most 128 fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct WriteSet {
     written: u128,
@@ -44,7 +44,8 @@ impl WriteSet {
         }
     }
 
-    /// The writes of a node and of its fallback, of which either may be the one that counts.
+    /// Combines the write sets of a node and its fallback. Either may produce the update, so a
+    /// field is provided only if both name it.
     #[must_use]
     pub const fn or_else(self, fallback: Self) -> Self {
         Self {
@@ -136,14 +137,14 @@ impl<const INDEX: usize, const REPLACE: bool, Rest: FieldList> FieldList
     const __SET: WriteSet = Rest::__SET.or(WriteSet::named(INDEX, REPLACE));
 }
 
-/// A field by the hash of its name, which is all that `Update!` knows of it.
+/// Looks up a field by the hash of its name, which is all that `Update!` knows about the field.
 #[diagnostic::on_unimplemented(
     message = "the state `{Self}` has no field of this name",
     label = "no such field"
 )]
 pub trait HasField<const NAME: u64> {
     type And<const REPLACE: bool, Rest: FieldList>: FieldList;
-    /// The update with that list.
+    /// The state's update type for the field list `And<REPLACE, Rest>`.
     type Update<const REPLACE: bool, Rest: FieldList>;
 }
 

@@ -12,7 +12,7 @@ use crate::{State, Value, ValueError, state::stored::StateCodec};
 /// cannot name that type.
 pub type Erased = Box<dyn Any + Send + Sync>;
 
-/// Gives the value its type again. `None` stands for `()`.
+/// Downcasts an erased value to its real type. `None` stands for `()`.
 #[inline]
 pub(crate) fn unpack<T: 'static>(erased: Option<Erased>) -> Option<T> {
     let erased = erased.unwrap_or_else(|| Box::new(()));
@@ -27,7 +27,7 @@ pub struct Codecs<S: State> {
     pub data: fn(Role) -> ErasedCodec,
 }
 
-/// What an [`Erased`] is to its graph.
+/// Whether an [`Erased`] is a node's argument, a node's returned value or the graph's exit.
 #[derive(Clone, Copy, Debug)]
 pub enum Role {
     Argument(usize),
@@ -51,7 +51,7 @@ impl ErasedCodec {
         decode: |_| Err(ValueError::new("the graph passes no value here")),
     };
 
-    /// Refuses what could be written and never read.
+    /// Encodes the value, and fails if it cannot be read back.
     pub(crate) fn store(&self, erased: &Erased) -> Result<Value, ValueError> {
         let value = (self.encode)(&**erased)?;
         (self.decode)(&value).map(|_| value)

@@ -27,7 +27,7 @@ impl<S: State> Default for Gather<S> {
 }
 
 impl<S: State> Gather<S> {
-    /// What entering a graph with `input` gathers.
+    /// Stages a graph's `input`, as if `START` were a task that had written it.
     pub fn of_input(state: &S, input: Update<S>) -> Result<Self, RunError> {
         let mut gather = Self::default();
         S::__stage(state, &mut gather.staged, input)?;
@@ -84,8 +84,9 @@ impl<S: State> Outputs<S> {
         self.0.push((task, output));
     }
 
-    /// Like `push`, but where a task of a `for` only adds to the same lists and maps as the last one,
-    /// its update goes into that one's. A wide step then keeps little, and folds on every core.
+    /// Like `push`, but if a task of a `for` only adds to the same lists and maps as the previous
+    /// task, its update is merged into that task's update. A wide step then uses little memory, and
+    /// the merging is spread over all cores.
     #[inline]
     pub fn fold(&mut self, state: &S, task: TaskId, output: TaskOutput<S>) {
         let writes = S::__touched(&output.update);
@@ -94,7 +95,7 @@ impl<S: State> Outputs<S> {
             && writes == S::__touched(&last.update)
             && task.node.graph().0.nodes[task.node.index].fanned_out
         {
-            // Only a reducer that does more than grow can refuse.
+            // This cannot fail, since `append` and `merge` never refuse a write.
             _ = S::__stage(state, &mut last.update, output.update);
         } else {
             self.push(task, output);

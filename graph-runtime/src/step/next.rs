@@ -22,15 +22,16 @@ pub(crate) type Ran = (Source, Option<Erased>);
 
 /// How much the caller of [`Frontier::advance`] needs to know.
 pub(crate) enum Detail<'a> {
-    /// The caller only runs the next step, so a `for` that is all of that step can stay one task.
+    /// The caller only runs the next step. If that step is a single `for`, its items need not be
+    /// split into tasks yet.
     None,
     Tasks,
-    /// The edges that are taken are added to this.
+    /// The index of each edge that is taken is added to this list.
     TasksAndEdges(&'a mut Vec<usize>),
 }
 
 impl Frontier {
-    /// Follows the edges of all that `ran`, and of the joins that this completes.
+    /// Follows the edges of the nodes in `ran`, and of the joins that those nodes complete.
     #[inline(always)]
     pub fn advance(
         &mut self,
@@ -158,7 +159,8 @@ impl Next<'_> {
         self.add(edge, input);
     }
 
-    /// The task is made only once there is room for it, and so in place. A `push` would copy it.
+    /// Adds the edge's target to the frontier. `extend` builds the task in place once the list has
+    /// room for it, whereas `push` would build it first and then copy it.
     #[inline(always)]
     fn add(&mut self, edge: usize, input: impl FnOnce() -> Input) {
         match self.layout.edges[edge].to {

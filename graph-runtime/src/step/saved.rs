@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Change, Edge, Value, state::change::Effect};
 
-/// The name under which entering a graph is saved.
+/// The node name that a checkpoint records for entering a graph.
 pub(crate) const START: &str = "START";
 
 /// For fields that are left out of a record while they have their default value.
@@ -122,7 +122,8 @@ pub(crate) struct SavedOutput {
 /// How a state that was read back compares with the fields that it was read from.
 #[derive(Clone, Copy)]
 pub(crate) struct Fit {
-    /// Whether it would be saved under the same fields, so that later effects can build on those.
+    /// Whether the state would be saved under the same fields as it was read from. If so, later
+    /// checkpoints can store only what changed.
     pub is_exact: bool,
     /// Roughly its size in bytes.
     pub size: usize,

@@ -15,7 +15,7 @@ pub(crate) struct Task {
 
 pub(crate) enum Input {
     Plain,
-    /// An argument, and the task's place among the node's.
+    /// The task's index among its node's tasks, and its argument.
     Item(usize, Erased),
     /// The arguments of a `for`, before they are [`spread`] into a task each.
     Items(Items),
@@ -76,7 +76,7 @@ impl Task {
 /// What a task gave back.
 pub struct TaskOutput<S: State> {
     pub(crate) update: Update<S>,
-    /// Kept only if an edge binds it.
+    /// The value that the node returned for its route. It is kept only if an edge binds it.
     pub(crate) returned: Option<Erased>,
 }
 
@@ -97,8 +97,9 @@ pub(crate) fn spread(node: usize, items: Items) -> impl ExactSizeIterator<Item =
     })
 }
 
-/// Spreads each `for`, orders the tasks, merges those of a node that have no argument, and numbers
-/// the others.
+/// Puts a step's tasks in their final form. Each `for` becomes one task for each item, and the
+/// tasks are sorted by node. A node's tasks without an argument become one, and the rest are
+/// numbered.
 pub(crate) fn settle(tasks: &mut Vec<Task>) {
     if tasks.iter().any(Task::is_many) {
         for task in mem::take(tasks) {

@@ -1,5 +1,5 @@
-//! Translates between a graph's live values, which go by position, and their saved forms, which go
-//! by name.
+//! Translates between a graph's live values, which identify nodes and fields by position, and their
+//! saved forms, which identify them by name.
 
 use std::mem;
 
@@ -46,7 +46,8 @@ impl<S: State> Translator<S> {
     pub fn restore(&self, version: u32, fields: &Fields) -> Result<(S, Fit), RunError> {
         let state = self.load_state(version, fields)?;
         let now = self.snapshot(&state)?;
-        // A field may have been renamed, or be read leniently into a type that is stored otherwise.
+        // A field may have been renamed, or read into a type that serializes to another kind of
+        // value.
         let is_as_stored = |now: &Effect| {
             let then = fields.0.get(&now.field);
             then.is_some_and(|then| mem::discriminant(&then.0) == mem::discriminant(&now.value.0))
@@ -68,8 +69,8 @@ impl<S: State> Translator<S> {
         self.state.changes(update).map_err(RunError::unstorable)
     }
 
-    /// Commits `staged`, and says what that changed. The caller follows the edges of what `ran`, and
-    /// then fills in the frontier after them.
+    /// Commits `staged`, and returns what changed. The caller then follows the edges of the nodes
+    /// in `ran`, and fills in `position.after`.
     pub fn commit(
         &self,
         state: &mut S,
@@ -292,7 +293,8 @@ impl<S: State> Translator<S> {
         })
     }
 
-    /// The join with these members, or else the smallest that has gained some.
+    /// Finds the smallest join that has all these members, since a join may have gained members
+    /// after the thread was stored.
     fn find_join(&self, members: &[String]) -> Result<usize, RunError> {
         let nodes = members.iter().map(|name| self.find(name));
         let nodes = nodes.collect::<Result<Vec<_>, _>>()?;

@@ -49,7 +49,8 @@ impl Threads {
     }
 
     fn hold(&mut self, lease: &Lease) {
-        // Where a test has paused tokio's clock, another runtime's may be behind it.
+        // A renewal never shortens a lease. When a test pauses tokio's clock, a renewal from
+        // another runtime may see an earlier time.
         let earlier =
             (self.holders.get(lease.thread())).filter(|holder| holder.owner == lease.owner());
         let expires = Instant::now() + lease.ttl();

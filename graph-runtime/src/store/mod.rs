@@ -19,7 +19,8 @@ pub use types::{Batch, Claim, Durability, Key, Lease, Record, ThreadId};
 
 const MAX_ID_LEN: usize = 1024;
 
-/// Ordered records and one fenced lease for each thread.
+/// Storage for threads. It keeps each thread's records in key order, and one lease that decides who
+/// may write them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a store",
     label = "not a store",

@@ -10,7 +10,7 @@ impl ThreadId {
     /// The longest id, in bytes.
     pub const MAX_LEN: usize = super::MAX_ID_LEN;
 
-    /// Checks `id`, and fails with [`StoreError::InvalidThreadId`].
+    /// Makes an id, or fails with [`StoreError::InvalidThreadId`] if the text is not a valid one.
     pub fn new(id: impl AsRef<str>) -> Result<Self, StoreError> {
         let id = id.as_ref();
         if id.is_empty() || id.len() > Self::MAX_LEN || id.contains('\0') {
@@ -133,10 +133,10 @@ pub enum Claim {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Durability {
-    /// Any crash, and a loss of power: each write waits for the disk.
+    /// A write survives any crash and a loss of power, because it waits for the disk.
     #[default]
     Full,
-    /// A crash of your process. If the machine or the database server crashes, threads go back to
-    /// an earlier checkpoint, and the steps since then run again.
+    /// A write survives a crash of your process. If the machine or the database server crashes,
+    /// threads go back to an earlier checkpoint, and the steps since then run again.
     Relaxed,
 }

@@ -52,7 +52,7 @@ enum Progress<T> {
 }
 
 impl<T: Send + 'static> Run<T> {
-    /// Runs it as a stream of events.
+    /// Turns the run into a stream of its events.
     pub fn stream(self) -> Events<T> {
         let mut events = None;
         let run = self.set(|options| {

@@ -16,7 +16,7 @@ impl TaskContext {
     /// it runs again, the answer is not used and a new question opens. So keep any part that varies,
     /// such as a time or a model's draft, in a [`once`](Self::once).
     ///
-    /// A key that one task asks again is a new question, `key#2`.
+    /// If one task asks under the same key again, that is a new question, with the key `key#2`.
     pub async fn ask<
         Answer: DeserializeOwned, // Name it, as in `let yes: bool = ctx.ask(..).await?`.
     >(

@@ -31,7 +31,8 @@ pub(crate) struct Keys {
     /// The key of the innermost `once` that is being polled.
     pub current_once: Option<String>,
     claimed: HashSet<UniqueKey>,
-    /// The keys that have been claimed directly within each `once`, or within those that it finished.
+    /// For each `once`, the keys that were claimed directly within it, or within a nested `once`
+    /// that has finished.
     claimed_within: HashMap<String, Vec<UniqueKey>>,
     asked_within: HashMap<(Option<String>, String), usize>,
     asked_in_task: HashMap<String, usize>,

@@ -113,7 +113,7 @@ pub(crate) struct Progress {
     pub on_retry: OnRetry,
     /// In a run that has no recorder, the results of `once` are kept here across attempts.
     effects: HashMap<String, SavedEffect>,
-    /// In such a run, this holds the subgraphs that a later attempt goes on with.
+    /// In a run that has no recorder, this records the subgraphs that a later attempt will resume.
     pub subgraphs: Option<Arc<dyn Recorder>>,
 }
 
@@ -123,7 +123,7 @@ impl TaskContext {
         self.id
     }
 
-    /// The step of this graph or subgraph, from 1. On a thread it counts on across turns.
+    /// The step of this graph or subgraph, from 1. On a thread the count continues across turns.
     pub fn step(&self) -> u64 {
         self.step
     }
@@ -133,7 +133,7 @@ impl TaskContext {
         self.attempt
     }
 
-    /// The way to this subgraph. Empty in the outermost graph.
+    /// The path to this task's subgraph. It is empty in the outermost graph.
     pub fn path(&self) -> &Path {
         self.scope.path()
     }
@@ -163,8 +163,8 @@ impl TaskContext {
         self.progress.take();
     }
 
-    /// A new attempt keeps its answers and recorded effects. It starts its subgraphs afresh, except
-    /// for those that were started so as to go on.
+    /// Prepares the context for another attempt. The task keeps its answers and recorded effects.
+    /// Its subgraphs start afresh, except for those that resume after a retry.
     pub(crate) fn next_attempt(&mut self) -> Result<(), RunError> {
         self.attempt += 1;
         self.progress().keys = Keys::default();

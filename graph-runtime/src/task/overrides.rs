@@ -11,7 +11,7 @@ use crate::{BoxError, NodeId, Path, step::erased::Erased};
 
 #[derive(Clone, Default)]
 pub struct Overrides {
-    /// These are asked in order, and also serve the subgraphs of the run.
+    /// The stand-ins for nodes, including the nodes of subgraphs. The first that matches is used.
     pub stand_ins: Vec<Arc<dyn StandIn>>,
     /// The node that takes the first step, and a way to make its argument.
     pub start: Option<(NodeId, Arc<dyn Fn() -> Option<Erased> + Send + Sync>)>,

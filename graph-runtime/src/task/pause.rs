@@ -1,7 +1,8 @@
 //! How a task pauses.
 //!
-//! A pause is a future that never finishes. Whoever polls the task sees the mark that it leaves and
-//! drops the task, so no error handling in the node can catch it.
+//! A pause is a future that never finishes, and that counts its polls in the task's context. The
+//! code that polls the task sees that count and drops the task, so no error handling in the node
+//! can catch the pause.
 
 use std::{future::poll_fn, task::Poll};
 

@@ -11,7 +11,7 @@ pub struct Policy {
     pub retry: Retry,
     /// The limit applies to each attempt.
     pub timeout: Option<Duration>,
-    /// The number of the function to call in the node's place.
+    /// The callee number of the `on_error` fallback, as `Machine::call` takes it.
     pub fallback: Option<usize>,
     pub concurrency: Option<usize>,
 }
@@ -65,7 +65,7 @@ impl Retry {
         factor: 2.0,
         jitter: true,
         resume: false,
-        // Anything else is a bug or a limit, and would only happen again.
+        // Any other kind of error comes from a bug or a limit, and would only happen again.
         when: |error| matches!(error.kind(), ErrorKind::Node | ErrorKind::NodeTimeout),
         copy_argument: |_| None,
     };

@@ -1,8 +1,9 @@
-//! The seam through which a run is recorded.
+//! The interface through which a run is recorded.
 //!
-//! Tasks and the step loop know a thread, or a driver's journal, only through these two traits. All
-//! that crosses them is plain data, so a recorder needs no knowledge of a graph's types. Each method
-//! only queues what it is told; [`Recorder::flush`] makes that durable.
+//! Tasks and the step loop reach a thread, or a driver's journal, only through `Recorder` and
+//! `StepRecorder`. Their methods take and return plain data, so a recorder needs no knowledge of a
+//! graph's types. The methods only queue their changes, and [`Recorder::flush`] makes those
+//! durable.
 
 use serde::{Deserialize, Serialize};
 
@@ -23,13 +24,13 @@ pub(crate) trait Recorder: Send + Sync {
     /// Returns once all that has been queued is durable.
     async fn flush(&self) -> Result<(), RunError>;
 
-    /// Whether what it keeps outlasts the run. Only then can the run pause.
+    /// Whether the records outlast the run. Only then can the run pause.
     fn is_durable(&self) -> bool;
 
-    /// Whether it is so long since a write ended that further tasks should wait for the next one.
+    /// Whether the last write ended so long ago that further tasks should wait for the next write.
     fn is_behind(&self) -> bool;
 
-    /// The number that sets this step's idempotency keys apart.
+    /// The random number that makes this step's idempotency keys unique.
     fn nonce(&self) -> u64;
 
     fn start_task(&self, task: &Address) -> TaskStart;
@@ -66,7 +67,8 @@ pub(crate) trait Recorder: Send + Sync {
         edit: EditState<'_>,
     ) -> Result<(), RunError>;
 
-    /// Starts recording a subgraph's steps. If it has run before, `restore` is called with its last.
+    /// Starts recording a subgraph's steps. If the subgraph has run before, `restore` is called
+    /// with its last checkpoint.
     fn open_subgraph(
         &self,
         subgraph: SubgraphStart,
@@ -79,7 +81,7 @@ pub(crate) trait StepRecorder: Send + Sync {
     /// Whether the graph is to pause at a breakpoint now. If so, the pause is queued.
     fn pauses_at(&self, frontier: &Frontier) -> Result<bool, RunError>;
 
-    /// Whether it wants to be told who wrote what, and which edges were taken.
+    /// Whether the recorder needs each task's writes and the edges that were taken, for its log.
     fn keeps_log(&self) -> bool;
 
     fn checkpoint(&mut self, step: CommittedStep<'_>) -> Result<(), RunError>;
@@ -140,7 +142,8 @@ pub(crate) struct SubgraphStart {
     pub layout: &'static Layout,
     pub address: Address,
     pub path: Path,
-    /// The depth of the graph whose state it works on a copy of, or else its own depth.
+    /// The nesting depth of the graph that owns the state: an ancestor's depth if the subgraph
+    /// shares that ancestor's state, and otherwise its own.
     pub state_depth: usize,
     /// Whether it goes on from its failed step when its task is retried.
     pub resumes: bool,

@@ -92,7 +92,8 @@ impl<'a, S: Stored> Draft<'a, S> {
         Ok(draft)
     }
 
-    /// Applies `update`, and gives the position before the edges of what `ran` are followed.
+    /// Applies `update`, and returns the graph's position before the edges of the nodes in `ran`
+    /// are followed.
     fn apply(
         &mut self,
         update: Update<S>,
@@ -211,7 +212,8 @@ impl<'a, S: Stored> Draft<'a, S> {
         )
     }
 
-    /// Applies `update` and follows the edges of what `ran`. Only the `kept` tasks keep their work.
+    /// Applies `update` and follows the edges of the nodes in `ran`. Only the `kept` tasks keep
+    /// their pending writes.
     fn follow(
         &mut self,
         update: Update<S>,
@@ -245,7 +247,7 @@ impl<'a, S: Stored> Draft<'a, S> {
         let same_tasks = position.after.next == self.checkpoint.position.after.next;
         self.checkpoint.position = position;
         if kept.is_empty() {
-            // The next step is another one now, so it gets idempotency keys of its own.
+            // No task of the old step is kept, so the new step gets idempotency keys of its own.
             self.tip.nonce = crate::random();
         }
         self.discard(Region::ALL, |write| match write.work {
@@ -255,7 +257,8 @@ impl<'a, S: Stored> Draft<'a, S> {
         Ok(())
     }
 
-    /// Drops pending writes. If questions are among them, others may come to be asked in their place.
+    /// Drops pending writes. If any is a question, a new question may later have the same address,
+    /// so later question ids get a suffix.
     fn discard(&mut self, region: Region<'_>, is_void: impl Fn(&PendingWrite) -> bool) {
         self.tip.reuses_ids |= self.pending.exchanges(region).any(&is_void);
         self.pending
@@ -299,7 +302,8 @@ fn outdate_questions(pending: &mut PendingWrites, graph: &Address) {
     });
 }
 
-/// Saved work goes by the name that its node had then, so tasks that are kept must go by it too.
+/// Gives the tasks that are kept their nodes' former names. Pending writes are stored under the
+/// name that a node had at the time, and would not be found under a new one.
 fn keep_former_names(layout: &Layout, former: &[SavedNode], tasks: &mut [SavedNode]) {
     for same_node in former.chunk_by(|a, b| a.node == b.node) {
         let (name, node) = (&same_node[0].node, layout.find(&same_node[0].node));
@@ -310,7 +314,7 @@ fn keep_former_names(layout: &Layout, former: &[SavedNode], tasks: &mut [SavedNo
     }
 }
 
-/// For each node, whether it is `from` or lies after it short of a join.
+/// For each node, whether it is `from` or can be reached from `from` without passing a join.
 fn downstream(layout: &Layout, from: usize) -> Vec<bool> {
     let mut reached = vec![false; layout.nodes.len()];
     let mut pending = vec![from];
@@ -329,8 +333,8 @@ fn downstream(layout: &Layout, from: usize) -> Vec<bool> {
     reached
 }
 
-/// Applies `update` to the subgraph at `outer`, if there is one, and to all within it that work on a
-/// copy of the same state.
+/// Applies `update` to the subgraph at `outer`, if there is one, and to each subgraph within it
+/// that works on a copy of the same state.
 fn edit_copies<C: Stored>(
     pending: &mut PendingWrites,
     outer: &Address,
@@ -367,7 +371,8 @@ fn edit_copies<C: Stored>(
         subgraph.checkpoint.effects = codec.snapshot(&state).map_err(RunError::unstorable)?;
         subgraph.input = input::of(pending, &address);
         if address != *outer {
-            // Its parent has the edit already, and must not lose it to what this wrote earlier.
+            // The subgraph's parent already has the edit. Drop the subgraph's earlier writes to the
+            // fields that the edit sets, since they would undo it.
             let overwritten =
                 |field: &[String]| changes.iter().any(|c| c.op == Op::Set && c.field == field);
             subgraph

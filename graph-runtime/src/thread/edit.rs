@@ -14,8 +14,8 @@ use crate::{BoxFuture, NodeId, Path, RunError, State, Stored, Update, Value, Val
 /// A change to a thread, from [`Thread::edit`](crate::Thread::edit). Awaiting it gives the new
 /// checkpoint, which is then the thread's newest. Nothing runs until the thread is resumed.
 ///
-/// By default the nodes that were to run next still are, and work that they have saved is kept. Their
-/// open questions become [`outdated`](crate::Status::outdated) until they are asked again.
+/// By default the next step keeps its tasks and the work that they have saved. Their open questions
+/// become [`outdated`](crate::Status::outdated) until they are asked again.
 #[must_use = "an edit does nothing until it is awaited"]
 pub struct Edit<S: State> {
     handle: Handle<S>,
@@ -43,8 +43,8 @@ impl<S: Stored> Edit<S> {
         }
     }
 
-    /// Edits this checkpoint and not the newest. That starts a branch, and leaves the others as they
-    /// are.
+    /// Edits this checkpoint instead of the newest. That starts a new branch, and leaves the other
+    /// branches as they are.
     pub fn at(mut self, checkpoint: CheckpointId) -> Self {
         self.at = Some(checkpoint);
         self
@@ -57,10 +57,11 @@ impl<S: Stored> Edit<S> {
         self
     }
 
-    /// Makes the update `node`'s result, and follows its edges.
+    /// Treats the update as the result of `node`, and follows that node's edges.
     ///
-    /// If `node` is one of several tasks that are next, it counts as finished, and the update applies
-    /// with theirs. If it is not next, the tasks that came from its earlier result are dropped.
+    /// If the next step has several tasks and one belongs to `node`, that task counts as finished,
+    /// and the update is applied with those of the others. If `node` is not in the next step, the
+    /// tasks that followed from its earlier result are dropped.
     pub fn as_node(mut self, node: NodeId) -> Self {
         self.routing = Routing::As(node);
         self

@@ -12,7 +12,7 @@ use crate::{
     store::{Key, Record, Store, ThreadId},
 };
 
-/// A limit on records that no thread reaches, and that every database can bind.
+/// A limit for reading all records. No thread has this many, and every database accepts the number.
 pub(crate) const ALL: usize = i32::MAX as usize;
 
 /// One checkpoint with its state, and the pending writes that follow it.
@@ -45,7 +45,7 @@ impl History<'_> {
 
     pub async fn newest(self) -> Result<Option<Loaded>, RunError> {
         match self.newest_id().await? {
-            // A run may have moved on since, so read to the end again.
+            // A run may have added checkpoints since `id` was read, so load up to the highest key.
             Some(id) => self.load(id, Key::MAX).await,
             None => Ok(None),
         }
@@ -62,7 +62,8 @@ impl History<'_> {
 
     /// Loads the last checkpoint from `from` to `to`.
     async fn load(self, from: u64, to: Key) -> Result<Option<Loaded>, RunError> {
-        // A prune or a delete between two reads looks like damage, but only real damage stays.
+        // A prune or a delete between two reads looks like damage, so try again. Only real damage
+        // fails every time.
         for _ in 0..3 {
             match self.try_load(from, to).await {
                 Err(error) if error.kind() == ErrorKind::Corrupt => {}
@@ -134,8 +135,8 @@ impl History<'_> {
         Ok(effects)
     }
 
-    /// The checkpoints before `id`, back to a snapshot. They are consecutive, since each fork begins
-    /// with one.
+    /// The checkpoints before `id`, back to a snapshot. Their ids are consecutive, since each fork
+    /// begins with a snapshot.
     async fn chain_before(self, id: u64, base: u64) -> Result<Vec<Head>, RunError> {
         let mut wanted = id.saturating_sub(1);
         let records = self

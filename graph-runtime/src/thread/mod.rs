@@ -127,9 +127,9 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         self
     }
 
-    /// Starts a turn, which is one pass from `START` to `END`, however often it pauses. Make `update`
-    /// as in `Order::update().item(..)`. It goes through the reducers to the last turn's state,
-    /// or to the default one. Refused if the last turn is unfinished.
+    /// Starts a turn, which is one pass from `START` to `END`, however often it pauses. Make
+    /// `update` as in `Order::update().item(..)`. The reducers apply it to the last turn's state,
+    /// or to the default state on a new thread. The call is refused if the last turn is unfinished.
     pub fn invoke(&self, update: Update<S>) -> Run<Outcome<S, Output>> {
         self.run(Request::Invoke(update))
     }
@@ -162,7 +162,8 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         Edit::new(self.handle.clone(), update)
     }
 
-    /// Changes the state of the subgraph that is under way at `path`, which must be a `graph`.
+    /// Changes the state of the subgraph that is under way at `path`. That subgraph must be a run
+    /// of `graph`.
     pub async fn edit_subgraph<G: Workflow<State: Stored>>(
         &self,
         path: &Path,
@@ -219,8 +220,9 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         self.handle.transcript().await
     }
 
-    /// Removes all but the newest `keep` checkpoints, and always keeps one. While a turn that began with
-    /// [`restart`](Self::restart) is unfinished, it also keeps those since the abandoned effects.
+    /// Removes all but the newest `keep` checkpoints, and always keeps one. While a turn that began
+    /// with [`restart`](Self::restart) is unfinished, it also keeps every checkpoint back to the
+    /// oldest one that holds abandoned effects.
     pub async fn prune(&self, keep: usize) -> Result<(), RunError> {
         self.handle.prune(keep as u64).await
     }

@@ -81,7 +81,8 @@ impl<S: State> Handle<S> {
                 let status = Status::new(&self.engine.translator()?, &self.newest().await?, false)?;
                 Ok(Outcome::Paused(Box::new(status)))
             }
-            // Input that was refused, or a thread that cannot be read, leaves no trace.
+            // Record no failure if the input was refused, or if the thread cannot be read or
+            // written.
             Err(Halt::Failed(error)) if !has_begun || error.ends_thread() => Err(error),
             Err(Halt::Failed(error)) => {
                 if error.kind() != ErrorKind::Cancelled {
@@ -211,7 +212,9 @@ fn offers(
     Ok(offers.collect())
 }
 
-/// A new turn takes the step number of the one that it leaves unfinished, and is told of its effects.
+/// Prepares the journal for a new turn, which reuses the step number of any step that it abandons.
+/// If that step asked questions, later question ids get a suffix. If it recorded effects, they are
+/// kept for `abandoned_effects`.
 fn abandon_step(Journal { tip, pending, .. }: &mut Journal) {
     tip.reuses_ids |= pending.exchanges(Region::ALL).next().is_some();
     if (pending.within(Region::ALL)).any(|write| matches!(write.work, Work::Effect(_))) {

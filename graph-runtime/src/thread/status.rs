@@ -23,7 +23,7 @@ use crate::{
     topology::{address::Address, layout::Layout},
 };
 
-/// How a run on a thread ended, short of an error.
+/// How a run on a thread ended, if it did not fail.
 #[derive(Debug)]
 #[must_use = "the run may only have paused"]
 pub enum Outcome<S, Output = S> {
@@ -59,7 +59,7 @@ pub struct Status<S> {
     pub phase: Phase,
     /// The checkpoint.
     pub checkpoint: CheckpointInfo,
-    /// The state at it.
+    /// The state at that checkpoint.
     pub state: S,
     /// The node of each task that the next step has still to finish.
     pub next: Vec<String>,
@@ -86,7 +86,7 @@ pub enum Phase {
     Stopped,
     /// Its run failed. Resuming tries the failed step again.
     Failed,
-    /// Its run is over, and it can take new input.
+    /// Its turn is over, and it can take new input.
     Done,
     /// It can only be read or deleted.
     Closed,
@@ -140,7 +140,8 @@ pub struct SubgraphStatus {
     pub next: Vec<String>,
 }
 
-/// What a stored node is called now. A subgraph's layout is not known until it runs.
+/// The current name of a stored node, which may have been renamed. A subgraph's layout is not known
+/// until it runs, so its nodes keep their stored names.
 fn present_name(layout: Option<&Layout>, stored: &str) -> String {
     let present = layout.and_then(|layout| Some(layout.nodes[layout.find(stored)?].name));
     present.unwrap_or(stored).to_owned()

@@ -37,7 +37,8 @@ impl<S: State> Handle<S> {
         .await
     }
 
-    /// A state of another version, or one that this program cannot read, is kept as it is.
+    /// Drops the entries that a `merge` has overwritten from the state. A state of another version,
+    /// or one that this program cannot read, is kept as it is.
     fn drop_overwritten(&self, stored: &mut Replayed) {
         if let Ok(translator) = self.engine.translator()
             && translator.state.version == stored.version

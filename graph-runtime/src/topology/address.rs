@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// The parts of an address are tasks and keys in turn: a task, then the key of a question, effect or
-/// subgraph in it, then a task of that subgraph, and so on. Each task carries its step, so no two
-/// laps of a loop share an address.
+/// The name of a task, or of something within one. Its parts alternate between tasks and keys: a
+/// task, then the key of a question, effect or subgraph in it, then a task of that subgraph, and so
+/// on. Each task's part includes its step, so no two passes of a loop share an address.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct Address(Vec<String>);
 
@@ -35,7 +35,7 @@ impl Address {
         Self(self.0[..self.0.len().saturating_sub(1)].to_vec())
     }
 
-    /// The part that names the task of this graph which `inner` lies within.
+    /// If `self` is a graph's address, returns the part that names its task which contains `inner`.
     pub fn task_around<'a>(&self, inner: &'a Self) -> Option<&'a str> {
         inner
             .0
@@ -44,7 +44,7 @@ impl Address {
             .map(String::as_str)
     }
 
-    /// How many parts below `outer` it lies, if it is within `outer`.
+    /// How many more parts this address has than `outer`, if it is within `outer`.
     pub fn below(&self, outer: &Self) -> Option<usize> {
         self.0.strip_prefix(&outer.0[..]).map(<[_]>::len)
     }

@@ -23,14 +23,15 @@ pub struct NodeLayout {
     /// Names that stored threads may still use for it.
     pub aliases: &'static [&'static str],
     pub deferred: bool,
-    /// The target of a `for`.
+    /// Whether the node is the target of a `for`.
     pub fanned_out: bool,
     pub takes_argument: bool,
     pub binds_returned: bool,
     pub has_policy: bool,
     /// The joins that it is a member of.
     pub joins: &'static [usize],
-    /// A function, since a graph may contain itself.
+    /// Returns the layout of the node's subgraph. It is a function, since a graph may contain
+    /// itself.
     pub child: fn() -> Option<&'static Layout>,
 }
 

@@ -100,7 +100,8 @@ impl fmt::Debug for Topology {
 /// One node of one graph. `graph!` makes a const for each: `EssayFlow::writer`.
 #[derive(Clone, Copy)]
 pub struct NodeId {
-    /// Not a reference, which rustc would follow through the whole layout for each node's const.
+    /// This is a function, since rustc would follow a reference through the whole layout for each
+    /// node's const.
     layout: fn() -> &'static Layout,
     pub(crate) index: usize,
 }

@@ -70,8 +70,8 @@ impl Topology {
         diagram
     }
 
-    /// The edge that a stored route is now. Its label may have changed, unless that is all that
-    /// tells it from another edge.
+    /// Finds the graph's current edge for a stored route. The label may have changed since, so it
+    /// is compared only if several edges have the same sources and target.
     fn edge_of(self, SavedRoute(from, to, label): &SavedRoute) -> Option<Edge> {
         let from: Vec<_> = from
             .iter()
@@ -103,7 +103,8 @@ struct Marker<'a> {
 }
 
 impl<'a> Marker<'a> {
-    /// Marks each run of `graph` that is `run` or lies within it. `halt` says how `run` stopped short.
+    /// Marks each run of `graph` that is `run` or lies within it. `halt` says whether `run` failed
+    /// or paused.
     fn search(
         &mut self,
         graph: Topology,
@@ -213,7 +214,8 @@ impl Task {
         (self.error.as_ref().map(|_| Mark::Failed)).or(self.is_paused.then_some(Mark::Paused))
     }
 
-    /// The key and the run of each subgraph in any attempt, and how it stopped short if the task did.
+    /// The key and the run of each subgraph in any attempt. A subgraph that had not ended when the
+    /// task failed or paused gets the task's mark.
     fn subgraph_runs(&self) -> impl Iterator<Item = (&str, &GraphRun, Option<Mark>)> {
         let earlier = self.setbacks.iter().flat_map(|setback| &setback.subgraphs);
         let earlier = earlier.map(|(key, run)| (key.as_str(), run, None));

@@ -9,7 +9,7 @@ use super::{
 use crate::{Event, EventKind, Path, Run, Topics, step::saved::Remedy};
 
 impl<T: Send + 'static> Run<T> {
-    /// Runs it, and records what happens for a snapshot test.
+    /// Runs the graph, and records what happens for a snapshot test.
     pub async fn transcript(self) -> Transcript<T> {
         let mut subject = None;
         let run = self.set(|options| subject = options.subject);
@@ -80,7 +80,8 @@ impl Places {
                 let routes = run.steps.last_mut().map(|step| &mut step.routes);
                 routes.unwrap_or(&mut run.entry).push(Route::Live(edge));
             }
-            // All that later states add is in the writes.
+            // Only the first state is kept, since the writes hold every value that later states
+            // add.
             (EventKind::State { state }, _) if run.states.is_empty() => {
                 run.states.extend(state.to_value())
             }

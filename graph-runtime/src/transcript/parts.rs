@@ -1,4 +1,4 @@
-//! Visits all in a transcript that came from the user's data.
+//! Visits every value and error message in a transcript that came from the user's data.
 
 use super::tree::{Edit, Ending, GraphRun, Task, Turn};
 use crate::Value;

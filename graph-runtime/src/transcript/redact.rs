@@ -92,7 +92,7 @@ fn hide(value: &mut Value, secrets: &mut BTreeSet<String>) {
     let mut hidden = mem::replace(value, Value::text(REDACTED));
     for_each_leaf(&mut hidden, false, &mut |_, text| {
         if text.chars().count() >= SHORTEST_SECRET && text != REDACTED {
-            // An error may show it through `Debug`.
+            // An error may show the text through `Debug`, so hide its escaped form too.
             let quoted = format!("{text:?}");
             secrets.extend([quoted[1..quoted.len() - 1].to_owned(), text]);
         }

@@ -26,7 +26,7 @@ pub enum Ending {
 /// One pass of the outermost graph, or as much of one as is known.
 #[derive(Debug, Serialize)]
 pub struct Turn {
-    /// A live run has none, and nor does a turn whose start has been pruned.
+    /// The turn's input. A live run has none, and nor does a turn whose start has been pruned.
     pub input: Option<Vec<Change>>,
     pub run: GraphRun,
     pub ending: Ending,
@@ -36,7 +36,8 @@ pub struct Turn {
 pub struct GraphRun {
     #[serde(skip)]
     pub graph: GraphId,
-    /// Some states that it had. They are never shown, but tell redaction what to look for in errors.
+    /// Some of the run's states. They are never shown, but tell redaction what to look for in
+    /// errors.
     #[serde(skip)]
     pub states: Vec<Value>,
     /// The edges taken from `START`.
@@ -116,7 +117,8 @@ pub struct Task {
     pub is_paused: bool,
 }
 
-/// By the key that each was called under, which is empty for a node that is a graph.
+/// A task's subgraphs, by the key that each was called under. The key is empty for a node that is a
+/// graph.
 pub type Subgraphs = BTreeMap<String, GraphRun>;
 
 #[derive(Debug, Serialize)]
@@ -127,7 +129,7 @@ pub struct Setback {
     pub then: Remedy,
 }
 
-/// A question and its answer. Either may not have been kept.
+/// A question and its answer. Either is `None` if the thread did not keep it.
 #[derive(Debug, Serialize)]
 pub struct Exchange {
     pub key: String,

@@ -13,7 +13,8 @@ use serde::{
 
 use super::{Repr, Value, ValueError};
 
-/// The deserializer behind [`Value::parse`]. It lends nothing, so it serves any lifetime.
+/// The deserializer behind [`Value::parse`]. It never hands out borrowed data, so it is a
+/// `Deserializer` for any lifetime.
 #[derive(Clone, Copy)]
 pub struct Reader<'a> {
     value: &'a Value,

@@ -32,7 +32,8 @@ pub struct Value(pub(crate) Repr);
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Repr {
     Null,
-    /// Only around `Null` or another `Some`, where leaving it out would be ambiguous.
+    /// A `Some` is kept only around `Null` or another `Some`, where leaving it out would be
+    /// ambiguous.
     Some(Box<Value>),
     Bool(bool),
     Negative(i128),
@@ -49,7 +50,7 @@ impl Value {
     /// How deep lists, maps, structs and options may nest.
     pub const MAX_DEPTH: usize = 128;
 
-    /// The same for a stored record, which wraps users' values in a few levels of its own.
+    /// The depth limit for a stored record, which wraps users' values in a few levels of its own.
     const MAX_RECORD_DEPTH: usize = Self::MAX_DEPTH + 16;
 
     /// Captures `data`. Hash maps and hash sets are sorted, so equal data gives equal values.

@@ -196,8 +196,8 @@ impl Serializer for Capture {
     }
 }
 
-/// Sorts the parts of a collection whose own order is random. Serde does not say which collection it
-/// is walking, so the type's name has to.
+/// Sorts the items of a hash map or hash set, whose own order is random. Serde does not say which
+/// collection it is serializing, so this goes by the type's name.
 fn stable<T: Ord>(type_name: &str, mut parts: Vec<T>) -> Vec<T> {
     let name = type_name.split('<').next();
     if name.is_some_and(|name| name.ends_with("::HashMap") || name.ends_with("::HashSet")) {

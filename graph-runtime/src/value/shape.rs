@@ -13,12 +13,13 @@ use serde::{
 
 use super::{Repr, Value, tagged};
 
-/// Enough for the fields of an enum's variants, and an end to recursive types.
+/// How deep a schema goes. The limit covers the fields of an enum's variants, and ends recursion.
 const MAX_DEPTH: usize = 2;
 
 type Names = &'static [&'static str];
 
-/// What cannot be told, such as an untagged enum, is `{}`, which allows anything.
+/// Infers the schema of `T`. A part that cannot be inferred, such as an untagged enum, becomes
+/// `{}`, which allows anything.
 pub(crate) fn schema_of<T: DeserializeOwned>() -> Value {
     let read = |probe: Probe| T::deserialize(probe).err();
     let is_open = matches!(read(Probe(&[])), Some(Wanted::Anything));
@@ -56,7 +57,7 @@ pub(super) fn map(entries: Vec<(&str, Value)>) -> Value {
     Value(Repr::Map(entries.into_iter().map(entry).collect()))
 }
 
-/// The probe's finding. It travels as an error, since the probe has no data to give.
+/// What the probe found. It is returned as a deserialization error, since the probe has no data.
 #[derive(Debug)]
 enum Wanted {
     Type(&'static str),
@@ -83,7 +84,8 @@ impl de::Error for Wanted {
     }
 }
 
-/// Enters the named fields and variants in turn, and reports what is asked for there.
+/// A deserializer that descends through the named fields and variants in turn, and reports what the
+/// type asks for there.
 struct Probe<'a>(&'a [&'static str]);
 
 macro_rules! types {

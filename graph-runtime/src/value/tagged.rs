@@ -1,7 +1,8 @@
 //! Describes an internally tagged enum as a JSON Schema.
 //!
-//! Serde reads all of such an enum before it looks at any part, so a probe never learns what is asked
-//! for. This offers it small maps instead, and reads the names from the ways in which it refuses them.
+//! Serde buffers the whole of such an enum before it looks at any part, so a probe never learns
+//! which fields the enum wants. This module deserializes the enum from small sample maps instead,
+//! and reads the names of its variants and fields from the errors.
 
 use std::{error::Error, fmt};
 
@@ -19,8 +20,9 @@ use super::{Repr, Value, shape::map};
 /// Later fields of a variant are left out of its schema.
 const MAX_FIELDS: u64 = 32;
 
-/// A field has the type of the first of these that it accepts. One that accepts null is left open,
-/// and so is one that accepts an empty map, since a struct with defaults would accept an empty list too.
+/// A field gets the type of the first of these samples that it accepts. A field that accepts null
+/// or an empty map gets no type. The empty map is tried because a struct with defaults would accept
+/// an empty list too.
 const SAMPLES: [(Sample, Option<&str>); 7] = [
     (Sample::Null, None),
     (Sample::True, Some("boolean")),

@@ -1,4 +1,4 @@
-//! Words what is wrong with a promise, and how to mend it.
+//! Writes the error message for a broken promise, with advice on how to fix it.
 
 use super::{
     Claim, Message, Part, Promises,

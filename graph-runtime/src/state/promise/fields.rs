@@ -2,7 +2,7 @@
 
 use super::{Message, Promises};
 
-/// Longer names are compared by their first bytes.
+/// Only this many bytes of a name are compared when looking for a similar name.
 const LONGEST: usize = 96;
 const LISTED: usize = 12;
 
@@ -18,7 +18,7 @@ impl Promises<'_> {
         None
     }
 
-    /// What to tell someone who wrote `name` in a promise, unless the state has such a field.
+    /// Returns the error message for a promise that names the field `name`, if the state has none.
     pub const fn unknown_field(&self, name: &str) -> Option<Message> {
         if self.field(name).is_some() {
             return None;
@@ -64,8 +64,9 @@ const fn is_same(mut left: &[u8], mut right: &[u8]) -> bool {
     left.is_empty()
 }
 
-/// How many bytes must be added, dropped, changed or swapped with the next to turn one name into the
-/// other, whatever their case. The compiler measures nodes' names in the same way, but not in a const.
+/// The edit distance between two names, ignoring case: how many bytes must be added, dropped,
+/// changed or swapped with the next. The compiler has the same measure for node names, but its
+/// version is not a `const fn`.
 const fn distance(left: &[u8], right: &[u8]) -> usize {
     const fn min(a: usize, b: usize) -> usize {
         if a < b { a } else { b }

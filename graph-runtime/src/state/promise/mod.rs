@@ -17,7 +17,8 @@ use search::{Run, Watch};
 #[derive(Clone, Copy)]
 pub enum Claim<'a> {
     After(usize),
-    /// `suspects` are the other nodes that can run from the last run of `since` on.
+    /// No other node writes `field` after the last run of `since`. `suspects` are the other nodes
+    /// that can run in that step or later.
     Unchanged {
         since: usize,
         field: &'a str,
@@ -36,20 +37,23 @@ enum Part {
     SeveralTasks,
     /// It has the tasks of a `for`, of which there may be none.
     AnyTasks,
-    /// It does not start here, but is sure to run. Only an approximate map has these.
+    /// The node does not start at this point, but is sure to run. Only an approximate map has
+    /// these.
     Foreseen,
 }
 
 /// A graph's nodes, and the map of its runs.
 ///
-/// The map is made of points, and every run begins at the first. If it is exact, each later point is a
-/// step that some run takes. If not, the points form a circuit, in which some wait for several others.
+/// The map is a directed graph of points, and every run begins at the first point. In an exact map,
+/// each later point is a step that some run takes. In an approximate map, the points are like the
+/// gates of a circuit: a run reaches some of them only after it has reached several others.
 pub struct Promises<'a> {
     pub state: &'a str,
     pub fields: &'a [Field],
     pub nodes: &'a [(&'a str, WriteSet)],
     pub approximate: bool,
-    /// Each entry is four times a node's position, plus the number of its part.
+    /// The tasks at each point. An entry is four times a node's position, plus the number of its
+    /// `Part`.
     pub tasks: Lists<'a>,
     pub next: Lists<'a>,
     /// How many points must lead to each point before a run gets there.
@@ -63,8 +67,8 @@ pub struct Lists<'a> {
 }
 
 impl Promises<'_> {
-    /// What to tell the author of `node`, unless all of `claims` hold. `ROOM` is at least twice the
-    /// number of points.
+    /// Returns the error message for `node`, unless all of `claims` hold. `ROOM` is at least twice
+    /// the number of points.
     pub const fn check<const ROOM: usize>(
         &self,
         node: usize,
@@ -76,7 +80,8 @@ impl Promises<'_> {
             let Some(watch) = self.watch(node, *claim) else {
                 continue;
             };
-            // The circuit knows only what has run at some time, and not what has run since.
+            // An approximate map shows only which nodes have run at some time, and not which have
+            // run since another node. So it can prove only a claim that starts broken.
             if self.approximate && !watch.starts_broken {
                 return Some(self.unproved(*claim, &watch));
             }
@@ -96,8 +101,8 @@ impl Promises<'_> {
         }
     }
 
-    /// What to look out for along a run. It is nothing if the claim plainly holds, or if its field is
-    /// unknown, which is reported apart.
+    /// Says which tasks to watch for along a run. Returns `None` if the claim plainly holds, or if
+    /// its field is unknown, which `unknown_field` reports.
     const fn watch(&self, node: usize, claim: Claim<'_>) -> Option<Watch> {
         let mut watch = Watch::on(node);
         match claim {

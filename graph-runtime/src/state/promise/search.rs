@@ -1,7 +1,8 @@
 //! Finds the shortest run that breaks a claim.
 //!
-//! Along a run, every kind of claim is either kept or broken at each moment: some tasks mend it, and
-//! others spoil it. A run breaks the claim if its node starts at a moment when it is broken.
+//! At each moment of a run, a claim is either kept or broken. A task mends the claim if it makes it
+//! kept, and spoils the claim if it makes it broken. A run breaks the claim if the claim's node
+//! starts at a moment when the claim is broken.
 
 use super::{Part, Promises};
 
@@ -15,7 +16,7 @@ pub struct Watch {
     pub needed: Option<usize>,
     /// A node that may write this field spoils the claim.
     pub unchanged: Option<usize>,
-    /// The node spoils the claim itself.
+    /// Whether a run of the claim's own node spoils the claim, as it does for `#[at_most_once]`.
     pub once: bool,
 }
 

@@ -21,8 +21,8 @@ pub struct Clues {
     pub start: Task,
     /// The last task that mended the claim.
     pub mender: Option<Task>,
-    /// The last task that spoiled it. If the claim was never kept, this is the task that came nearest
-    /// to mending it.
+    /// The last task that spoiled the claim. If the claim was never kept, this is the task that
+    /// came nearest to mending it.
     pub culprit: Option<Task>,
 }
 

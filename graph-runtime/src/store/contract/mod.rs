@@ -10,7 +10,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{Batch, Claim, Key, Lease, Record, Store, ThreadId};
 
-/// Checks `store` against every rule of the [`Store`] trait that shows without a crash.
+/// Checks `store` against every rule of the [`Store`] trait that can be tested without a crash.
 ///
 /// It works on threads with a random prefix and removes them if it passes, so the store need not be
 /// empty. It takes a few seconds, on a tokio runtime whose time is enabled and not paused.
@@ -37,7 +37,7 @@ pub async fn check(store: impl Store) {
     subject.clean_up().await;
 }
 
-/// Outlasts the suite on any machine.
+/// A time to live that is longer than the suite takes on any machine.
 const LONG: Duration = Duration::from_secs(3600);
 
 /// The store under test, with shorthands for calls that must succeed.

@@ -13,7 +13,7 @@ const PAGE: u64 = 256;
 
 pub struct Link {
     pub checkpoint: Checkpoint,
-    /// The work that was left unfinished after it, if no later checkpoint took that over.
+    /// The pending writes that follow the checkpoint, unless a later checkpoint took them over.
     pub pending: PendingWrites,
     /// Whether the checkpoint before it has been pruned.
     pub is_cut_off: bool,
@@ -39,7 +39,8 @@ impl History<'_> {
                     continue;
                 } else if record.key.entry == 0 {
                     let head = self.whole_head(&record).await?;
-                    // A damaged parent must not lead round in a circle.
+                    // A parent must be older than its child, so that a damaged record cannot cause
+                    // a loop.
                     wanted = head.parent.filter(|&parent| parent < id);
                     let (checkpoint, pending) = (head.checkpoint, std::mem::take(&mut pending));
                     links.push(Link {

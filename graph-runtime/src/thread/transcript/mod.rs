@@ -67,7 +67,7 @@ impl<S: State> Handle<S> {
         Ok(Transcript::new(Source::Thread, teller.turns, result))
     }
 
-    /// What the thread's last run came to.
+    /// The outcome of the thread's last run.
     fn outcome<Output: crate::Ending<S>>(
         &self,
         newest: &Loaded,
@@ -125,7 +125,7 @@ impl Teller {
         log.unpack(&checkpoint.effects);
         self.state.add(&mut checkpoint)?;
         match (checkpoint.origin, self.turns.last_mut(), &self.previous) {
-            // What was left unfinished is shown when the turn is ended.
+            // A close adds nothing here. `end_turn` shows the work that it left unfinished.
             (Origin::Close, Some(_), _) => return Ok(()),
             (Origin::Input, ..) if !is_cut_off => {
                 let has_ended = self
@@ -162,7 +162,8 @@ impl Teller {
         Ok(())
     }
 
-    /// `entry` is missing if the turn's start has been pruned.
+    /// Starts a turn. `entry` is the log of its input, or `None` if the turn's start has been
+    /// pruned.
     fn begin_turn(&mut self, mut entry: Option<Log>) {
         let input = entry
             .as_mut()

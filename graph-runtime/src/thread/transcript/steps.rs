@@ -16,8 +16,8 @@ use crate::{
     transcript::tree::{Exchange, GraphId, GraphRun, Route, Setback, Step, Task},
 };
 
-/// What is known about the tasks of one step of the outermost graph. Each part is taken out as it is
-/// given a place in the transcript.
+/// What was stored about the tasks of one step of the outermost graph. Each entry is removed when
+/// it is put into the transcript.
 #[derive(Default)]
 pub struct Evidence {
     /// The steps of each subgraph, by the subgraph's address.
@@ -100,7 +100,8 @@ impl Evidence {
         step
     }
 
-    /// The step that is to run `tasks`, if any of them has left a trace.
+    /// Rebuilds the unfinished step that is to run `tasks`, if anything was stored about any of
+    /// them.
     pub fn unfinished_step(
         &mut self,
         graph: &Address,
@@ -157,7 +158,8 @@ impl Evidence {
         {
             match step {
                 0 => run.entry = log.routes.into_iter().map(Route::Stored).collect(),
-                // The thread may have been stored without logs up to here.
+                // The previous step may have been stored without a log, so the tasks come from
+                // `last`.
                 _ if step != number + 1 || tasks.is_empty() => {
                     let plain = |ran: &SavedNode| SavedNode {
                         value: None,

@@ -42,8 +42,8 @@ pub fn log(graph: Topology, checkpoint: &Checkpoint, before: &Fields) -> Log {
     log
 }
 
-/// The edges that lead from what ran to what is next. Where only a label tells two apart, the route
-/// has no label.
+/// Infers the edges that led from the nodes that ran to the next ones. If two possible edges differ
+/// only in their labels, the route gets no label.
 fn routes(
     graph: Topology,
     origin: Origin,
