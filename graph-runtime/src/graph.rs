@@ -107,7 +107,8 @@ impl TaskContext {
     }
 
     /// Like [`call`](Self::call), but if the node is retried, the graph goes on from the step that
-    /// failed. Its finished steps, tasks and effects are not repeated.
+    /// failed. Its finished steps, tasks and effects are not repeated. If the node fails after all its
+    /// graphs have ended, they start afresh, unless it has `#[retry(.., resume = true)]`.
     ///
     /// If the graph goes on with another `input` than it had, as it may after a person's edit, then
     /// `on_edit(old_input, new_input, state)` first carries the difference into its saved state, and

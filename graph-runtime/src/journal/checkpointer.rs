@@ -13,7 +13,7 @@ use crate::{
     Edge, RunError, Topology, ValueError, lock,
     record::{
         checkpoint::{Checkpoint, Origin},
-        log::{Log, Note, SubgraphStep},
+        log::{Log, SubgraphStep},
         pending::{Breakpoint, PendingWrite, Standing, Subgraph, Work},
     },
     state::change::Effect,
@@ -163,25 +163,19 @@ impl Checkpointer {
         let mut journal = lock(&self.journal);
         if self.subgraph.is_none() {
             if checkpoint.origin == Origin::Step {
-                log.notes = journal.pending.notes(journal.keeps);
+                log.notes = journal.notes_of_step();
             }
             checkpoint.keep_log(log);
             return Ok(());
         }
-        let note = Note::Step(Box::new(SubgraphStep {
+        let step = SubgraphStep {
             graph: self.layout.name.to_owned(),
             step: checkpoint.step,
             last: checkpoint.position.last.clone(),
             next: checkpoint.position.after.next.clone(),
             log,
-        }));
-        if note.size() > Log::MAX_SIZE {
-            return Ok(());
-        }
-        journal.put(
-            self.address().task(checkpoint.step, "", None),
-            Work::Note(0, note),
-        )
+        };
+        journal.note_step(self.address().task(checkpoint.step, "", None), step)
     }
 
     fn has_breakpoint_after(&self, checkpoint: &Checkpoint) -> bool {

@@ -36,6 +36,8 @@ pub(crate) struct Journal {
     pub tip: Tip,
     pub pending: PendingWrites,
     pub keeps: notes::Keeps,
+    /// Roughly the bytes that subgraphs have noted for the log of the step under way.
+    pub noted: usize,
 }
 
 /// What the next checkpoint takes over from those before it. [`Head`] describes the fields.
@@ -108,7 +110,10 @@ impl Journal {
         if let Some(writer) = &self.writer {
             writer.change(used_up, records);
         }
-        (self.tip, self.pending) = (tip, pending);
+        if !is_step {
+            self.forget_answers()?;
+        }
+        (self.tip, self.pending, self.noted) = (tip, pending, 0);
         Ok(id)
     }
 

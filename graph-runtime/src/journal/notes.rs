@@ -1,10 +1,13 @@
 //! What a journal keeps, beyond what a run needs, for the thread's transcript.
 
-use super::pending::{PendingWrites, Region};
+use super::{
+    Journal,
+    pending::{Fate, PendingWrites, Region},
+};
 use crate::{
-    Value,
+    RunError, Value,
     record::{
-        log::{Answer, Note},
+        log::{Answer, Log, Note, SubgraphStep},
         pending::{Standing, Work},
     },
     topology::address::Address,
@@ -18,6 +21,38 @@ pub(crate) enum Keeps {
     Nothing,
     AllButAnswers,
     All,
+}
+
+impl Journal {
+    /// Notes a subgraph's step, unless the notes are already more than a log may hold.
+    pub(super) fn note_step(&mut self, at: Address, step: SubgraphStep) -> Result<(), RunError> {
+        let note = Note::Step(Box::new(step));
+        self.noted += note.size();
+        if self.noted > Log::MAX_SIZE {
+            return Ok(());
+        }
+        self.put(at, Work::Note(0, note))
+    }
+
+    /// The notes for the log of the step that has just ended. A subgraph is told whole or not at all.
+    pub(super) fn notes_of_step(&self) -> Vec<(Address, Note)> {
+        let mut notes = self.pending.notes(self.keeps);
+        notes.retain(|(_, note)| self.noted <= Log::MAX_SIZE || !matches!(note, Note::Step(_)));
+        notes
+    }
+
+    /// Takes the answers out of pending writes that are being left behind, if answers are not kept.
+    pub(super) fn forget_answers(&mut self) -> Result<(), RunError> {
+        if self.keeps != Keeps::AllButAnswers {
+            return Ok(());
+        }
+        self.revise(Region::ALL, |write| match &write.work {
+            Work::Question(asked) if matches!(asked.standing, Standing::Answered(_)) => {
+                Fate::Replace(asked.with_standing(Standing::Closed))
+            }
+            work => Fate::remove_if(matches!(work, Work::Format1Answer(_))),
+        })
+    }
 }
 
 impl PendingWrites {

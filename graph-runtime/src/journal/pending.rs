@@ -79,7 +79,7 @@ pub(crate) struct Revised {
     pub replaced: Vec<PendingWrite>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct PendingWrites {
     writes: BTreeMap<(Address, Slot), PendingWrite>,
     /// The address of the question at each site of each task.

@@ -20,9 +20,12 @@ use crate::{
     },
     state::fields::Fields,
     step::saved::{Fit, SavedOutput, Setback},
-    task::recorder::{
-        Ask, EditState, Recorder, Reply, SavedEffect, SavedGraph, Snapshot, StepRecorder,
-        SubgraphStart, TaskStart,
+    task::{
+        policy::OnRetry,
+        recorder::{
+            Ask, EditState, Recorder, Reply, SavedEffect, SavedGraph, Snapshot, StepRecorder,
+            SubgraphStart, TaskStart,
+        },
     },
     topology::{address::Address, layout::Layout},
 };
@@ -117,16 +120,16 @@ impl Recorder for JournalRecorder {
         }
     }
 
-    fn retry_task(&self, task: &Address) -> Result<(), RunError> {
+    fn retry_task(&self, task: &Address, on_retry: OnRetry) -> Result<(), RunError> {
         let mut journal = self.journal();
-        for subgraph in journal.pending.subgraphs(Region::Within(task)) {
-            let resumes =
-                (journal.pending.checkpoints(&subgraph).last()).is_some_and(|last| last.resumes);
-            if subgraph.below(task) == Some(1) && !resumes {
-                forget_subgraph(&mut journal, &subgraph)?;
-            }
-        }
-        Ok(())
+        let mut subgraphs = journal.pending.subgraphs(Region::Within(task));
+        subgraphs.retain(|subgraph| subgraph.below(task) == Some(1));
+        let last = |subgraph: &Address| journal.pending.checkpoints(subgraph).last();
+        // If every subgraph has ended, the node itself failed, perhaps by rejecting their results.
+        let goes_on = on_retry == OnRetry::Resume
+            || (subgraphs.iter().filter_map(last)).any(|it| !it.checkpoint.position.has_ended());
+        subgraphs.retain(|subgraph| !(goes_on && last(subgraph).is_some_and(|it| it.resumes)));
+        (subgraphs.iter()).try_for_each(|subgraph| forget_subgraph(&mut journal, subgraph))
     }
 
     fn note_setback(&self, task: Address, setback: Setback) -> Result<(), RunError> {
@@ -235,6 +238,9 @@ impl Recorder for JournalRecorder {
             if subgraph.is_retry && is_another {
                 forget_subgraph(&mut journal, address)?;
             }
+            if subgraph.resumes {
+                journal.revise(Region::At(address), mark_as_resuming)?;
+            }
             journal.pending.subgraph(address)?
         };
         let mut checkpointer = self.checkpointer(subgraph.layout, Some(subgraph));
@@ -250,6 +256,18 @@ impl Recorder for JournalRecorder {
             checkpointer.resume(&last.checkpoint)?;
         }
         Ok(Box::new(checkpointer))
+    }
+}
+
+/// A subgraph may have been stored by an earlier program, in which it did not go on after a retry.
+fn mark_as_resuming(write: &PendingWrite) -> Fate {
+    match &write.work {
+        Work::Subgraph(stored) if !stored.resumes => {
+            let mut marked = stored.clone();
+            marked.resumes = true;
+            Fate::Replace(Work::Subgraph(marked))
+        }
+        _ => Fate::Keep,
     }
 }
 

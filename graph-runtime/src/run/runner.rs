@@ -128,6 +128,10 @@ impl<M: Machine> Runner<M> {
             } else {
                 Box::pin(self.run_together()).await?;
             }
+            #[cfg(feature = "testing")]
+            if is_last {
+                self.frontier = Frontier::default();
+            }
             if self.observers.is_some() {
                 self.publish(true).await?;
             }

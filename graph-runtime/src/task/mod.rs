@@ -167,9 +167,13 @@ impl TaskContext {
     /// Its subgraphs start afresh, except for those that resume after a retry.
     pub(crate) fn next_attempt(&mut self) -> Result<(), RunError> {
         self.attempt += 1;
-        self.progress().keys = Keys::default();
-        let recorder = self.recorder();
-        let forgotten = recorder.map_or(Ok(()), |recorder| recorder.retry_task(&self.address()));
+        let (on_retry, in_memory) = {
+            let mut progress = self.progress();
+            progress.keys = Keys::default();
+            (progress.on_retry, progress.subgraphs.clone())
+        };
+        let mut recorders = self.recorder().into_iter().chain(&in_memory);
+        let forgotten = recorders.try_for_each(|it| it.retry_task(&self.address(), on_retry));
         forgotten.map_err(|error| self.raise(error))
     }
 

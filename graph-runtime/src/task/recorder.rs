@@ -8,6 +8,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::keys::{Site, UniqueKey};
+use super::policy::OnRetry;
 use crate::{
     Change, Path, RunError, TaskId, Value, ValueError, async_trait,
     state::{change::Effect, fields::Fields},
@@ -36,7 +37,7 @@ pub(crate) trait Recorder: Send + Sync {
     fn start_task(&self, task: &Address) -> TaskStart;
 
     /// Forgets the task's subgraphs, except for those that go on after a retry.
-    fn retry_task(&self, task: &Address) -> Result<(), RunError>;
+    fn retry_task(&self, task: &Address, on_retry: OnRetry) -> Result<(), RunError>;
 
     /// Notes, for the thread's transcript, that an attempt of the task has failed.
     fn note_setback(&self, task: Address, setback: Setback) -> Result<(), RunError>;

@@ -45,6 +45,8 @@ pub(super) struct Draft<'a, S: State> {
     state: S,
     checkpoint: Checkpoint,
     pending: PendingWrites,
+    /// The pending writes of the thread's newest checkpoint, as they are stored.
+    left_behind: PendingWrites,
     log: Log,
 }
 
@@ -55,7 +57,7 @@ impl<'a, S: Stored> Draft<'a, S> {
         at: Option<CheckpointId>,
     ) -> Result<Self, RunError> {
         let mut loaded = handle.newest_if_open().await?;
-        let newest = loaded.id;
+        let (newest, left_behind) = (loaded.id, loaded.pending.clone());
         if let Some(at) = at.filter(|at| at.0 != newest) {
             loaded = handle.history().at(at.0).await?;
         }
@@ -77,6 +79,7 @@ impl<'a, S: Stored> Draft<'a, S> {
                 ..loaded.head.checkpoint
             },
             pending: loaded.pending,
+            left_behind,
             log: Log::default(),
         };
         draft.pending.revise(Region::At(Address::ROOT), |write| {
@@ -281,6 +284,8 @@ impl<'a, S: Stored> Draft<'a, S> {
         let mut journal = Journal {
             writer: Some(self.writer.clone()),
             tip: self.tip,
+            pending: self.left_behind,
+            keeps: self.handle.keeps,
             ..Journal::default()
         };
         let id = journal.append(self.checkpoint, Some(self.pending))?;

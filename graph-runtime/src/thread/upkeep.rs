@@ -70,6 +70,7 @@ impl<S: State> Handle<S> {
                 tip: Tip::after(id, &head),
                 pending,
                 keeps: self.keeps,
+                ..Journal::default()
             };
             journal.append(checkpoint, None)?;
             writer.flush().await

@@ -1,5 +1,7 @@
 //! Visits every value and error message in a transcript that came from the user's data.
 
+use std::{collections::BTreeMap, mem};
+
 use super::tree::{Edit, Ending, GraphRun, Task, Turn};
 use crate::Value;
 
@@ -7,6 +9,8 @@ pub enum Part<'a> {
     /// A value, with the names that it goes by: those of its field, or its question's key.
     Value(&'a [String], &'a mut Value),
     Error(&'a mut String),
+    /// The key of a question or of a call, or a path of such keys. A tool's holds the id of its call.
+    Key(&'a mut String),
 }
 
 type Visit<'v> = dyn FnMut(Part<'_>) + 'v;
@@ -24,7 +28,12 @@ impl Turn {
 impl GraphRun {
     fn visit(&mut self, visit: &mut Visit<'_>) {
         let visit_edits = |edits: &mut [Edit], visit: &mut Visit<'_>| {
-            visit_writes(edits.iter_mut().flat_map(|edit| &mut edit.writes), visit);
+            for edit in edits {
+                edit.subgraph
+                    .iter_mut()
+                    .for_each(|path| visit(Part::Key(path)));
+                visit_writes(&mut edit.writes, visit);
+            }
         };
         visit_edits(&mut self.edits, visit);
         for step in &mut self.steps {
@@ -49,10 +58,15 @@ impl Task {
                 .subgraphs
                 .values_mut()
                 .for_each(|run| run.visit(visit));
+            visit_keys(&mut setback.subgraphs, visit);
             visit(Part::Error(&mut setback.error));
         }
         self.subgraphs.values_mut().for_each(|run| run.visit(visit));
+        visit_keys(&mut self.subgraphs, visit);
+        visit_keys(&mut self.answers, visit);
+        visit_keys(&mut self.questions, visit);
         for exchange in &mut self.exchanges {
+            visit(Part::Key(&mut exchange.key));
             let key = std::slice::from_ref(&exchange.key);
             exchange
                 .question
@@ -85,5 +99,16 @@ fn visit_writes<'a>(
 ) {
     for write in writes {
         visit(Part::Value(&write.field, &mut write.value));
+    }
+}
+
+/// Keys that have been rewritten to the same text get primes, so that no entry is lost.
+fn visit_keys<T>(entries: &mut BTreeMap<String, T>, visit: &mut Visit<'_>) {
+    for (mut key, entry) in mem::take(entries) {
+        visit(Part::Key(&mut key));
+        while entries.contains_key(&key) {
+            key.push('\'');
+        }
+        entries.insert(key, entry);
     }
 }

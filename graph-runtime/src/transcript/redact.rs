@@ -25,11 +25,11 @@ impl<T> Transcript<T> {
     pub fn redact(mut self, field: &str) -> Self {
         let mut secrets = BTreeSet::new();
         self.visit(&mut |part| match part {
-            Part::Value(names, value) if names.iter().any(|name| name == field) => {
+            Part::Value(names, value) if names.iter().any(|name| goes_by(name, field)) => {
                 hide(value, &mut secrets)
             }
             Part::Value(_, value) => hide_within(value, field, &mut secrets),
-            Part::Error(_) => {}
+            Part::Error(_) | Part::Key(_) => {}
         });
         // One secret may hold another, so the longest goes first.
         let mut secrets = Vec::from_iter(secrets);
@@ -45,12 +45,12 @@ impl<T> Transcript<T> {
         self
     }
 
-    /// Passes every text, number and error message through `rewrite`. Use it for what has no field
+    /// Passes every text, number, key and error message through `rewrite`. Use it for what has no field
     /// of its own, such as a time or an id within a sentence. A number that it changes becomes text.
     #[must_use]
     pub fn redact_with(mut self, mut rewrite: impl FnMut(&str) -> String) -> Self {
         self.visit(&mut |part| match part {
-            Part::Error(error) => *error = rewrite(error),
+            Part::Error(text) | Part::Key(text) => *text = rewrite(text),
             Part::Value(_, value) => for_each_leaf(value, true, &mut |leaf, text| {
                 let rewritten = rewrite(&text);
                 if rewritten != text {
@@ -60,6 +60,17 @@ impl<T> Transcript<T> {
         });
         self
     }
+}
+
+/// Whether `name` is `field`, perhaps as the key of a repeated question (`pin#2`) or of a tool's
+/// (`call_1.pin`).
+fn goes_by(name: &str, field: &str) -> bool {
+    let unnumbered = name.rsplit_once('#').map_or(name, |(key, _)| key);
+    let prefix = |name: &str| {
+        name.strip_suffix(field)
+            .is_some_and(|it| it.is_empty() || it.ends_with('.'))
+    };
+    prefix(name) || prefix(unnumbered)
 }
 
 /// Visits each text and number in `value`, and gives it as text.

@@ -115,6 +115,9 @@ pub struct Task {
     pub node: String,
     #[serde(skip)]
     pub is_paused: bool,
+    /// Whether a thread has stored any work of this task, although its step did not finish.
+    #[serde(skip)]
+    pub is_stored: bool,
 }
 
 /// A task's subgraphs, by the key that each was called under. The key is empty for a node that is a
@@ -141,9 +144,17 @@ pub struct Exchange {
 
 impl GraphRun {
     /// Drops the items after one that failed, since timing decides whether they were started.
+    /// Those that a thread has stored stay.
     pub fn settle(&mut self) {
         for step in &mut self.steps {
-            (step.tasks).dedup_by(|later, kept| kept.error.is_some() && later.node == kept.node);
+            let mut failed = None;
+            step.tasks.retain(|task| {
+                let follows_failure = failed.as_ref() == Some(&task.node);
+                if task.error.is_some() {
+                    failed = Some(task.node.clone());
+                }
+                task.is_stored || !follows_failure
+            });
             let subgraphs = step.tasks.iter_mut().flat_map(Task::all_subgraphs_mut);
             subgraphs.for_each(Self::settle);
         }

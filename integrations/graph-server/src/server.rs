@@ -13,7 +13,7 @@ use crate::{
     Limits, ServeError, api,
     app::App,
     guard::{self, AllowedHosts},
-    hosted::{self, Hosted},
+    hosted::{self, Answers, Unhosted},
     runs, studio,
 };
 
@@ -21,7 +21,8 @@ use crate::{
 #[must_use]
 pub struct ServerBuilder {
     store: Arc<dyn Store>,
-    graphs: Vec<(String, Arc<dyn Hosted>)>,
+    graphs: Vec<(String, Unhosted)>,
+    answers: Answers,
     limits: Limits,
     hosts: Vec<String>,
     token: Option<String>,
@@ -39,6 +40,13 @@ impl ServerBuilder {
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
+        self
+    }
+
+    /// Leaves answers out of what threads keep for their transcripts, as
+    /// [`Thread::forget_answers`](graph_runtime::Thread::forget_answers) does.
+    pub fn forget_answers(mut self) -> Self {
+        self.answers = Answers::Forgotten;
         self
     }
 
@@ -81,8 +89,8 @@ impl ServerBuilder {
         let authenticated = self.token.is_some() || !self.auth_layers.is_empty();
         let allowed = AllowedHosts::new(&self.hosts, authenticated)?;
         let mut graphs = BTreeMap::new();
-        for (name, hosted) in self.graphs {
-            if name.is_empty() || graphs.insert(name.clone(), hosted).is_some() {
+        for (name, host) in self.graphs {
+            if name.is_empty() || graphs.insert(name.clone(), host(self.answers)).is_some() {
                 return Err(ServeError::InvalidName(name));
             }
         }
@@ -129,6 +137,7 @@ impl Server {
         ServerBuilder {
             store: Arc::new(store),
             graphs: Vec::new(),
+            answers: Answers::Kept,
             limits: Limits::default(),
             hosts: Vec::new(),
             token: None,

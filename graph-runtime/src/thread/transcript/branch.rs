@@ -27,13 +27,14 @@ impl History<'_> {
         pending: PendingWrites,
     ) -> Result<Vec<Link>, RunError> {
         let (mut links, mut wanted) = (Vec::<Link>::new(), Some(newest));
-        let mut pending = pending;
+        // The nonce of the checkpoint that was read last, which follows the wanted one.
+        let (mut pending, mut nonce) = (pending, 0);
         while let Some(last) = wanted {
             let keys = Key::new(last.saturating_sub(PAGE), 0)..=*record::pending_keys(last).end();
             for record in self.store.read(self.thread, keys, ALL).await? {
                 let id = record.key.checkpoint;
-                let is_abandoned = links.last().is_some_and(|next| {
-                    matches!(next.checkpoint.origin, Origin::Input | Origin::Close)
+                let may_be_dropped = links.last().is_some_and(|next| {
+                    !matches!(next.checkpoint.origin, Origin::Step | Origin::Fork)
                 });
                 if Some(id) != wanted {
                     continue;
@@ -42,13 +43,17 @@ impl History<'_> {
                     // A parent must be older than its child, so that a damaged record cannot cause
                     // a loop.
                     wanted = head.parent.filter(|&parent| parent < id);
+                    // An edit that takes the pending writes over also keeps the nonce.
+                    if std::mem::replace(&mut nonce, head.nonce) == head.nonce && may_be_dropped {
+                        pending = PendingWrites::default();
+                    }
                     let (checkpoint, pending) = (head.checkpoint, std::mem::take(&mut pending));
                     links.push(Link {
                         checkpoint,
                         pending,
                         is_cut_off: false,
                     });
-                } else if is_abandoned && record::pending_keys(id).contains(&record.key) {
+                } else if may_be_dropped && record::pending_keys(id).contains(&record.key) {
                     pending.insert(PendingWrite::decode(&record)?);
                 }
             }

@@ -124,6 +124,9 @@ impl Teller {
         };
         log.unpack(&checkpoint.effects);
         self.state.add(&mut checkpoint)?;
+        if checkpoint.origin == Origin::Edit {
+            self.add_unfinished_step(false);
+        }
         match (checkpoint.origin, self.turns.last_mut(), &self.previous) {
             // A close adds nothing here. `end_turn` shows the work that it left unfinished.
             (Origin::Close, Some(_), _) => return Ok(()),
@@ -185,16 +188,22 @@ impl Teller {
     }
 
     fn end_turn(&mut self, ending: Ending) {
+        self.add_unfinished_step(matches!(ending, Ending::Paused));
+        if let Some(turn) = self.turns.last_mut() {
+            turn.ending = ending;
+        }
+    }
+
+    /// Adds the step that followed the previous checkpoint and was never committed, if it left a trace.
+    fn add_unfinished_step(&mut self, is_paused: bool) {
         let (Some(turn), Some((last, pending))) = (self.turns.last_mut(), &self.previous) else {
             return;
         };
         let mut evidence = Evidence::of_pending(pending, self.keeps, failure(pending).is_some());
-        evidence.is_paused = matches!(ending, Ending::Paused);
-        let tasks = &last.position.after.next;
-        turn.run
-            .steps
-            .extend(evidence.unfinished_step(Address::ROOT, last.step + 1, tasks));
-        turn.ending = ending;
+        evidence.is_paused = is_paused;
+        let step =
+            evidence.unfinished_step(Address::ROOT, last.step + 1, &last.position.after.next);
+        turn.run.steps.extend(step);
     }
 }
 

@@ -108,14 +108,20 @@ impl Evidence {
         number: u64,
         tasks: &[SavedNode],
     ) -> Option<Step> {
-        let unplaced = |evidence: &Self| {
-            evidence.subgraphs.len() + evidence.notes.len() + evidence.outputs.len()
-        };
-        let before = unplaced(self);
-        let tasks = addressed(graph, number, tasks)
-            .map(|(address, task)| self.complete(&address, task, false));
+        let tasks = addressed(graph, number, tasks).map(|(address, task)| {
+            let unplaced = self.unplaced();
+            let task = self.complete(&address, task, false);
+            Task {
+                is_stored: self.unplaced() < unplaced,
+                ..task
+            }
+        });
         let step = Step::new(number, tasks.collect());
-        (unplaced(self) < before).then_some(step)
+        step.tasks.iter().any(|task| task.is_stored).then_some(step)
+    }
+
+    fn unplaced(&self) -> usize {
+        self.subgraphs.len() + self.notes.len() + self.outputs.len()
     }
 
     fn complete(&mut self, address: &Address, mut task: Task, mut is_finished: bool) -> Task {

@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{fingerprint, with_stable_id};
 use super::view::{Exchange, exchanges};
-use crate::message::narration::is_question;
-use crate::{Message, ToolCall};
+use crate::{Message, Role, ToolCall};
 
 const KEY_PREFIX: &str = "tool ";
 
@@ -40,7 +39,7 @@ impl FinishedCall {
 
 impl Origin {
     pub fn new(reply: &Message, reply_id: &str, history: &[Message]) -> Self {
-        let question = history.iter().rfind(|message| is_question(message));
+        let question = history.iter().rfind(|it| it.role() == Role::User);
         Self {
             reply: reply.clone().with_id(reply_id),
             question: question.map(|question| fingerprint(question.text())),
@@ -49,7 +48,7 @@ impl Origin {
 
     /// Whether `history` is the reply's conversation, in which a person has since said more.
     fn is_continued_by(&self, history: &[Message]) -> bool {
-        let mut questions = history.iter().filter(|message| is_question(message));
+        let mut questions = history.iter().filter(|it| it.role() == Role::User);
         let is_ours = |question: &Message| Some(fingerprint(question.text())) == self.question;
         questions.any(is_ours) && questions.next().is_some()
     }

@@ -67,13 +67,13 @@ impl Tools {
         let Some(last) = exchanges.iter().rfind(|last| self.answers(last.message)) else {
             return Ok((Vec::new(), None));
         };
-        let (reply, mut calls) = (last.message, last.unanswered());
+        let (reply, mut calls) = (last.message, Vec::from_iter(last.unanswered_with_index()));
 
         // The calls may be those of a stopped turn, and some of them may have finished there.
         let mut results = Vec::new();
         if (exchanges.last()).is_some_and(|newest| newest.message.role() == Role::User) {
             let mut abandoned = abandoned_messages(ctx, messages);
-            calls.retain(|call| {
+            calls.retain(|(_, call)| {
                 let at = abandoned
                     .iter()
                     .position(|it| it.call_id() == Some(call.id()));
@@ -84,16 +84,9 @@ impl Tools {
 
         let finished = self.run_all(ctx, reply, &calls, messages).await?;
         let mut next: Option<String> = None;
-        for (
-            call,
-            FinishedCall {
-                mut result,
-                handoff,
-                ..
-            },
-        ) in calls.into_iter().zip(finished)
-        {
-            match (&next, handoff) {
+        for ((_, call), finished) in calls.into_iter().zip(finished) {
+            let mut result = finished.result;
+            match (&next, finished.handoff) {
                 (Some(first), Some(second)) if *first != second => {
                     result = too_late(call, first).with_usage(result.usage());
                 }
@@ -114,12 +107,12 @@ impl Tools {
         message.role() == Role::Assistant && is_ours && !message.restored
     }
 
-    /// Runs each of the calls that has no record yet, and records it.
+    /// Runs each of the calls that has no record yet, and records it. Each comes with its index in `reply`.
     async fn run_all(
         &self,
         task: &TaskContext,
         reply: &Message,
-        calls: &[&ToolCall],
+        calls: &[(usize, &ToolCall)],
         history: &[Message],
     ) -> Result<Vec<FinishedCall>> {
         let reply_id = &match reply.id() {
@@ -130,13 +123,24 @@ impl Tools {
         };
         let has_origin = &AtomicBool::new(false);
         let mut running = Vec::new();
-        for (index, call) in calls.iter().enumerate() {
+        for (place, &(index, call)) in calls.iter().enumerate() {
             running.push(async move {
+                // The first release numbered a call by its place among those that had no result.
+                if place != index && reply.calls()[place].id() != call.id() {
+                    let missing = async { Err("there is no such record".into()) };
+                    match task.once(&FinishedCall::key(place, call), missing).await {
+                        Err(error) if !error.is::<RunError>() => {}
+                        recorded => return recorded,
+                    }
+                }
                 let key = FinishedCall::key(index, call);
                 let run = async {
                     let (result, handoff) = match refusal(reply, index) {
                         Some(reason) => (Message::tool_error(call, reason), None),
-                        None => self.run_one(task, &key, call).await?,
+                        None => {
+                            let distinct = with_distinct_id(call, &reply.calls()[..index]);
+                            self.run_one(task, &key, call, &distinct).await?
+                        }
                     };
                     let is_first = !has_origin.swap(true, Ordering::Relaxed);
                     Ok(FinishedCall {
@@ -152,12 +156,14 @@ impl Tools {
         join_all(running).await.into_iter().collect()
     }
 
-    /// Runs a call through the hooks. Gives its result, and the agent that it hands over to.
+    /// Runs a call through the hooks, which see it as `distinct`. Gives its result, and the agent that it
+    /// hands over to.
     async fn run_one(
         &self,
         task: &TaskContext,
         key: &str,
         call: &ToolCall,
+        distinct: &ToolCall,
     ) -> Result<(Message, Option<String>)> {
         let changed_calls = EffectLog::new();
         let next = NextTool {
@@ -167,7 +173,7 @@ impl Tools {
             changed_calls: &changed_calls,
         };
         let run = async {
-            match next.run(&ToolContext::new(task, call)).await {
+            match next.run(&ToolContext::new(task, distinct)).await {
                 Ok(output) => Ok((
                     Message::tool_result(call, output.text()),
                     output.next_agent().map(str::to_owned),
@@ -178,10 +184,18 @@ impl Tools {
         };
         let changes_key = (!self.hooks.is_empty()).then(|| format!("changes of {key}"));
         let run = changed_calls.keep_during(task, changes_key, run);
-        let (call_keys, usage_key) = (format!("{}.", call.id()), format!("usage of {key}"));
+        let (call_keys, usage_key) = (format!("{}.", distinct.id()), format!("usage of {key}"));
         let (((result, handoff), changed), usage) =
             measure(task, &call_keys, Some(usage_key), run).await?;
         Ok((noting_changes(result, &changed).with_usage(usage), handoff))
+    }
+}
+
+/// A reply that a program wrote may repeat an id. The calls must not share keys, so later ones are numbered.
+fn with_distinct_id(call: &ToolCall, earlier: &[ToolCall]) -> ToolCall {
+    match earlier.iter().filter(|it| it.id() == call.id()).count() {
+        0 => call.clone(),
+        repeats => call.clone().with_id(format!("{}~{repeats}", call.id())),
     }
 }
 

@@ -13,8 +13,12 @@ pub(super) struct Exchange<'a> {
 
 impl<'a> Exchange<'a> {
     pub fn unanswered(&self) -> Vec<&'a ToolCall> {
-        let open = self.results.iter().filter(|(_, result)| result.is_none());
-        open.map(|&(call, _)| call).collect()
+        self.unanswered_with_index().map(|(_, call)| call).collect()
+    }
+
+    pub fn unanswered_with_index(&self) -> impl Iterator<Item = (usize, &'a ToolCall)> {
+        let results = self.results.iter().enumerate();
+        results.filter_map(|(index, &(call, result))| result.is_none().then_some((index, call)))
     }
 }
 
@@ -49,7 +53,7 @@ pub(super) fn exchanges(messages: &[Message]) -> Vec<Exchange<'_>> {
             // was stopped.
             waiting.retain(|&(at, _)| {
                 let earlier = exchanges.get(at).map(|earlier| earlier.message);
-                earlier.is_some_and(|it| it.name() != message.name() && !it.restored)
+                earlier.is_none_or(|it| it.name() != message.name() && !it.restored)
             });
             waiting.push((exchanges.len(), index));
         }
@@ -69,7 +73,7 @@ fn in_order(messages: &[Message]) -> Vec<Exchange<'_>> {
             question += 1;
             continue;
         }
-        if narration::is_question(exchange.message) {
+        if exchange.message.role() == Role::User {
             question = ordered.len();
         }
         ordered.push(exchange);

@@ -249,3 +249,28 @@ async fn a_thread_that_was_committed_to_a_handoff_to_nobody_resumes() {
         r#"Error: the team has no "zed""#,
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_node_that_rejects_a_members_answer_gets_a_new_one_when_it_is_retried() -> Result<()> {
+    async fn judge(chat: &Chat, ctx: &Context<Member>) -> Result<Update<Chat>> {
+        match ctx.deps().converse(ctx, &chat.messages).await? {
+            (said, _) if said[0].text() == "Good." => Ok(Chat::update().messages(said)),
+            _ => Err("not good enough".into()),
+        }
+    }
+    graph! { Judged<Chat, Member> { nodes { #[retry(2)] judge } START -> judge -> END; } }
+
+    let graph = || Judged.with(Agent::new("ada", ScriptedModel::new(["Bad.", "Good."])).into());
+    assert_eq!(graph().invoke("Go.".into()).await?.answer(), Some("Good."));
+    let thread = graph().thread(&MemoryStore::new(), "t")?;
+    assert_eq!(
+        thread
+            .invoke(Chat::say("Go."))
+            .await?
+            .done()
+            .unwrap()
+            .answer(),
+        Some("Good.")
+    );
+    Ok(())
+}

@@ -343,3 +343,103 @@ async fn a_record_in_the_form_of_the_first_release_is_restored() {
         .unwrap();
     assert_eq!(last_seen(&model)[2], "book: Room R7.");
 }
+
+#[tokio::test]
+async fn a_person_may_say_what_the_library_says_to_make_a_model_go_on() -> Result<()> {
+    for shape in Shape::ALL {
+        let (agent, model) = planner([book_and_wait(), Message::assistant("Noted.")]);
+        let thread = shape.around(agent).thread(&MemoryStore::new(), "t")?;
+        thread.invoke(Chat::say("A room.")).await?.paused().unwrap();
+        thread
+            .restart(Chat::say("Continue."))
+            .await?
+            .done()
+            .unwrap();
+        let seen = without_supervisors(last_seen(&model));
+        assert_eq!(
+            seen[..3],
+            [
+                "user: A room.",
+                "ada: [book({})] [wait({})]",
+                "book: Room R1."
+            ],
+            "{shape:?}"
+        );
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_finished_call_does_not_run_again_when_a_person_answers_an_earlier_one() -> Result<()> {
+    let reply = call("wait", json!({})).with_call(ToolCall::new("book", json!({})));
+    let (agent, _) = planner([reply, Message::assistant("Noted.")]);
+    let thread = ReAct.with(agent).thread(&MemoryStore::new(), "t")?;
+    let paused = thread.invoke(Chat::say("A room.")).await?.paused().unwrap();
+    let refusal = Message::tool_error(&paused.state.messages[1].calls()[0], "no");
+    thread.edit(Chat::update().messages(vec![refusal])).await?;
+    let (chat, _) = thread.resume().await?.done().unwrap();
+    assert_eq!(
+        ["R1", "R2"].map(|room| times_stored(&chat.messages, room)),
+        [1, 0]
+    );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_call_that_the_first_release_numbered_by_its_place_does_not_run_again() -> Result<()> {
+    async fn answer(chat: &Chat, ctx: &Context<Option<Tools>>) -> Result<Update<Chat>> {
+        let Some(tools) = ctx.deps() else {
+            let result = Message::tool_result(&chat.messages[0].calls()[1], "Room R0.");
+            let record = json!({ "result": result, "handoff": null });
+            ctx.once("tool 0 b", async { Ok(record) }).await?;
+            return Err("the process stopped".into());
+        };
+        Ok(Chat::update().messages(tools.answer(ctx, &chat.messages).await?.0))
+    }
+    graph! { Answering<Chat, Option<Tools>> { nodes { answer } START -> answer -> END; } }
+
+    let [a, b] = ["a", "b"].map(|id| ToolCall::new("book", json!({})).with_id(id));
+    let refusal = Message::tool_error(&a, "no");
+    let input = Chat::update().messages(vec![
+        Message::assistant("").with_call(a).with_call(b),
+        refusal,
+    ]);
+    let store = MemoryStore::new();
+    Answering
+        .with(None)
+        .thread(&store, "t")?
+        .invoke(input)
+        .await
+        .unwrap_err();
+    let tools = Tools::new([book::tool(Arc::default())]);
+    let chat = Answering
+        .with(Some(tools))
+        .thread(&store, "t")?
+        .resume()
+        .await?
+        .done()
+        .unwrap();
+    assert_eq!(lines(&chat.messages[2..]), ["book: Room R0."]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn calls_that_share_an_id_share_no_key_and_each_gets_its_result() -> Result<()> {
+    /// Pays a bill.
+    #[tool]
+    async fn pay(ctx: &ToolContext<'_>) -> Result<String> {
+        ctx.once("pay", async { Ok(ctx.idempotency_key()) }).await
+    }
+
+    let (tools, call) = (Tools::new([pay::tool()]), ToolCall::new("pay", json!({})));
+    let mut messages = vec![
+        Message::assistant("")
+            .with_call(call.clone())
+            .with_call(call),
+    ];
+    let (results, _) = tools.answer(&Context::new(()), &messages).await?;
+    assert_ne!(results[0].text(), results[1].text());
+    messages.extend(results);
+    assert_eq!(tools.answer(&Context::new(()), &messages).await?.0, []);
+    Ok(())
+}

@@ -17,7 +17,7 @@ use crate::{
     translator::Translator,
 };
 pub(crate) use snapshot::{Phase, Question, Snapshot, Task};
-pub(crate) use typed::host;
+pub(crate) use typed::{Answers, Unhosted, host};
 
 #[async_trait]
 pub(crate) trait Hosted: Send + Sync {

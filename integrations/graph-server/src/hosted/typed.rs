@@ -26,12 +26,27 @@ const OVERWRITE: &str = "__overwrite__";
 struct TypedGraph<S: Stored, Output> {
     graph: BoxedGraph<S, Output>,
     store: Arc<dyn Store>,
+    answers: Answers,
 }
 
-pub(crate) fn host(graph: impl Graph + Durable, store: Arc<dyn Store>) -> Arc<dyn Hosted> {
-    Arc::new(TypedGraph {
-        graph: graph.boxed(),
-        store,
+/// What becomes of an answer once its step has been committed.
+#[derive(Clone, Copy)]
+pub(crate) enum Answers {
+    Kept,
+    Forgotten,
+}
+
+/// A graph that is waiting for the server's settings.
+pub(crate) type Unhosted = Box<dyn FnOnce(Answers) -> Arc<dyn Hosted> + Send + Sync>;
+
+pub(crate) fn host(graph: impl Graph + Durable, store: Arc<dyn Store>) -> Unhosted {
+    let graph = graph.boxed();
+    Box::new(|answers| {
+        Arc::new(TypedGraph {
+            graph,
+            store,
+            answers,
+        })
     })
 }
 
@@ -82,7 +97,11 @@ fn found<T>(result: Result<T, RunError>) -> Result<Option<T>> {
 
 impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
     fn thread(&self, name: &ThreadName) -> Result<Thread<S, Output>> {
-        Ok(self.graph.thread(&self.store, name.as_str())?)
+        let thread = self.graph.thread(&self.store, name.as_str())?;
+        Ok(match self.answers {
+            Answers::Kept => thread,
+            Answers::Forgotten => thread.forget_answers(),
+        })
     }
 
     fn prepare(&self, name: &ThreadName, plan: &Plan) -> Result<Run<Outcome<S, Output>>> {

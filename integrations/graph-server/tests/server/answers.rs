@@ -163,3 +163,36 @@ async fn an_answer_by_id_holds_only_for_the_text_that_came_with_it() {
     let (status, body) = command(&client, json!({ "resume": { &old: true } })).await;
     assert_eq!(status, 422, "{body}");
 }
+
+#[tokio::test]
+async fn answers_can_be_left_out_of_the_store() -> Result<()> {
+    use graph_runtime::store::{Key, Store};
+
+    for forgets in [false, true] {
+        let store = MemoryStore::new();
+        let server = Server::builder(store.clone()).graph("mailer", Mailer);
+        let client = Client::of(if forgets {
+            server.forget_answers()
+        } else {
+            server
+        })
+        .await;
+        let input = order("mailer", json!({ "letters": ["one"] }));
+        client.post("/threads/t/runs/wait", &input).await;
+        let (_, end) = command(
+            &client,
+            json!({ "resume": { "changes": 1, "pin": "sesame" } }),
+        )
+        .await;
+        assert_eq!(end["letters"], json!([]));
+
+        let mut is_stored = false;
+        for thread in store.list("", None, usize::MAX).await? {
+            for record in store.read(&thread, Key::MIN..=Key::MAX, usize::MAX).await? {
+                is_stored |= String::from_utf8_lossy(&record.bytes).contains("sesame");
+            }
+        }
+        assert_eq!(is_stored, !forgets);
+    }
+    Ok(())
+}

@@ -56,10 +56,14 @@ impl<S: State> Script<S> {
         self.answers[key].get(place).or(self.answers[key].last())
     }
 
-    /// A task that asks under one key again gets `key#2`, which the answers for `key` serve too.
+    /// The answers for `key` also serve a task that asks under it again, as `key#2`, and a tool, as
+    /// `call_1.key`.
     fn key_for<'q>(&self, question: &'q Question) -> Option<&'q str> {
         let unnumbered = question.key.rsplit_once('#').map(|(key, _)| key);
-        let mut keys = [question.key.as_str()].into_iter().chain(unnumbered);
+        let keys = [question.key.as_str()].into_iter().chain(unnumbered);
+        let without_prefix = |key: &'q str| Some(key.split_once('.')?.1);
+        let mut keys =
+            keys.flat_map(|key| std::iter::successors(Some(key), move |it| without_prefix(it)));
         keys.find(|key| self.answers.contains_key(*key))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{
 };
 
 use graph_runtime::prelude::*;
-use graph_testing::{Effects, Problem, Rehearsal, RehearsalError, Report};
+use graph_testing::{Effects, Problem, Rehearsal, RehearsalError, Report, Stubbing};
 
 #[derive(State, Clone, Debug, Default)]
 struct Order {
@@ -252,4 +252,21 @@ async fn a_script_that_cannot_finish_is_refused() {
     );
     let endless = shop(&[]).answer("approve", false).run().await;
     assert!(matches!(endless, Err(RehearsalError::TooLong)));
+}
+
+async fn use_tool(_: &Order, ctx: &Context) -> Result<()> {
+    Ok(ctx.ask_within("call_1", "approve", "May I?").await?)
+}
+
+graph! { WithTool<Order> { nodes { use_tool, again = use_tool } START -> use_tool -> again -> END; } }
+
+#[tokio::test]
+async fn a_script_answers_a_tool_by_its_key_and_a_run_may_stop_early() {
+    let whole = Rehearsal::new(|_| WithTool).answer("approve", ());
+    let whole = whole.run().await.unwrap();
+    let part = Rehearsal::new(|_| WithTool.stop_after(WithTool::use_tool)).answer("approve", ());
+    let part = part.run().await.unwrap();
+    whole.assert_sound();
+    part.assert_sound();
+    assert!(part.crashes < whole.crashes);
 }

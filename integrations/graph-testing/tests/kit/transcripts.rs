@@ -1,6 +1,12 @@
 //! Transcripts of stored threads, their redaction and their diagrams.
 
-use graph_runtime::{Transcript, prelude::*, store::MemoryStore};
+use std::time::Duration;
+
+use graph_runtime::{
+    Phase, Transcript,
+    prelude::*,
+    store::{Key, MemoryStore, Store, ThreadId},
+};
 
 #[derive(State, Clone, Debug, Default, PartialEq)]
 struct Trip {
@@ -151,8 +157,6 @@ async fn only_the_current_branch_is_told_and_only_what_is_not_pruned() -> Result
 
 #[tokio::test]
 async fn answers_can_be_left_out_of_the_store() -> Result<()> {
-    use graph_runtime::store::{Key, Store};
-
     let store = MemoryStore::new();
     let thread = Travel.thread(&store, "t")?.forget_answers();
     thread.invoke(to("Rome")).await?.paused().unwrap();
@@ -167,14 +171,113 @@ async fn answers_can_be_left_out_of_the_store() -> Result<()> {
         text.contains("asks pin: \"Pay 180?\"\n") && text.contains("is told pin: (not kept)\n"),
         "{text}"
     );
+    assert!(!holds(&store, "sesame").await?);
+    Ok(())
+}
+
+async fn holds(store: &MemoryStore, text: &str) -> Result<bool> {
+    let records = store
+        .read(&ThreadId::new("t")?, Key::MIN..=Key::MAX, usize::MAX)
+        .await?;
+    Ok((records.iter()).any(|record| String::from_utf8_lossy(&record.bytes).contains(text)))
+}
+
+/// Asks twice under one key, and then as a tool would. It fails unless it is in Rome.
+async fn unlock(trip: &Trip, ctx: &Context) -> Result<()> {
+    for _ in 0..2 {
+        let _pin: String = ctx.ask("pin", ()).await?;
+    }
+    let _pin: String = ctx.ask_within("call_x7", "pin", ()).await?;
+    (trip.city == "Rome")
+        .then_some(())
+        .ok_or("it is locked".into())
+}
+
+graph! { Safe<Trip> { nodes { unlock } START -> unlock -> END; } }
+
+async fn give_pins(thread: &graph_runtime::Thread<Trip>, keys: &[&str]) {
+    for key in keys {
+        _ = thread.resume().answer(*key, "sesame").await;
+    }
+}
+
+#[tokio::test]
+async fn answers_are_also_left_out_of_a_step_that_is_edited_or_left_unfinished() -> Result<()> {
+    for ending in ["edit", "reroute", "restart", "close"] {
+        let store = MemoryStore::new();
+        let thread = Safe.thread(&store, "t")?.forget_answers();
+        thread.invoke(to("Oslo")).await?;
+        give_pins(&thread, &["pin"]).await;
+        assert!(holds(&store, "sesame").await?);
+        match ending {
+            "edit" => {
+                thread.edit(to("Rome")).await?;
+                give_pins(&thread, &["pin#2", "call_x7.pin"]).await;
+                assert_eq!(thread.status().await?.phase, Phase::Done);
+            }
+            "reroute" => _ = thread.edit(to("Rome")).reroute().await?,
+            "restart" => _ = thread.restart(to("Rome")).await?,
+            _ => thread.close().await?,
+        }
+        assert!(!holds(&store, "sesame").await?, "{ending}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_repair_leaves_the_incident_in_the_transcript_and_its_keys_can_be_redacted() -> Result<()>
+{
+    let thread = Safe.thread(&MemoryStore::new(), "t")?;
+    thread.invoke(to("Oslo")).await?;
+    give_pins(&thread, &["pin", "pin#2", "call_x7.pin"]).await;
+    thread.edit(to("Rome")).as_node(Safe::unlock).await?;
+    let transcript = thread.transcript().await?.redact("pin");
+    insta::assert_snapshot!(transcript.redact_with(|text| text.replace("call_x7", "ID")));
+    Ok(())
+}
+
+async fn charge(_: &Trip, _: &Context, item: u32) -> Result<Update![Trip: cost]> {
+    if item == 0 {
+        tokio::time::sleep(Duration::from_secs(1)).await;
+        return Err("declined".into());
+    }
+    Ok(Trip::update().cost(item))
+}
+
+graph! { Charges<Trip> { nodes { charge } START -> for item in 0..3 => charge(item); charge -> END; } }
+
+#[tokio::test(start_paused = true)]
+async fn items_that_finished_beside_one_that_failed_are_told() -> Result<()> {
+    let thread = Charges.thread(&MemoryStore::new(), "t")?;
+    thread.invoke(Trip::update()).await.unwrap_err();
+    let text = thread.transcript().await?.to_string();
+    assert!(text.contains("charge[2](2)\n    cost add 2\n"), "{text}");
+    Ok(())
+}
+
+async fn scribble(trip: &Trip) -> Result<Update<Trip>> {
+    Ok(Trip::update()
+        .city(trip.cost.to_string().repeat(4 << 20))
+        .cost(1))
+}
+
+graph! { Bulky<Trip> { nodes { scribble } START -> scribble -> if state.cost < 30 { scribble } else { END }; } }
+graph! { AroundBulky<Trip> { nodes { Bulky } START -> Bulky -> END; } }
+
+#[tokio::test]
+async fn the_notes_of_a_subgraph_stop_growing_at_the_limit() -> Result<()> {
+    let store = MemoryStore::new();
+    let thread = AroundBulky.thread(&store, "t")?;
+    thread
+        .invoke(Trip::update())
+        .step_limit(29)
+        .await
+        .unwrap_err();
     let records = store
         .read(thread.id(), Key::MIN..=Key::MAX, usize::MAX)
         .await?;
-    assert!(
-        !records
-            .iter()
-            .any(|record| String::from_utf8_lossy(&record.bytes).contains("sesame"))
-    );
+    let notes = records.iter().filter(|record| record.bytes.len() > 4 << 20);
+    assert!(notes.count() < 20);
     Ok(())
 }
 

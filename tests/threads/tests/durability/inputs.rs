@@ -1,8 +1,13 @@
-//! An edit reaches a subgraph that `call_resuming` runs, and not one that `call` runs.
+//! How a subgraph that `call_resuming` runs differs from one that `call` runs.
+
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use crate::support::*;
 
-on_every_store! { an_edit_is_carried_once_into_a_call_and_the_subgraphs_that_share_its_state, }
+on_every_store! {
+    an_edit_is_carried_once_into_a_call_and_the_subgraphs_that_share_its_state,
+    a_subgraph_that_call_stored_goes_on_after_a_retry_of_call_resuming,
+}
 
 #[derive(State, Clone, Debug, Default)]
 struct Sum {
@@ -55,5 +60,52 @@ async fn an_edit_is_carried_once_into_a_call_and_the_subgraphs_that_share_its_st
             totals[2]
         );
     }
+    Ok(())
+}
+
+/// Fails on its first attempt after the answer.
+async fn flaky(_: &Sum, ctx: &Context<AtomicBool>) -> Result<()> {
+    ctx.ask::<()>("go", ()).await?;
+    match ctx.deps().swap(true, SeqCst) {
+        true => Ok(()),
+        false => Err("not yet".into()),
+    }
+}
+
+graph! { Flaky<Sum, AtomicBool> { nodes { flaky } START -> flaky -> END; } }
+
+async fn upgraded(sum: &Sum, ctx: &Context<bool>) -> Result<()> {
+    let graph = Flaky.with(AtomicBool::new(ctx.attempt() > 1));
+    match ctx.deps() {
+        true => {
+            ctx.call_resuming("sum", graph, sum.clone(), |_, _, _| {})
+                .await?
+        }
+        false => ctx.call("sum", graph, sum.clone()).await?,
+    };
+    Ok(())
+}
+
+graph! { Upgraded<Sum, bool> { nodes { #[retry(2, backoff = 1ms)] upgraded } START -> upgraded -> END; } }
+
+/// A subgraph that started afresh would ask its question again.
+async fn a_subgraph_that_call_stored_goes_on_after_a_retry_of_call_resuming(
+    store: AnyStore,
+) -> Result<()> {
+    let id = unique();
+    Upgraded
+        .with(false)
+        .thread(&store, id.clone())?
+        .invoke(Sum::update())
+        .await?
+        .paused()
+        .unwrap();
+    Upgraded
+        .with(true)
+        .thread(&store, id)?
+        .resume()
+        .answer("go", ())
+        .await
+        .done();
     Ok(())
 }

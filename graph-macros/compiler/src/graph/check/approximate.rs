@@ -5,8 +5,10 @@
 //! a fact only if each of its members can have run beside that fact, which is what keeps the nodes
 //! after a join apart from the branches before it.
 
+use fixedbitset::FixedBitSet;
+
 use super::{
-    Behaviour, Bits, Fault,
+    Behaviour, Fault,
     net::{Choice, Net, postorder},
     promises::Order,
 };
@@ -18,17 +20,17 @@ use crate::graph::{
 pub fn approximate(net: &Net<'_>) -> Behaviour {
     let model = net.model;
     let pairs = Pairs::find(net);
-    let (mut ran, mut together) = (Bits::new(net.len()), Vec::new());
+    let (mut ran, mut together) = (FixedBitSet::with_capacity(net.len()), Vec::new());
     for node in 0..model.nodes.len() {
-        let mut rivals = Bits::new(net.len());
+        let mut rivals = FixedBitSet::with_capacity(net.len());
         let others = pairs.with[node]
-            .iter()
+            .ones()
             .take_while(|&fact| fact < model.nodes.len());
-        others.for_each(|other| _ = rivals.add(other));
-        if rivals.has(node) {
-            ran.add(node);
+        others.for_each(|other| rivals.insert(other));
+        if rivals.contains(node) {
+            ran.insert(node);
         }
-        if !pairs.twice.has(node) && !model.nodes[node].fanned_out {
+        if !pairs.twice.contains(node) && !model.nodes[node].fanned_out {
             rivals.remove(node);
         }
         together.push(rivals);
@@ -36,13 +38,13 @@ pub fn approximate(net: &Net<'_>) -> Behaviour {
 
     let mut faults = Vec::new();
     let certain = certain_unless(net, |edge| edge.to == Target::End);
-    if !certain.has(net.start()) {
+    if !certain.contains(net.start()) {
         let missing = |join: usize| {
             model.joins[join]
                 .members
                 .iter()
                 .copied()
-                .filter(|&n| !certain.has(n))
+                .filter(|&n| !certain.contains(n))
         };
         let mut joins =
             (0..model.joins.len()).filter(|&join| !net.join_allows(Lint::StalledJoin, join));
@@ -56,11 +58,12 @@ pub fn approximate(net: &Net<'_>) -> Behaviour {
                 }),
         );
     } else if model.header.exit.is_some()
-        && !certain_unless(net, |edge| edge.to == Target::End && edge.passes_value).has(net.start())
+        && !certain_unless(net, |edge| edge.to == Target::End && edge.passes_value)
+            .contains(net.start())
     {
         faults.push(Fault::NoExit { steps: Vec::new() });
     }
-    if pairs.twice.has(pairs.exit()) {
+    if pairs.twice.contains(pairs.exit()) {
         faults.push(Fault::TwoExits { steps: Vec::new() });
     }
     Behaviour {
@@ -78,90 +81,98 @@ pub fn approximate(net: &Net<'_>) -> Behaviour {
 
 /// What can hold in the same step as each fact. In each set, the numbers of nodes say which can be running.
 pub struct Company {
-    with: Vec<Bits>,
+    with: Vec<FixedBitSet>,
     nodes: usize,
     arrivals: Vec<usize>,
 }
 
 impl Company {
-    pub fn none(&self) -> Bits {
-        Bits::new(self.with.len())
+    pub fn none(&self) -> FixedBitSet {
+        FixedBitSet::with_capacity(self.with.len())
     }
 
-    pub fn of_running(&self, node: usize) -> &Bits {
+    pub fn of_running(&self, node: usize) -> &FixedBitSet {
         &self.with[node]
     }
 
-    pub fn of_deferred(&self, node: usize) -> &Bits {
+    pub fn of_deferred(&self, node: usize) -> &FixedBitSet {
         &self.with[self.nodes + node]
     }
 
     /// `place` counts among the join's members.
-    pub fn of_arrival(&self, join: usize, place: usize) -> &Bits {
+    pub fn of_arrival(&self, join: usize, place: usize) -> &FixedBitSet {
         &self.with[self.arrivals[join] + place]
     }
 }
 
 /// The nodes that every finished run has run, unless it has taken a `goal` edge. If every such run
 /// has taken one, that is all vertices, and only then does it include `START`.
-fn certain_unless(net: &Net<'_>, goal: impl Fn(&Edge) -> bool + Copy) -> Bits {
+fn certain_unless(net: &Net<'_>, goal: impl Fn(&Edge) -> bool + Copy) -> FixedBitSet {
     fn after(
         net: &Net<'_>,
         choice: &Choice,
-        certain: &[Bits],
+        certain: &[FixedBitSet],
         goal: impl Fn(&Edge) -> bool + Copy,
-    ) -> Bits {
+    ) -> FixedBitSet {
         let of = |part| after(net, part, certain, goal);
         match choice {
             Choice::Edge(edge) => match &net.model.edges[*edge] {
-                edge if goal(edge) => Bits::full(net.len()),
+                edge if goal(edge) => full_set(net.len()),
                 Edge {
                     to: Target::Node(node),
                     ..
                 } => certain[*node].clone(),
                 Edge {
                     to: Target::End, ..
-                } => Bits::new(net.len()),
+                } => FixedBitSet::with_capacity(net.len()),
             },
             Choice::One(arms) => arms
                 .iter()
                 .map(of)
-                .fold(Bits::full(net.len()), |mut all, arm| {
-                    all.keep_only(&arm);
+                .fold(full_set(net.len()), |mut all, arm| {
+                    all.intersect_with(&arm);
                     all
                 }),
             Choice::All(parts) => {
-                let mut all = Bits::new(net.len());
-                parts.iter().for_each(|part| all.add_all(&of(part)));
+                let mut all = FixedBitSet::with_capacity(net.len());
+                parts.iter().for_each(|part| all.union_with(&of(part)));
                 complete_joins(net, all, certain)
             }
         }
     }
 
-    fn complete_joins(net: &Net<'_>, mut nodes: Bits, certain: &[Bits]) -> Bits {
+    fn complete_joins(
+        net: &Net<'_>,
+        mut nodes: FixedBitSet,
+        certain: &[FixedBitSet],
+    ) -> FixedBitSet {
         let mut joins: Vec<_> = (0..net.model.joins.len()).collect();
-        while !nodes.has(net.start()) {
-            let is_complete =
-                |join: &mut usize| net.model.joins[*join].members.iter().all(|&n| nodes.has(n));
+        while !nodes.contains(net.start()) {
+            let is_complete = |join: &mut usize| {
+                net.model.joins[*join]
+                    .members
+                    .iter()
+                    .all(|&n| nodes.contains(n))
+            };
             let complete: Vec<_> = joins.extract_if(.., is_complete).collect();
             if complete.is_empty() {
                 break;
             }
             for join in complete {
-                nodes.add_all(&certain[net.vertex(Source::Join(join))]);
+                nodes.union_with(&certain[net.vertex(Source::Join(join))]);
             }
         }
         nodes
     }
 
     // Starting from everything is sound, since a run that goes round a loop for ever never finishes.
-    let mut certain = vec![Bits::full(net.len()); net.len()];
+    let mut certain = vec![full_set(net.len()); net.len()];
     let order = postorder(&net.forward, &|_| true);
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &vertex in &order {
             let mut now = after(net, &net.choices[vertex], &certain, goal);
-            if vertex < net.model.nodes.len() && now.add(vertex) {
+            if vertex < net.model.nodes.len() && !now.put(vertex) {
                 now = complete_joins(net, now, &certain);
             }
             changed |= now != certain[vertex];
@@ -176,10 +187,10 @@ fn certain_unless(net: &Net<'_>, goal: impl Fn(&Edge) -> bool + Copy) -> Bits {
 struct Pairs<'a> {
     net: &'a Net<'a>,
     /// For each fact, those that can hold with it. It includes itself if it can hold at all.
-    with: Vec<Bits>,
+    with: Vec<FixedBitSet>,
     /// The facts that can hold twice over: tasks with arguments, and exits.
-    twice: Bits,
-    fired: Bits,
+    twice: FixedBitSet,
+    fired: FixedBitSet,
     /// What each fact can lead to in one step.
     leads_to: Vec<Vec<usize>>,
     /// The first arrival of each join, and one more for the end.
@@ -197,9 +208,9 @@ impl<'a> Pairs<'a> {
         let facts = arrivals[joins.len()];
         let mut pairs = Self {
             net,
-            with: vec![Bits::new(facts); facts],
-            twice: Bits::new(facts),
-            fired: Bits::new(net.len()),
+            with: vec![FixedBitSet::with_capacity(facts); facts],
+            twice: FixedBitSet::with_capacity(facts),
+            fired: FixedBitSet::with_capacity(net.len()),
             leads_to: (0..facts).map(|fact| vec![fact]).collect(),
             arrivals,
             pending: Vec::new(),
@@ -214,7 +225,7 @@ impl<'a> Pairs<'a> {
         }
 
         pairs.within(&net.choices[net.start()]);
-        let mut beside_joins = vec![Bits::new(facts); joins.len()];
+        let mut beside_joins = vec![FixedBitSet::with_capacity(facts); joins.len()];
         while !pairs.pending.is_empty() {
             while let Some((a, b)) = pairs.pending.pop() {
                 pairs.step(a, b);
@@ -258,8 +269,8 @@ impl<'a> Pairs<'a> {
     }
 
     fn add(&mut self, a: usize, b: usize) {
-        if self.with[a].add(b) {
-            self.with[b].add(a);
+        if !self.with[a].put(b) {
+            self.with[b].insert(a);
             self.pending.push((a, b));
         }
     }
@@ -271,7 +282,7 @@ impl<'a> Pairs<'a> {
             self.add(a, b);
             let counts =
                 a == self.exit() || (a < self.exit() && nodes[a % nodes.len()].takes_argument);
-            if a == b && counts && self.twice.add(a) {
+            if a == b && counts && !self.twice.put(a) {
                 self.pending.push((a, a));
             }
         }
@@ -301,7 +312,7 @@ impl<'a> Pairs<'a> {
         let (net, nodes) = (self.net, self.net.model.nodes.len());
         let (low, high) = (a.min(b), a.max(b));
         let from_low = self.leads_to[low].clone();
-        if a != b || (self.twice.has(a) && !(a < nodes && net.model.nodes[a].fanned_out)) {
+        if a != b || (self.twice.contains(a) && !(a < nodes && net.model.nodes[a].fanned_out)) {
             self.cross(&from_low, &self.leads_to[high].clone());
         }
         if a == b && a < nodes {
@@ -316,22 +327,22 @@ impl<'a> Pairs<'a> {
         if (nodes..2 * nodes).contains(&low) {
             let other = if high < 2 * nodes { high - nodes } else { high };
             self.add(low - nodes, other);
-            if a == b && self.twice.has(a) {
+            if a == b && self.twice.contains(a) {
                 self.cross(&[other], &[other]);
             }
         }
     }
 
-    fn fire(&mut self, join: usize, beside_joins: &mut [Bits]) {
-        let mut beside = Bits::full(self.with.len());
+    fn fire(&mut self, join: usize, beside_joins: &mut [FixedBitSet]) {
+        let mut beside = full_set(self.with.len());
         for (member, arrival) in self.members(join) {
             let mut either = self.with[member].clone();
-            either.add_all(&self.with[arrival]);
-            beside.keep_only(&either);
+            either.union_with(&self.with[arrival]);
+            beside.intersect_with(&either);
         }
         let can_complete = |pairs: &Self, join| {
             let mut members = pairs.members(join);
-            members.all(|(member, arrival)| beside.has(member) || beside.has(arrival))
+            members.all(|(member, arrival)| beside.contains(member) || beside.contains(arrival))
         };
         if beside == beside_joins[join] || !can_complete(self, join) {
             return;
@@ -341,7 +352,7 @@ impl<'a> Pairs<'a> {
         let (own_choice, outcomes) = (choice(join), self.outcomes(choice(join)));
         let reset = self.arrivals[join]..self.arrivals[join + 1];
         let mut others: Vec<_> = beside
-            .iter()
+            .ones()
             .flat_map(|fact| &self.leads_to[fact])
             .copied()
             .collect();
@@ -351,9 +362,15 @@ impl<'a> Pairs<'a> {
         {
             others.extend(self.outcomes(choice(other)));
         }
-        self.fired.add(join);
+        self.fired.insert(join);
         self.within(own_choice);
         self.cross(&outcomes, &others);
         beside_joins[join] = beside;
     }
+}
+
+fn full_set(len: usize) -> FixedBitSet {
+    let mut set = FixedBitSet::with_capacity(len);
+    set.insert_range(..);
+    set
 }

@@ -3,8 +3,10 @@
 
 use std::collections::{BTreeMap, btree_map::Entry};
 
+use fixedbitset::FixedBitSet;
+
 use super::{
-    Behaviour, Bits, Fault, Steps,
+    Behaviour, Fault, Steps,
     net::{Choice, Net},
     promises::{Order, Part, Point},
 };
@@ -40,20 +42,21 @@ struct Explorer<'a> {
     points: Vec<Point>,
     /// The targets of a `for` that other edges pass a single argument, and so can be sure to run. Only
     /// promises tell those cases apart.
-    mixed: Bits,
+    mixed: FixedBitSet,
     behaviour: Behaviour,
 }
 
 /// Gives nothing if that would take more than `budget`.
 pub fn explore(net: &Net<'_>, budget: usize) -> Option<Behaviour> {
-    let (model, mut points, mut mixed) = (net.model, Vec::new(), Bits::new(net.len()));
+    let (model, mut points, mut mixed) =
+        (net.model, Vec::new(), FixedBitSet::with_capacity(net.len()));
     if !model.promises.is_empty() {
         points.push(Point::new(1));
         for edge in model.edges.iter().filter(|edge| !edge.kind.fan_out) {
             if let Target::Node(node) = edge.to
                 && model.nodes[node].fanned_out
             {
-                mixed.add(node);
+                mixed.insert(node);
             }
         }
     }
@@ -65,9 +68,9 @@ pub fn explore(net: &Net<'_>, budget: usize) -> Option<Behaviour> {
         points,
         mixed,
         behaviour: Behaviour {
-            together: vec![Bits::new(net.len()); net.model.nodes.len()],
-            ran: Bits::new(net.len()),
-            fired: Bits::new(net.len()),
+            together: vec![FixedBitSet::with_capacity(net.len()); net.model.nodes.len()],
+            ran: FixedBitSet::with_capacity(net.len()),
+            fired: FixedBitSet::with_capacity(net.len()),
             faults: Vec::new(),
             order: Order::Exact(Vec::new()),
         },
@@ -97,13 +100,14 @@ impl Explorer<'_> {
             return Some(());
         }
 
-        let mut step = Bits::new(net.len());
-        ran.iter().for_each(|&node| _ = step.add(node));
-        self.behaviour.ran.add_all(&step);
+        let mut step = FixedBitSet::with_capacity(net.len());
+        ran.iter().for_each(|&node| step.insert(node));
+        self.behaviour.ran.union_with(&step);
         for tasks in ran.chunk_by(|a, b| a == b) {
             let (node, together) = (tasks[0], &mut self.behaviour.together[tasks[0]]);
-            let with_itself = together.has(node) || tasks.len() > 1 || model.nodes[node].fanned_out;
-            together.add_all(&step);
+            let with_itself =
+                together.contains(node) || tasks.len() > 1 || model.nodes[node].fanned_out;
+            together.union_with(&step);
             if !with_itself {
                 together.remove(node);
             }
@@ -122,7 +126,7 @@ impl Explorer<'_> {
         for arrived in arrivals.chunk_by(|a, b| a.0 == b.0) {
             let join = arrived[0].0;
             if arrived.len() == model.joins[join].members.len() {
-                self.behaviour.fired.add(join);
+                self.behaviour.fired.insert(join);
                 ran.push(net.vertex(Source::Join(join)));
             } else {
                 moment.arrivals.extend(arrived);
@@ -203,7 +207,7 @@ impl Explorer<'_> {
             return Some(());
         };
         let node = &self.net.model.nodes[to];
-        if self.mixed.has(to) {
+        if self.mixed.contains(to) {
             let given = (to, edge.kind.fan_out);
             let before = moment.given.iter().filter(|&&other| other == given).count();
             // Two lists are as good as one, and three single tasks as two.
@@ -258,7 +262,7 @@ impl Explorer<'_> {
         let behind_open = super::net::reach(&self.net.forward, &Vec::from_iter(waiting), &|_| true);
         let first = open
             .clone()
-            .find(|&join| missing_of(join).any(|node| !behind_open.has(node)));
+            .find(|&join| missing_of(join).any(|node| !behind_open.contains(node)));
         if let Some(join) = first.or_else(|| open.next()) {
             let (missing, steps) = (missing_of(join).collect(), self.steps(index));
             self.report_once(Fault::StalledJoin {

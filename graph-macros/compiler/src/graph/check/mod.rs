@@ -1,15 +1,15 @@
 //! The checks. They work on positions and return data; [`report`](super::report) words it.
 
 mod approximate;
-mod bits;
 mod explore;
 mod net;
 mod promises;
 mod structure;
 mod uneven;
 
+use fixedbitset::FixedBitSet;
+
 use super::model::{Model, Source};
-pub use bits::Bits;
 use net::Net;
 use promises::Order;
 pub use promises::{Claim, Doubts};
@@ -22,7 +22,7 @@ pub const BUDGET: usize = 400_000;
 pub struct Analysis {
     pub faults: Vec<Fault>,
     /// For each node, those that can share a step with it. Empty if other faults came first.
-    pub together: Vec<Bits>,
+    pub together: Vec<FixedBitSet>,
     /// The graph was too large to explore, so faults may be found that no run has.
     pub approximate: bool,
     /// What is left to prove of the promises. Empty if there are faults, which would cause false doubts.
@@ -78,9 +78,9 @@ pub enum Fault {
 
 /// What can happen when a graph runs, by either way of finding out.
 struct Behaviour {
-    together: Vec<Bits>,
-    ran: Bits,
-    fired: Bits,
+    together: Vec<FixedBitSet>,
+    ran: FixedBitSet,
+    fired: FixedBitSet,
     /// Stalls, and runs with the wrong number of exits.
     faults: Vec<Fault>,
     order: Order,
@@ -108,9 +108,9 @@ pub fn check(model: &Model, budget: usize) -> Analysis {
             model.joins[*join]
                 .members
                 .iter()
-                .all(|&n| behaviour.ran.has(n))
+                .all(|&n| behaviour.ran.contains(n))
         };
-        let never = (0..model.joins.len()).filter(|&join| !behaviour.fired.has(join));
+        let never = (0..model.joins.len()).filter(|&join| !behaviour.fired.contains(join));
         faults.extend(
             never
                 .filter(all_ran)

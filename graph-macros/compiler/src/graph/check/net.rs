@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::Bits;
+use fixedbitset::FixedBitSet;
+
 use crate::graph::{
     ast::Flow,
     model::{Model, Source, Target},
@@ -119,13 +120,13 @@ impl<'a> Net<'a> {
 }
 
 /// The vertices `from`, and all that can be reached from them through `passable` ones.
-pub fn reach(links: &Links, from: &[usize], passable: &dyn Fn(usize) -> bool) -> Bits {
-    let mut reached = Bits::new(links.len());
+pub fn reach(links: &Links, from: &[usize], passable: &dyn Fn(usize) -> bool) -> FixedBitSet {
+    let mut reached = FixedBitSet::with_capacity(links.len());
     let mut pending = from.to_vec();
-    pending.retain(|&vertex| reached.add(vertex));
+    pending.retain(|&vertex| !reached.put(vertex));
     while let Some(vertex) = pending.pop() {
         for &next in &links[vertex] {
-            if passable(next) && reached.add(next) {
+            if passable(next) && !reached.put(next) {
                 pending.push(next);
             }
         }
@@ -156,12 +157,12 @@ pub fn path(links: &Links, from: usize, to: usize) -> Option<Vec<usize>> {
 
 /// The vertices `within`, each after those that it leads to unless they are on a cycle.
 pub fn postorder(links: &Links, within: &dyn Fn(usize) -> bool) -> Vec<usize> {
-    let (mut seen, mut order) = (Bits::new(links.len()), Vec::new());
+    let (mut seen, mut order) = (FixedBitSet::with_capacity(links.len()), Vec::new());
     let mut open = Vec::new();
     for root in (0..links.len()).filter(|&vertex| within(vertex)) {
-        open.extend(seen.add(root).then(|| (root, links[root].iter())));
+        open.extend((!seen.put(root)).then(|| (root, links[root].iter())));
         while let Some((vertex, rest)) = open.last_mut() {
-            match rest.find(|&&next| within(next) && seen.add(next)) {
+            match rest.find(|&&next| within(next) && !seen.put(next)) {
                 Some(&next) => open.push((next, links[next].iter())),
                 None => {
                     order.push(*vertex);
@@ -175,12 +176,14 @@ pub fn postorder(links: &Links, within: &dyn Fn(usize) -> bool) -> Vec<usize> {
 
 /// The fewest vertices `within` from which all the others there can be reached, in order.
 pub fn roots(links: &Links, within: &dyn Fn(usize) -> bool) -> Vec<usize> {
-    let mut covered = Bits::new(links.len());
+    let mut covered = FixedBitSet::with_capacity(links.len());
     let mut roots = Vec::new();
     for vertex in postorder(links, within).into_iter().rev() {
-        if !covered.has(vertex) {
-            let more = reach(links, &[vertex], &|next| within(next) && !covered.has(next));
-            covered.add_all(&more);
+        if !covered.contains(vertex) {
+            let more = reach(links, &[vertex], &|next| {
+                within(next) && !covered.contains(next)
+            });
+            covered.union_with(&more);
             roots.push(vertex);
         }
     }

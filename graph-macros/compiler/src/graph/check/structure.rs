@@ -1,8 +1,10 @@
 //! Faults that show in the edges alone. Each is reported where it begins, not at every node that it
 //! affects.
 
+use fixedbitset::FixedBitSet;
+
 use super::{
-    Bits, Fault,
+    Fault,
     net::{Links, Net, path, reach, roots},
 };
 use crate::graph::model::{Origin, Source, Target};
@@ -18,10 +20,10 @@ pub fn check(net: &Net<'_>) -> Vec<Fault> {
 
     let entered: Vec<_> = excused.entered.into_iter().chain([net.start()]).collect();
     let reached = reach(&net.forward, &entered, &|_| true);
-    for node in roots(&net.forward, &|vertex| !reached.has(vertex)) {
-        let behind = reach(&net.forward, &[node], &|vertex| !reached.has(vertex));
+    for node in roots(&net.forward, &|vertex| !reached.contains(vertex)) {
+        let behind = reach(&net.forward, &[node], &|vertex| !reached.contains(vertex));
         let behind = behind
-            .iter()
+            .ones()
             .filter(|&other| other != node && is_node(other))
             .collect();
         faults.extend(is_node(node).then_some(Fault::Unreachable { node, behind }));
@@ -32,7 +34,7 @@ pub fn check(net: &Net<'_>) -> Vec<Fault> {
     let ending: Vec<_> = ending.chain(excused.left).collect();
     let live = reach(&net.backward, &ending, &|_| true);
     for sink in roots(&net.backward, &|vertex| {
-        reached.has(vertex) && !live.has(vertex)
+        reached.contains(vertex) && !live.contains(vertex)
     }) {
         let way_in = net.sources(path(&net.forward, net.start(), sink).unwrap_or_default());
         match path(&net.forward, sink, sink) {
@@ -48,7 +50,7 @@ pub fn check(net: &Net<'_>) -> Vec<Fault> {
     }
 
     faults.extend(endless_cycles(net, |vertex| {
-        reached.has(vertex) && live.has(vertex)
+        reached.contains(vertex) && live.contains(vertex)
     }));
     faults
 }
@@ -106,12 +108,12 @@ fn endless_cycles(net: &Net<'_>, within: impl Fn(usize) -> bool) -> Vec<Fault> {
         spare[vertex] = 1;
     }
 
-    let mut stops = Bits::new(net.len());
+    let mut stops = FixedBitSet::with_capacity(net.len());
     let mut pending: Vec<_> = (0..net.len())
         .filter(|&v| spare[v] == 0 || !within(v))
         .collect();
     while let Some(vertex) = pending.pop() {
-        if stops.add(vertex) {
+        if !stops.put(vertex) {
             for &next in &certain[vertex] {
                 spare[next] -= 1;
                 pending.extend((spare[next] == 0).then_some(next));
@@ -121,7 +123,7 @@ fn endless_cycles(net: &Net<'_>, within: impl Fn(usize) -> bool) -> Vec<Fault> {
 
     certain
         .iter_mut()
-        .for_each(|links| links.retain(|&next| !stops.has(next)));
+        .for_each(|links| links.retain(|&next| !stops.contains(next)));
     let cycle_from = |root| {
         let cycle = path(&certain, root, root)?;
         let mut links = cycle
@@ -135,6 +137,6 @@ fn endless_cycles(net: &Net<'_>, within: impl Fn(usize) -> bool) -> Vec<Fault> {
         let cycle = net.sources(cycle);
         Some(Fault::EndlessCycle { cycle, edge })
     };
-    let roots = roots(&certain, &|vertex| !stops.has(vertex));
+    let roots = roots(&certain, &|vertex| !stops.contains(vertex));
     roots.into_iter().filter_map(cycle_from).collect()
 }

@@ -2,13 +2,15 @@
 
 use std::cmp::Reverse;
 
+use fixedbitset::FixedBitSet;
+
 use super::{
-    Bits, Fault,
+    Fault,
     net::{Net, path, reach},
 };
 use crate::graph::{ast::Lint, model::Target};
 
-pub fn check(net: &Net<'_>, together: &[Bits]) -> Vec<Fault> {
+pub fn check(net: &Net<'_>, together: &[FixedBitSet]) -> Vec<Fault> {
     let model = net.model;
     let mut edges_into = vec![Vec::new(); model.nodes.len()];
     for (index, edge) in model.edges.iter().enumerate() {
@@ -23,11 +25,11 @@ pub fn check(net: &Net<'_>, together: &[Bits]) -> Vec<Fault> {
 
     let mut faults = Vec::new();
     // Whatever follows a node that runs twice also does, through no fault of its own.
-    let mut repeats = Bits::new(net.len());
+    let mut repeats = FixedBitSet::with_capacity(net.len());
     for (node, edges) in edges_into.iter().enumerate() {
         if edges.len() < 2
-            || together[node].is_empty()
-            || repeats.has(node)
+            || together[node].is_clear()
+            || repeats.contains(node)
             || model.nodes[node].options.defer
         {
             continue;
@@ -43,7 +45,7 @@ pub fn check(net: &Net<'_>, together: &[Bits]) -> Vec<Fault> {
         };
         edges.sort_by_cached_key(|&edge| Reverse(depth(edge).map(|path| path.len())));
         if let Some((early, late)) = find(net, together, node, &edges) {
-            repeats.add_all(&reach(&net.forward, &[node], &|_| true));
+            repeats.union_with(&reach(&net.forward, &[node], &|_| true));
             let sources = [early, late].map(|edge| net.vertex(model.edges[edge].from));
             let nodes = sources
                 .into_iter()
@@ -58,23 +60,28 @@ pub fn check(net: &Net<'_>, together: &[Bits]) -> Vec<Fault> {
 
 /// Two of the `edges` into `node`, such that when the first has made it run, a task beside it is still
 /// on its way to the second.
-fn find(net: &Net<'_>, together: &[Bits], node: usize, edges: &[usize]) -> Option<(usize, usize)> {
+fn find(
+    net: &Net<'_>,
+    together: &[FixedBitSet],
+    node: usize,
+    edges: &[usize],
+) -> Option<(usize, usize)> {
     let source = |edge: usize| net.vertex(net.model.edges[edge].from);
     let upstream = |edge| reach(&net.backward, &[source(edge)], &|vertex| vertex != node);
     let rivals = &together[node];
     // A task that gets here has met what came from `node`, so from here on it is the next lap.
-    let next_lap = reach(&net.forward, &[node], &|vertex| !rivals.has(vertex));
+    let next_lap = reach(&net.forward, &[node], &|vertex| !rivals.contains(vertex));
 
     let mut upstreams = None;
     for (position, &late) in edges.iter().enumerate() {
-        if net.model.edges[late].kind.conditional || next_lap.has(source(late)) {
+        if net.model.edges[late].kind.conditional || next_lap.contains(source(late)) {
             continue;
         }
         let mut stragglers = reach(&net.backward, &[source(late)], &|vertex| {
-            !next_lap.has(vertex)
+            !next_lap.contains(vertex)
         });
-        stragglers.keep_only(rivals);
-        if stragglers.is_empty() {
+        stragglers.intersect_with(rivals);
+        if stragglers.is_clear() {
             continue;
         }
         let upstreams =
@@ -83,14 +90,17 @@ fn find(net: &Net<'_>, together: &[Bits], node: usize, edges: &[usize]) -> Optio
         // The shortest branch first: a longer one may well arrive in the same step as `late`.
         for (&early, early_branch) in edges.iter().zip(upstreams.iter()).rev() {
             let from = source(early);
-            let is_fork = late_branch.has(from);
-            let ran_beside =
-                |vertex: &usize| together.get(*vertex).is_some_and(|t| t.meets(late_branch));
+            let is_fork = late_branch.contains(from);
+            let ran_beside = |vertex: &usize| {
+                together
+                    .get(*vertex)
+                    .is_some_and(|t| !t.is_disjoint(late_branch))
+            };
             let is_sibling = ran_beside(&from)
                 || (from >= together.len() && net.backward[from].iter().any(ran_beside));
             if from != node
                 && (is_fork || is_sibling)
-                && stragglers.iter().any(|y| !early_branch.has(y))
+                && stragglers.ones().any(|y| !early_branch.contains(y))
             {
                 return Some((early, late));
             }

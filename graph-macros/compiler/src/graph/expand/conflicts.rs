@@ -1,6 +1,7 @@
 //! The write-conflict check. The compiler knows which nodes can share a step, and only rustc knows
 //! what they write, so the two meet in consts.
 
+use fixedbitset::FixedBitSet;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::Expr;
@@ -9,7 +10,7 @@ use super::{Expansion, calls::maker, promises::refuse_if};
 use crate::{
     graph::{
         ast::Lint,
-        check::{Analysis, Bits},
+        check::Analysis,
         model::{Node, Origin},
     },
     tokens::{mentions, pretty},
@@ -50,11 +51,11 @@ impl Expansion<'_> {
 
     pub fn conflicts(&self, analysis: &Analysis) -> TokenStream {
         let (model, state) = (self.model, &self.state);
-        let mut checked = Bits::new(analysis.together.len());
+        let mut checked = FixedBitSet::with_capacity(analysis.together.len());
         for node in
             (0..analysis.together.len()).filter(|&node| !model.allows(Lint::WriteConflict, [node]))
         {
-            checked.add(node);
+            checked.insert(node);
         }
         let rivals = analysis
             .together
@@ -62,9 +63,9 @@ impl Expansion<'_> {
             .enumerate()
             .map(|(node, together)| {
                 let mut rivals = checked.clone();
-                rivals.keep_only(together);
-                if checked.has(node) {
-                    rivals.ranges()
+                rivals.intersect_with(together);
+                if checked.contains(node) {
+                    ranges(&rivals)
                 } else {
                     Vec::new()
                 }
@@ -105,4 +106,11 @@ impl Expansion<'_> {
             #(#checks)*
         }
     }
+}
+
+/// The members of `set`, as inclusive ranges.
+fn ranges(set: &FixedBitSet) -> Vec<(usize, usize)> {
+    let members = Vec::from_iter(set.ones());
+    let runs = members.chunk_by(|a, b| a + 1 == *b);
+    runs.map(|run| (run[0], run[run.len() - 1])).collect()
 }

@@ -1,5 +1,6 @@
 //! The function from a finished node to the edges that it takes.
 
+use fixedbitset::FixedBitSet;
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, Ident, spanned::Spanned};
@@ -7,7 +8,6 @@ use syn::{Expr, Ident, spanned::Spanned};
 use super::{Expansion, layout::source, local, scope::expose};
 use crate::graph::{
     ast::Flow,
-    check::Bits,
     model::{Rule, Source, Target},
 };
 
@@ -54,7 +54,7 @@ impl Expansion<'_> {
     }
 
     fn rule(&self, rule: &Rule) -> TokenStream {
-        let mut passed_to = Bits::new(self.model.nodes.len());
+        let mut passed_to = FixedBitSet::with_capacity(self.model.nodes.len());
         let code = self.flow(&rule.flow, &mut passed_to);
         let binding = match (&rule.binding, rule.from) {
             (Some(pattern), Source::Node(node)) => {
@@ -70,7 +70,7 @@ impl Expansion<'_> {
             _ => TokenStream::new(),
         };
         // These come first, since the user's bindings may shadow a node's function.
-        let signatures = passed_to.iter().map(|node| {
+        let signatures = passed_to.ones().map(|node| {
             let (name, signature) = (
                 local(&format!("node_{node}")),
                 self.signature(&self.model.nodes[node]),
@@ -82,7 +82,7 @@ impl Expansion<'_> {
         quote!({ #(#signatures)* #state #deps #binding #code })
     }
 
-    fn flow(&self, flow: &Flow<usize>, passed_to: &mut Bits) -> TokenStream {
+    fn flow(&self, flow: &Flow<usize>, passed_to: &mut FixedBitSet) -> TokenStream {
         let next = local("next");
         match flow {
             Flow::Go(edge, None) => quote!(#next.go(#edge);),
@@ -138,18 +138,18 @@ impl Expansion<'_> {
     }
 
     /// The variable that holds the signature of the edge's target, if that is a node.
-    fn receiver(&self, edge: usize, passed_to: &mut Bits) -> Option<Ident> {
+    fn receiver(&self, edge: usize, passed_to: &mut FixedBitSet) -> Option<Ident> {
         let Target::Node(node) = self.model.edges[edge].to else {
             return None;
         };
         (!self.model.nodes[node].is_unknown()).then(|| {
-            passed_to.add(node);
+            passed_to.insert(node);
             local(&format!("node_{node}"))
         })
     }
 
     /// Checks the value against what the edge's target takes, and erases its type.
-    fn pack(&self, edge: usize, value: &Expr, passed_to: &mut Bits) -> TokenStream {
+    fn pack(&self, edge: usize, value: &Expr, passed_to: &mut FixedBitSet) -> TokenStream {
         if let Some(node) = self.receiver(edge, passed_to) {
             return quote_spanned!(value.span()=> #node.argument(#value));
         }

@@ -27,7 +27,7 @@ fn analyze(source: &str, budget: usize) -> (Model, Analysis) {
 
 fn pairs(analysis: &Analysis) -> BTreeSet<(usize, usize)> {
     let rows = analysis.together.iter().enumerate();
-    rows.flat_map(|(a, row)| row.iter().map(move |b| (a, b)))
+    rows.flat_map(|(a, row)| row.ones().map(move |b| (a, b)))
         .collect()
 }
 

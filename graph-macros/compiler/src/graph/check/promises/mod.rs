@@ -4,7 +4,9 @@
 mod circuit;
 mod since;
 
-use super::{Bits, approximate::Company, net::Net};
+use fixedbitset::FixedBitSet;
+
+use super::{approximate::Company, net::Net};
 use crate::{graph::ast::Terms, tokens::name};
 
 /// What is known about the order in which nodes run.
@@ -88,7 +90,7 @@ impl Doubts {
     }
 }
 
-pub fn check(net: &Net<'_>, order: Order, together: &[Bits]) -> Doubts {
+pub fn check(net: &Net<'_>, order: Order, together: &[FixedBitSet]) -> Doubts {
     let recent = since::Recent::new(net, &order);
     let claims = net.model.promises.iter().map(|&(node, ref promise)| {
         let mut claims = Vec::new();
@@ -97,9 +99,13 @@ pub fn check(net: &Net<'_>, order: Order, together: &[Bits]) -> Doubts {
                 let mut changes = Vec::new();
                 for &since in nodes {
                     let vertices = recent.before(node, Some(since));
-                    claims.extend(vertices.has(net.start()).then_some(Claim::After(since)));
+                    claims.extend(
+                        vertices
+                            .contains(net.start())
+                            .then_some(Claim::After(since)),
+                    );
                     let others =
-                        (vertices.iter()).filter(|&other| other != since && other < together.len());
+                        (vertices.ones()).filter(|&other| other != since && other < together.len());
                     let suspects: Vec<_> = others.collect();
                     let fields = unchanged.iter().filter(|_| !suspects.is_empty());
                     changes.extend(fields.map(|field| Claim::Unchanged {
@@ -112,7 +118,8 @@ pub fn check(net: &Net<'_>, order: Order, together: &[Bits]) -> Doubts {
                 claims.append(&mut changes);
             }
             Terms::AtMostOnce => {
-                let repeats = together[node].has(node) || recent.before(node, None).has(node);
+                let repeats =
+                    together[node].contains(node) || recent.before(node, None).contains(node);
                 claims.extend(repeats.then_some(Claim::AtMostOnce));
             }
             Terms::Needs(fields) => claims.extend(fields.iter().map(name).map(Claim::Needs)),
