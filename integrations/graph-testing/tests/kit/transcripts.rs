@@ -206,7 +206,7 @@ async fn answers_are_also_left_out_of_a_step_that_is_edited_or_left_unfinished()
     for ending in ["edit", "reroute", "restart", "close"] {
         let store = MemoryStore::new();
         let thread = Safe.thread(&store, "t")?.forget_answers();
-        thread.invoke(to("Oslo")).await?;
+        thread.invoke(to("Oslo")).await?.paused().unwrap();
         give_pins(&thread, &["pin"]).await;
         assert!(holds(&store, "sesame").await?);
         match ending {
@@ -228,7 +228,7 @@ async fn answers_are_also_left_out_of_a_step_that_is_edited_or_left_unfinished()
 async fn a_repair_leaves_the_incident_in_the_transcript_and_its_keys_can_be_redacted() -> Result<()>
 {
     let thread = Safe.thread(&MemoryStore::new(), "t")?;
-    thread.invoke(to("Oslo")).await?;
+    thread.invoke(to("Oslo")).await?.paused().unwrap();
     give_pins(&thread, &["pin", "pin#2", "call_x7.pin"]).await;
     thread.edit(to("Rome")).as_node(Safe::unlock).await?;
     let transcript = thread.transcript().await?.redact("pin");
