@@ -107,6 +107,8 @@ pub enum ErrorKind {
     WrongAnswer,
     /// An edit does not fit the thread. Nothing was changed.
     InvalidEdit,
+    /// A node asked for a value that the run was not given with [`context`](crate::Run::context).
+    MissingContext,
 }
 
 impl ErrorKind {

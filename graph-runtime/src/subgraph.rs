@@ -107,7 +107,7 @@ impl TaskContext {
         relation: Relation<'_>,
     ) -> Result<Launch<S>, RunError> {
         let (parent, layout) = (&self.scope, engine.layout());
-        let limit = parent.run.depth_limit;
+        let limit = parent.run.depth_limit as usize;
         let depth = parent.path().segments().len() + 1;
         if depth > limit {
             let message = format!(

@@ -172,7 +172,37 @@ impl<T: Send + 'static> Run<T> {
 
     /// How deep subgraphs may nest. The default is 64.
     pub fn depth_limit(self, levels: usize) -> Self {
-        self.set(|options| options.scope.depth_limit = levels)
+        self.set(|options| options.scope.depth_limit = levels.try_into().unwrap_or(u32::MAX))
+    }
+
+    /// Gives this run a value, such as the user who is signed in, which its nodes and subgraphs read by
+    /// its type with [`ctx.context`](crate::TaskContext::context). A later value of the same type hides
+    /// an earlier one. It is never stored or streamed, so give it to each `resume` too.
+    ///
+    /// ```
+    /// use graph_runtime::prelude::*;
+    ///
+    /// struct User(String);
+    ///
+    /// #[derive(State, Clone, Default)]
+    /// struct Page {
+    ///     text: String,
+    /// }
+    ///
+    /// async fn greet(_: &Page, ctx: &Context) -> Result<Update<Page>> {
+    ///     let User(name) = ctx.context()?;
+    ///     Ok(Page::update().text(format!("Hello, {name}.")))
+    /// }
+    ///
+    /// graph! { Greeting<Page> { nodes { greet } START -> greet -> END; } }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<()> {
+    /// let page = Greeting.invoke(Page::default()).context(User("Ann".into())).await?;
+    /// assert_eq!(page.text, "Hello, Ann.");
+    /// # Ok(()) }
+    /// ```
+    pub fn context(self, value: impl std::any::Any + Send + Sync) -> Self {
+        self.set(|options| options.scope.values.add(value))
     }
 
     /// Stops the run with [`ErrorKind::RunTimeout`] once it has taken this long.

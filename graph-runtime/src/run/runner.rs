@@ -34,6 +34,8 @@ struct Runner<M: Machine> {
     /// The context's step is the one under way, or else the last one that was committed.
     ctx: Context<M::Deps>,
     observers: Option<Box<Observers<M::State>>>,
+    /// What is applied before the first step, unless the run is resumed.
+    input: Option<Box<Update<M::State>>>,
     /// Whether `state` may hold part of a step, or a step that has not been recorded.
     is_torn: bool,
 }
@@ -51,11 +53,12 @@ pub(super) fn start<M: Machine>(
         frontier,
         observers: Observers::new(&launch.scope, launch.for_parent, launch.recorder),
         ctx: Context::within(M::LAYOUT, deps, Arc::new(launch.scope), launch.step),
+        input,
         is_torn: false,
     };
     let guard = Guard::new(M::LAYOUT.name, launch.stop);
     Box::pin(async move {
-        let mut result = guarded(guard, runner.steps(input)).await;
+        let mut result = guarded(guard, runner.steps()).await;
         // Even a run that succeeds may have cut tasks off, by a node's timeout.
         let scope = &runner.ctx.scope;
         if let Some(spawned) = scope
@@ -71,12 +74,9 @@ pub(super) fn start<M: Machine>(
 }
 
 impl<M: Machine> Runner<M> {
-    async fn steps(
-        &mut self,
-        input: Option<Box<Update<M::State>>>,
-    ) -> Result<Option<Erased>, Halt> {
-        if let Some(input) = input {
-            self.enter(*input)?;
+    async fn steps(&mut self) -> Result<Option<Erased>, Halt> {
+        if self.input.is_some() {
+            self.enter()?;
             self.publish(false).await?;
         }
         let run = &self.ctx.scope.run;
@@ -142,7 +142,8 @@ impl<M: Machine> Runner<M> {
         }
     }
 
-    fn enter(&mut self, input: Update<M::State>) -> Result<(), RunError> {
+    fn enter(&mut self) -> Result<(), RunError> {
+        let input = *self.input.take().unwrap_or_default();
         if let Some(observers) = &mut self.observers {
             observers.keep_input(&input);
         }

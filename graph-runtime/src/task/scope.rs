@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use tokio_util::task::TaskTracker;
 
-use super::recorder::Recorder;
+use super::{recorder::Recorder, values::Values};
 use crate::{
     Event, EventKind, Path, TaskId, Topics, event::queue::Sink, topology::address::Address,
 };
@@ -12,9 +12,10 @@ use crate::{
 /// What a run hands down to its subgraphs.
 pub(crate) struct RunScope {
     pub step_limit: u64,
-    pub depth_limit: usize,
+    pub depth_limit: u32,
     /// Whether a timeout or a cancellation may come. If so, each step gives it a chance to be seen.
     pub stoppable: bool,
+    pub values: Values,
     pub sink: Option<Sink>,
     pub recorder: Option<Arc<dyn Recorder>>,
     #[cfg(feature = "testing")]
@@ -31,6 +32,7 @@ impl Default for RunScope {
             step_limit: 10_000,
             depth_limit: 64,
             stoppable: false,
+            values: Values::default(),
             sink: None,
             recorder: None,
             #[cfg(feature = "testing")]
@@ -118,6 +120,7 @@ impl Scope {
 
     pub fn child(&self, location: Location, recorder: Option<Arc<dyn Recorder>>) -> Self {
         let run = RunScope {
+            values: self.run.values.clone(),
             sink: self.run.sink.clone(),
             recorder,
             #[cfg(feature = "testing")]
