@@ -20,11 +20,12 @@ mod provider;
 mod schema;
 pub mod testing;
 mod tool;
+mod trace;
 
 pub use async_trait::async_trait;
 pub use event::{AgentEvent, Listener};
 pub use graph_agents_macros::tool;
-pub use message::{Budget, Message, Role, ToolCall, Usage, trim};
+pub use message::{Budget, File, Message, Role, ToolCall, Usage, trim};
 pub use model::{
     ChatModel, Effort, Model, ModelError, ModelErrorKind, Request, Settings, Tokens, ToolSpec,
 };

@@ -1,6 +1,8 @@
 //! The messages of a conversation.
 
 pub(crate) mod call;
+mod file;
+pub(crate) mod mark;
 pub(crate) mod narration;
 mod read;
 pub(crate) mod reasoning;
@@ -12,6 +14,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub use call::ToolCall;
+pub use file::File;
+use mark::Mark;
 use reasoning::Reasoning;
 pub use trim::{Budget, trim};
 pub use usage::Usage;
@@ -53,6 +57,12 @@ pub struct Message {
     name: Option<String>,
     content: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<File>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    artifact: Option<Box<serde_json::Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mark: Option<Box<Mark>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) tool_calls: Vec<ToolCall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<String>,
@@ -84,6 +94,9 @@ impl Message {
             role,
             name: None,
             content,
+            files: Vec::new(),
+            artifact: None,
+            mark: None,
             tool_calls: Vec::new(),
             tool_call_id: None,
             is_error: false,
@@ -147,6 +160,20 @@ impl Message {
         self
     }
 
+    /// Adds an image or a PDF.
+    #[must_use]
+    pub fn with_file(mut self, file: File) -> Self {
+        self.files.push(file);
+        self
+    }
+
+    /// Sets data for the program, which is stored with the message and never sent to a model.
+    #[must_use]
+    pub fn with_artifact(mut self, artifact: serde_json::Value) -> Self {
+        self.artifact = Some(Box::new(artifact));
+        self
+    }
+
     /// Adds a request to run a tool.
     #[must_use]
     pub fn with_call(mut self, call: ToolCall) -> Self {
@@ -186,6 +213,16 @@ impl Message {
     /// The text, which is often empty beside tool calls.
     pub fn text(&self) -> &str {
         &self.content
+    }
+
+    /// The images and PDFs.
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
+    /// The data for the program, which no model sees.
+    pub fn artifact(&self) -> Option<&serde_json::Value> {
+        self.artifact.as_deref()
     }
 
     /// The tools that the model asks to run.

@@ -22,7 +22,7 @@ pub(crate) use extract::with_schema;
 pub use request::{Effort, Request, Settings};
 pub use tool_spec::ToolSpec;
 
-use crate::{AgentEvent, Listener, Message, meter};
+use crate::{AgentEvent, Listener, Message, meter, trace};
 
 /// A source of replies. Implement it to add a provider, and call it through a [`Model`].
 ///
@@ -166,7 +166,8 @@ impl Model {
         let mut attempt = 1;
         let mut reply = loop {
             // A `ChatModel` may itself call a `Model`, whose reply must not be counted twice.
-            let error = match meter::exempt(self.inner.reply(&request, Tokens(events))).await {
+            let reply = meter::exempt(self.inner.reply(&request, Tokens(events)));
+            let error = match trace::model_call(events.__task(), &request.messages, reply).await {
                 Ok(reply) => break reply,
                 Err(error) => error,
             };

@@ -175,7 +175,7 @@ impl Tools {
         let run = async {
             match next.run(&ToolContext::new(task, distinct)).await {
                 Ok(output) => Ok((
-                    Message::tool_result(call, output.text()),
+                    output.to_message(call),
                     output.next_agent().map(str::to_owned),
                 )),
                 Err(error) if is_run_failure(&error) => Err(error),

@@ -8,6 +8,7 @@ mod builder;
 mod calls;
 mod catalog;
 mod draft;
+mod embed;
 mod ending;
 mod failure;
 mod frames;

@@ -29,6 +29,15 @@ impl<'a> ToolContext<'a> {
         self.task
     }
 
+    /// The [value of this type](TaskContext::context) that the caller gave to the run.
+    ///
+    /// # Errors
+    ///
+    /// If the run was given none. That fails the run, and is not told to the model.
+    pub fn context<T: 'static>(&self) -> Result<&'a T, RunError> {
+        self.task.context()
+    }
+
     /// The call's arguments.
     ///
     /// # Errors

@@ -18,6 +18,7 @@ pub(crate) use set::ToolSet;
 
 use crate::model::{ToolSpec, excerpt};
 use crate::schema::{parse, schema_of};
+use crate::{File, Message, ToolCall, trace};
 
 type Running<'a> = BoxFuture<'a, Result<ToolOutput, BoxError>>;
 type Handler = dyn for<'a> Fn(&'a ToolContext<'a>) -> Running<'a> + Send + Sync;
@@ -84,7 +85,7 @@ impl Tool {
     ///
     /// If the arguments do not fit, or the function fails.
     pub async fn run(&self, ctx: &ToolContext<'_>) -> Result<ToolOutput, BoxError> {
-        (self.handler)(ctx).await
+        trace::tool_call(ctx.tool_call(), (self.handler)(ctx), ToolOutput::text).await
     }
 }
 
@@ -131,6 +132,8 @@ mod sealed {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ToolOutput {
     text: String,
+    files: Vec<File>,
+    artifact: Option<Value>,
     handoff: Option<String>,
 }
 
@@ -139,6 +142,8 @@ impl ToolOutput {
     pub fn new(text: impl Into<String>) -> Self {
         Self {
             text: text.into(),
+            files: Vec::new(),
+            artifact: None,
             handoff: None,
         }
     }
@@ -147,9 +152,44 @@ impl ToolOutput {
     pub fn handoff(agent: impl Into<String>) -> Self {
         let agent = agent.into();
         Self {
-            text: format!("Transferred to {agent}."),
-            handoff: Some(agent),
+            handoff: Some(agent.clone()),
+            ..Self::new(format!("Transferred to {agent}."))
         }
+    }
+
+    /// Adds an image or a PDF for the model.
+    #[must_use]
+    pub fn with_file(mut self, file: File) -> Self {
+        self.files.push(file);
+        self
+    }
+
+    /// Sets data for the program. It becomes the result's [`artifact`](Message::artifact), which the
+    /// model does not see.
+    #[must_use]
+    pub fn with_artifact(mut self, artifact: Value) -> Self {
+        self.artifact = Some(artifact);
+        self
+    }
+
+    /// The images and PDFs for the model.
+    pub fn files(&self) -> &[File] {
+        &self.files
+    }
+
+    /// The data for the program.
+    pub fn artifact(&self) -> Option<&Value> {
+        self.artifact.as_ref()
+    }
+
+    /// The message that gives this as the result of `call`.
+    pub(crate) fn to_message(&self, call: &ToolCall) -> Message {
+        let message = Message::tool_result(call, &self.text);
+        let message = self.files.iter().cloned().fold(message, Message::with_file);
+        self.artifact
+            .iter()
+            .cloned()
+            .fold(message, Message::with_artifact)
     }
 
     /// The result for the model.

@@ -1,11 +1,14 @@
 //! Everything that needs no real model. Each server here is a mock on the loopback interface.
 
 mod approvals;
+mod assistant;
 mod calls;
 mod crashes;
 mod dialects;
+mod embeddings;
 mod extract;
 mod failures;
+mod files;
 mod keys;
 mod members;
 mod messages;

@@ -1,0 +1,1 @@
+//! Tools with state, approval, typed answers, summaries and limits.
