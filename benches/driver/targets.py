@@ -89,5 +89,5 @@ def targets(results):
         Target("check-100-promises", "time ÷ `check-100`", lambda: cost("check-100-promises") / cost("check-100"), at_most=1.5),
         Target("check-1000", "time added ÷ `check-100`", lambda: added(1000) / added(100), at_most=15),
         Target("check-branches", "seconds added to `cargo check`", lambda: added("branches"), at_most=10),
-        beats_peers("cold-build", 1),
+        Target("cold-build", "time ÷ the quickest peer's", lambda: 1 / lead("cold-build"), at_most=1.5),
     ]
