@@ -9,6 +9,7 @@
 
 mod agent_twins;
 mod closures;
+mod context;
 mod corners;
 mod cost;
 mod diagrams;
