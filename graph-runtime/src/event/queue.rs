@@ -27,15 +27,17 @@ struct Queue {
     is_closed: bool,
 }
 
-/// The sending end.
-#[derive(Clone)]
-pub(crate) struct Sink {
+struct Channel {
     topics: Topics,
-    queue: Arc<Mutex<Queue>>,
+    queue: Mutex<Queue>,
 }
 
+/// The sending end.
+#[derive(Clone)]
+pub(crate) struct Sink(Arc<Channel>);
+
 /// The reading end.
-pub(crate) struct Source(Arc<Mutex<Queue>>);
+pub(crate) struct Source(Arc<Channel>);
 
 /// The number of an event that was sent beyond the limit.
 #[derive(Clone, Copy)]
@@ -43,24 +45,24 @@ pub(crate) struct Overflow(u64);
 
 impl Sink {
     pub fn new(topics: Topics, buffer: usize) -> (Self, Source) {
-        let queue = Arc::new(Mutex::new(Queue {
+        let queue = Mutex::new(Queue {
             limit: buffer.max(1),
             ..Queue::default()
-        }));
-        let source = Source(queue.clone());
-        (Self { topics, queue }, source)
+        });
+        let channel = Arc::new(Channel { topics, queue });
+        (Self(channel.clone()), Source(channel))
     }
 
     #[inline]
     pub fn wants(&self, topic: Topics) -> bool {
-        self.topics.overlaps(topic)
+        self.0.topics.overlaps(topic)
     }
 
     /// Sends `event`. If that overflows, wait for [`room`](Self::room) before doing more.
     #[inline]
     #[must_use]
     pub fn push(&self, event: Event) -> Option<Overflow> {
-        let mut queue = lock(&self.queue);
+        let mut queue = lock(&self.0.queue);
         if queue.is_closed {
             return None;
         }
@@ -75,7 +77,7 @@ impl Sink {
 
     pub fn room(&self, Overflow(number): Overflow) -> impl Future<Output = ()> {
         poll_fn(move |cx| {
-            let mut queue = lock(&self.queue);
+            let mut queue = lock(&self.0.queue);
             let (place, limit) = (number.saturating_sub(queue.read) as usize, queue.limit);
             match queue.events.get_mut(place).filter(|_| place >= limit) {
                 Some((_, sender)) => {
@@ -98,7 +100,7 @@ impl Source {
     /// Takes the oldest event. If the queue is empty, `reader` is woken when an event arrives.
     #[inline]
     pub fn pop(&self, reader: Option<&Waker>) -> Option<Event> {
-        let mut queue = lock(&self.0);
+        let mut queue = lock(&self.0.queue);
         let Some((event, _)) = queue.events.pop_front() else {
             queue.reader = reader.cloned();
             return None;
@@ -114,7 +116,7 @@ impl Source {
 
 impl Drop for Source {
     fn drop(&mut self) {
-        let mut queue = lock(&self.0);
+        let mut queue = lock(&self.0.queue);
         queue.is_closed = true;
         let unread = mem::take(&mut queue.events);
         drop(queue);

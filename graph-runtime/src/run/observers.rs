@@ -28,13 +28,14 @@ pub(super) struct Observers<S: State> {
     /// The edges that this step took, if the stream or the recorder wants them.
     pub taken: Option<Vec<usize>>,
     keeps_log: bool,
-    /// The input, until it has been logged.
+    /// The input, until it has been applied and logged. Only a recorded run has one that writes.
     input: Option<Update<S>>,
 }
 
 impl<S: State> Observers<S> {
     pub fn new(
         scope: &Scope,
+        input: Option<Update<S>>,
         for_parent: Option<Update<S>>,
         recorder: Option<(Translator<S>, Box<dyn StepRecorder>)>,
     ) -> Option<Box<Self>> {
@@ -49,7 +50,7 @@ impl<S: State> Observers<S> {
                 updates: Vec::new(),
                 taken: (keeps_log || scope.wants(Topics::ROUTES)).then(Vec::new),
                 keeps_log,
-                input: None,
+                input,
             })
         })
     }
@@ -63,8 +64,13 @@ impl<S: State> Observers<S> {
         }
     }
 
-    pub fn keep_input(&mut self, input: &Update<S>) {
-        self.input = self.keeps_log.then(|| input.clone());
+    /// Gives the input, and keeps a copy if it is to be logged.
+    pub fn input(&mut self) -> Option<Update<S>> {
+        if self.keeps_log {
+            self.input.clone()
+        } else {
+            self.input.take()
+        }
     }
 
     /// Adds the committed step to what the parent will get, and queues its checkpoint.

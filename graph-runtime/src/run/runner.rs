@@ -34,8 +34,8 @@ struct Runner<M: Machine> {
     /// The context's step is the one under way, or else the last one that was committed.
     ctx: Context<M::Deps>,
     observers: Option<Box<Observers<M::State>>>,
-    /// What is applied before the first step, unless the run is resumed.
-    input: Option<Box<Update<M::State>>>,
+    /// Whether the run begins at `START`, and is not resumed.
+    is_new: bool,
     /// Whether `state` may hold part of a step, or a step that has not been recorded.
     is_torn: bool,
 }
@@ -45,15 +45,15 @@ pub(super) fn start<M: Machine>(
     launch: Launch<M::State>,
 ) -> BoxFuture<RunResult<M::State>> {
     let (frontier, input) = match launch.from {
-        Begin::Start(input) => (Frontier::default(), Some(Box::new(input))),
+        Begin::Start(input) => (Frontier::default(), Some(input)),
         Begin::Resume(frontier) => (frontier, None),
     };
     let mut runner = Runner::<M> {
         state: LazyArc::Own(launch.state),
         frontier,
-        observers: Observers::new(&launch.scope, launch.for_parent, launch.recorder),
+        is_new: input.is_some(),
+        observers: Observers::new(&launch.scope, input, launch.for_parent, launch.recorder),
         ctx: Context::within(M::LAYOUT, deps, Arc::new(launch.scope), launch.step),
-        input,
         is_torn: false,
     };
     let guard = Guard::new(M::LAYOUT.name, launch.stop);
@@ -74,80 +74,86 @@ pub(super) fn start<M: Machine>(
 }
 
 impl<M: Machine> Runner<M> {
-    async fn steps(&mut self) -> Result<Option<Erased>, Halt> {
-        if self.input.is_some() {
-            self.enter()?;
-            self.publish(false).await?;
-        }
-        let run = &self.ctx.scope.run;
-        let last_allowed = self.ctx.step.saturating_add(run.step_limit);
-        let (is_stoppable, is_supervised) = (run.stoppable, run.supervises());
-        loop {
-            if let Some(observers) = &self.observers
-                && let Some((_, recorder)) = &observers.recorder
-                && recorder.pauses_at(&self.frontier)?
-            {
-                return Err(Halt::Paused);
+    #[expect(
+        clippy::manual_async_fn,
+        reason = "an `async fn` would hold `self` twice"
+    )]
+    fn steps(&mut self) -> impl Future<Output = Result<Option<Erased>, Halt>> {
+        async move {
+            if self.is_new {
+                self.enter()?;
+                self.publish(false).await?;
             }
-            if self.frontier.next.is_empty() {
-                return Ok(self.frontier.finish(M::LAYOUT)?);
-            }
-            self.ctx.task.step += 1;
-            if self.ctx.step > last_allowed {
-                return Err(self.out_of_steps().into());
-            }
-            // Nodes that never wait would otherwise keep the thread, and hold off any stop.
-            if is_stoppable {
-                tokio::task::yield_now().await;
-            } else if self.ctx.step.is_multiple_of(32) {
-                tokio::task::coop::consume_budget().await;
-            }
-
-            #[cfg(feature = "testing")]
-            let is_last = is_supervised && super::stand_in::is_last_step(&self.ctx, &self.frontier);
-            if self.observers.is_some() && self.ctx.scope.wants(Topics::STEPS) {
-                Box::pin(self.announce_step()).await;
-            }
-            if let [task] = &mut self.frontier.next[..]
-                && !task.is_many()
-            {
-                let mut output = TaskOutput::default();
-                if begin::<M>(task, &mut self.ctx) && !is_supervised {
-                    let (node, input) = (task.node, &mut task.input);
-                    attempt::<M>(node, input, &self.state, &self.ctx, &mut output).await?;
-                } else {
-                    output = Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?;
+            let run = &self.ctx.scope.run;
+            let last_allowed = self.ctx.step.saturating_add(run.step_limit);
+            let (is_stoppable, is_supervised) = (run.stoppable, run.supervises());
+            loop {
+                if let Some(observers) = &self.observers
+                    && let Some((_, recorder)) = &observers.recorder
+                    && recorder.pauses_at(&self.frontier)?
+                {
+                    return Err(Halt::Paused);
                 }
-                self.frontier.next.clear();
-                // One task has nothing to be gathered with or to clash with.
-                let (task, mut staged) = (self.ctx.id(), Default::default());
-                self.keep_for_observers(task, &output.update);
-                M::State::__stage(&self.state, &mut staged, output.update)
-                    .map_err(|refusal| self.blame(task, refusal.into()))?;
-                self.commit(staged, [(Source::Node(task.node.index), output.returned)])?;
-            } else {
-                Box::pin(self.run_together()).await?;
-            }
-            #[cfg(feature = "testing")]
-            if is_last {
-                self.frontier = Frontier::default();
-            }
-            if self.observers.is_some() {
-                self.publish(true).await?;
-            }
-            #[cfg(feature = "testing")]
-            if is_last {
-                return Ok(None);
+                if self.frontier.next.is_empty() {
+                    return Ok(self.frontier.finish(M::LAYOUT)?);
+                }
+                self.ctx.task.step += 1;
+                if self.ctx.step > last_allowed {
+                    return Err(self.out_of_steps().into());
+                }
+                // Nodes that never wait would otherwise keep the thread, and hold off any stop.
+                if is_stoppable {
+                    tokio::task::yield_now().await;
+                } else if self.ctx.step.is_multiple_of(32) {
+                    tokio::task::coop::consume_budget().await;
+                }
+
+                #[cfg(feature = "testing")]
+                let is_last =
+                    is_supervised && super::stand_in::is_last_step(&self.ctx, &self.frontier);
+                if self.observers.is_some() && self.ctx.scope.wants(Topics::STEPS) {
+                    Box::pin(self.announce_step()).await;
+                }
+                if let [task] = &mut self.frontier.next[..]
+                    && !task.is_many()
+                {
+                    let mut output = TaskOutput::default();
+                    if begin::<M>(task, &mut self.ctx) && !is_supervised {
+                        let (node, input) = (task.node, &mut task.input);
+                        attempt::<M>(node, input, &self.state, &self.ctx, &mut output).await?;
+                    } else {
+                        output = Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?;
+                    }
+                    self.frontier.next.clear();
+                    // One task has nothing to be gathered with or to clash with.
+                    let (task, mut staged) = (self.ctx.id(), Default::default());
+                    self.keep_for_observers(task, &output.update);
+                    M::State::__stage(&self.state, &mut staged, output.update)
+                        .map_err(|refusal| self.blame(task, refusal.into()))?;
+                    self.commit(staged, [(Source::Node(task.node.index), output.returned)])?;
+                } else {
+                    Box::pin(self.run_together()).await?;
+                }
+                #[cfg(feature = "testing")]
+                if is_last {
+                    self.frontier = Frontier::default();
+                }
+                if self.observers.is_some() {
+                    self.publish(true).await?;
+                }
+                #[cfg(feature = "testing")]
+                if is_last {
+                    return Ok(None);
+                }
             }
         }
     }
-
     fn enter(&mut self) -> Result<(), RunError> {
-        let input = *self.input.take().unwrap_or_default();
-        if let Some(observers) = &mut self.observers {
-            observers.keep_input(&input);
-        }
-        let gather = Gather::of_input(&*self.state, input)?;
+        let input = self
+            .observers
+            .as_mut()
+            .and_then(|observers| observers.input());
+        let gather = Gather::of_input(&*self.state, input.unwrap_or_default())?;
         self.frontier.next.reserve_exact(1);
         self.commit(gather.staged, gather.ran)?;
         #[cfg(feature = "testing")]

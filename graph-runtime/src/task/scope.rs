@@ -20,10 +20,16 @@ pub(crate) struct RunScope {
     pub recorder: Option<Arc<dyn Recorder>>,
     #[cfg(feature = "testing")]
     pub overrides: Option<Arc<super::overrides::Overrides>>,
+    /// Most runs never need this, and so never make it.
+    shared: OnceLock<Arc<Shared>>,
+}
+
+/// What is the same in every subgraph of a run.
+struct Shared {
     /// This sets the run's idempotency keys apart, when it has no recorder to do so.
     nonce: u64,
-    /// The tokio tasks that the run has spawned. Most runs spawn none, and so never make it.
-    spawned: OnceLock<TaskTracker>,
+    /// The tokio tasks that the run has spawned.
+    spawned: TaskTracker,
 }
 
 impl Default for RunScope {
@@ -37,8 +43,7 @@ impl Default for RunScope {
             recorder: None,
             #[cfg(feature = "testing")]
             overrides: None,
-            nonce: crate::random(),
-            spawned: OnceLock::new(),
+            shared: OnceLock::new(),
         }
     }
 }
@@ -58,17 +63,26 @@ impl RunScope {
         self.sink.as_ref().is_some_and(|sink| sink.wants(topic))
     }
 
+    fn shared(&self) -> &Arc<Shared> {
+        self.shared.get_or_init(|| {
+            Arc::new(Shared {
+                nonce: crate::random(),
+                spawned: TaskTracker::new(),
+            })
+        })
+    }
+
     pub fn nonce(&self) -> u64 {
-        (self.recorder.as_ref()).map_or(self.nonce, |recorder| recorder.nonce())
+        (self.recorder.as_ref()).map_or_else(|| self.shared().nonce, |recorder| recorder.nonce())
     }
 
     pub fn spawned(&self) -> &TaskTracker {
-        self.spawned.get_or_init(TaskTracker::new)
+        &self.shared().spawned
     }
 
     /// The tracker of the run's tokio tasks, if any of them is still alive.
     pub fn still_running(&self) -> Option<&TaskTracker> {
-        self.spawned.get().filter(|spawned| !spawned.is_empty())
+        Some(&self.shared.get()?.spawned).filter(|spawned| !spawned.is_empty())
     }
 }
 
@@ -125,7 +139,7 @@ impl Scope {
             recorder,
             #[cfg(feature = "testing")]
             overrides: self.run.overrides.as_ref().map(|all| all.for_subgraph()),
-            spawned: self.run.spawned().clone().into(),
+            shared: self.run.shared().clone().into(),
             ..self.run
         };
         let location = Some(Box::new(location));
