@@ -61,6 +61,7 @@ mod task;
 mod testing;
 mod thread;
 mod topology;
+mod trace;
 mod transcript;
 mod value;
 

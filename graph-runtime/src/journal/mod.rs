@@ -23,6 +23,7 @@ use crate::{
     },
     store::{Key, Record},
     topology::address::Address,
+    trace::RunSpan,
 };
 use pending::{Fate, PendingWrites, Region, Revised};
 use writer::Writer;
@@ -51,6 +52,7 @@ pub(crate) struct Tip {
     pub nonce: u64,
     pub reuses_ids: bool,
     pub abandoned: Vec<u64>,
+    pub span: Option<RunSpan>,
 }
 
 impl Tip {
@@ -62,6 +64,7 @@ impl Tip {
             nonce: head.nonce,
             reuses_ids: head.reuses_ids || head.checkpoint.origin == Origin::Fork,
             abandoned: head.abandoned.clone(),
+            span: head.span,
         }
     }
 }
@@ -100,6 +103,7 @@ impl Journal {
                 tip.abandoned.clone()
             },
             has_parts: false,
+            span: tip.span,
             checkpoint,
         };
         let (tip, pending) = (Tip::after(id, &head), carried.unwrap_or_default());

@@ -25,6 +25,7 @@ pub(crate) enum Slot {
     Failure,
     Output,
     Note(usize),
+    Span,
 }
 
 impl Slot {
@@ -40,6 +41,7 @@ impl Slot {
             Work::Failure(_) => Self::Failure,
             Work::Output(_) => Self::Output,
             Work::Note(number, _) => Self::Note(*number),
+            Work::Span(_) => Self::Span,
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::{
     state::change::Effect,
     step::saved::{Position, is_default},
     store::{Key, Record},
+    trace::RunSpan,
 };
 
 /// What made a checkpoint.
@@ -109,6 +110,9 @@ pub(crate) struct Head {
     /// Whether the effects did not fit, and are in records of their own.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_parts: bool,
+    /// The span of the newest traced run, up to this checkpoint.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<RunSpan>,
 }
 
 impl Head {

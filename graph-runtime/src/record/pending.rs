@@ -12,6 +12,7 @@ use crate::{
         recorder::{Ask, SavedEffect, Snapshot},
     },
     topology::address::Address,
+    trace::RunSpan,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,6 +54,8 @@ pub(crate) enum Work {
     Question(Box<Asked>),
     /// This is only for the thread's transcript. The number orders the notes at one address.
     Note(usize, Note),
+    /// The span of the last run, if that has written no checkpoint.
+    Span(RunSpan),
     /// A `once` result in format 1. Decoding turns it into an `Effect`.
     #[serde(rename = "once")]
     Format1Effect(Value),

@@ -3,13 +3,13 @@
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     pin::Pin,
-    task::{Context, Poll},
+    task::{Context, Poll, ready},
 };
 
 use pin_project_lite::pin_project;
 use tracing::Span;
 
-use crate::{BoxFuture, RunError, error::Halt};
+use crate::{BoxFuture, RunError, error::Halt, trace};
 
 pub(super) struct Guard {
     span: Span,
@@ -19,8 +19,7 @@ pub(super) struct Guard {
 
 impl Guard {
     /// A run that is not traced and cannot be stopped needs no guard.
-    pub fn new(graph: &str, stop: Option<BoxFuture<RunError>>) -> Option<Box<Self>> {
-        let span = tracing::info_span!("graph", name = graph);
+    pub fn new(span: Span, stop: Option<BoxFuture<RunError>>) -> Option<Box<Self>> {
         (!span.is_disabled() || stop.is_some()).then(|| Box::new(Self { span, stop }))
     }
 }
@@ -42,16 +41,22 @@ impl<T, F: Future<Output = Result<T, Halt>>> Future for Guarded<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
         let run = self.project();
-        let mut _entered = None;
-        if let Some(Guard { span, stop }) = run.guard.as_deref_mut() {
-            _entered = Some(span.enter());
-            if let Some(Poll::Ready(error)) = stop.as_mut().map(|stop| stop.as_mut().poll(cx)) {
-                return Poll::Ready(Err(error.into()));
-            }
+        let (span, stop) = match run.guard.as_deref_mut() {
+            Some(Guard { span, stop }) => (Some(span.enter()).zip(Some(&*span)), stop.as_mut()),
+            None => (None, None),
+        };
+        let result = match stop.map(|stop| stop.as_mut().poll(cx)) {
+            Some(Poll::Ready(error)) => Err(error.into()),
+            _ => match catch_unwind(AssertUnwindSafe(|| run.steps.poll(cx))) {
+                Ok(poll) => ready!(poll),
+                Err(panic) => {
+                    Err(RunError::from_panic("a reducer, a policy or a conversion", &*panic).into())
+                }
+            },
+        };
+        if let Some((_entered, span)) = span {
+            trace::end(span, &result);
         }
-        catch_unwind(AssertUnwindSafe(|| run.steps.poll(cx))).unwrap_or_else(|panic| {
-            let error = RunError::from_panic("a reducer, a policy or a conversion", &*panic);
-            Poll::Ready(Err(error.into()))
-        })
+        Poll::Ready(result)
     }
 }

@@ -26,6 +26,8 @@ pub struct Launch<S: State> {
     pub(crate) recorder: Option<(Translator<S>, Box<dyn StepRecorder>)>,
     /// This finishes when the run is to stop.
     pub(crate) stop: Option<BoxFuture<RunError>>,
+    /// The run's span, if the caller has made it.
+    pub(crate) span: Option<tracing::Span>,
 }
 
 pub(crate) enum Begin<S: State> {
@@ -44,6 +46,7 @@ impl<S: State> Launch<S> {
             for_parent: None,
             recorder: None,
             stop: None,
+            span: None,
         }
     }
 

@@ -24,6 +24,7 @@ use crate::{
         task::TaskOutput,
     },
     topology::layout::Source,
+    trace,
 };
 
 /// Many thousands of runs may be waiting at once, so whatever most of them do not need is boxed,
@@ -56,7 +57,10 @@ pub(super) fn start<M: Machine>(
         ctx: Context::within(M::LAYOUT, deps, Arc::new(launch.scope), launch.step),
         is_torn: false,
     };
-    let guard = Guard::new(M::LAYOUT.name, launch.stop);
+    let span = launch
+        .span
+        .unwrap_or_else(|| trace::graph_span(M::LAYOUT.name));
+    let guard = Guard::new(span, launch.stop);
     Box::pin(async move {
         let mut result = guarded(guard, runner.steps()).await;
         // Even a run that succeeds may have cut tasks off, by a node's timeout.

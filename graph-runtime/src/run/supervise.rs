@@ -6,7 +6,7 @@ use tracing::{Instrument, Level, level_filters::LevelFilter};
 use super::attempt::attempt;
 #[cfg(feature = "testing")]
 use super::stand_in::attempt_or_stand_in as attempt;
-use super::{machine::Machine, workflow::Workflow};
+use super::{inline, machine::Machine, workflow::Workflow};
 use crate::{
     Context, ErrorKind, EventKind, RunError, TaskContext, Topics, Value,
     error::Halt,
@@ -21,6 +21,7 @@ use crate::{
         policy::{OnRetry, Policy},
         recorder::TaskStart,
     },
+    trace,
 };
 
 pub(crate) type TaskResult<M> = Result<TaskOutput<<M as Workflow>::State>, Halt>;
@@ -79,10 +80,12 @@ fn traced<'a, M: Machine>(
     ctx: &'a Context<M::Deps>,
     output: &'a mut TaskOutput<M::State>,
 ) -> impl Future<Output = Result<(), Halt>> {
-    let span =
-        tracing::info_span!("node", name = %ctx.id(), step = ctx.step(), attempt = ctx.attempt());
+    let span = trace::node_span(ctx.id().node.name(), ctx.id(), ctx.step(), ctx.attempt());
     let work = span.in_scope(|| attempt::<M>(callee, input, state, ctx, output));
-    work.instrument(span)
+    inline::map(work.instrument(span.clone()), move |result| {
+        trace::end(&span, &result);
+        result
+    })
 }
 
 async fn follow_policy<M: Machine>(

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use tracing::Span;
+
 use super::{
     handle::Handle,
     history::Loaded,
@@ -13,7 +15,7 @@ use crate::{
     journal::{
         Journal, Tip, answers,
         checkpointer::Snapshots,
-        pending::{PendingWrites, Region},
+        pending::{PendingWrites, Region, Slot},
         questions::{Offer, Questions},
         recorder::JournalRecorder,
         writer::Writer,
@@ -25,6 +27,7 @@ use crate::{
     },
     task::recorder::Recorder,
     topology::address::Address,
+    trace,
 };
 
 pub(super) enum Request<S: State> {
@@ -151,8 +154,30 @@ impl<S: State> Handle<S> {
             launch.resume(&translator, checkpoint.step, &checkpoint.position.after)?;
             checkpointer.resume(checkpoint)?;
         }
+        let span = trace::graph_span(translator.layout.name);
+        self.link_spans(&span, &mut recorder.journal(), is_resume)?;
+        launch.span = Some(span);
         launch.recorder = Some((translator, Box::new(checkpointer)));
         Ok((recorder, launch))
+    }
+
+    /// Links a resumed run's span to that of the run before, and stores it for the run after.
+    fn link_spans(
+        &self,
+        span: &Span,
+        journal: &mut Journal,
+        is_resume: bool,
+    ) -> Result<(), RunError> {
+        let earlier = match journal.pending.work(Address::ROOT, Slot::Span) {
+            Some(Work::Span(earlier)) => Some(*earlier),
+            _ => journal.tip.span,
+        };
+        journal.tip.span = trace::on_thread(span, self.id.as_str(), earlier.filter(|_| is_resume));
+        // A resumed run may pause again before it writes a checkpoint.
+        match journal.tip.span.filter(|_| is_resume) {
+            Some(own) => journal.put(Address::default(), Work::Span(own)),
+            None => Ok(()),
+        }
     }
 
     fn check(

@@ -32,6 +32,7 @@ use target::Target;
 
 use crate::message::Message;
 use crate::model::{ChatModel, ModelError, Request, Tokens};
+use crate::trace;
 
 /// A real model: at OpenAI, Anthropic, Gemini, Ollama, or a server that speaks like one of them.
 ///
@@ -81,6 +82,7 @@ impl Provider {
 #[async_trait]
 impl ChatModel for Provider {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
+        trace::name_model(self.0.service.label, &self.0.model);
         self.0
             .reply(request, tokens)
             .await
