@@ -9,12 +9,14 @@ use futures_core::future::BoxFuture;
 use super::TaskContext;
 use crate::{BoxError, NodeId, Path, step::erased::Erased};
 
+type MakeArgument = Arc<dyn Fn() -> Option<Erased> + Send + Sync>;
+
 #[derive(Clone, Default)]
 pub struct Overrides {
     /// The stand-ins for nodes, including the nodes of subgraphs. The first that matches is used.
     pub stand_ins: Vec<Arc<dyn StandIn>>,
     /// The node that takes the first step, and a way to make its argument.
-    pub start: Option<(NodeId, Arc<dyn Fn() -> Option<Erased> + Send + Sync>)>,
+    pub start: Option<(NodeId, MakeArgument)>,
     /// The run ends after the first step in which this node runs.
     pub stop: Option<NodeId>,
 }

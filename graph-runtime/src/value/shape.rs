@@ -11,7 +11,10 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use super::{Repr, Value, tagged};
+use super::{
+    Repr, Value,
+    tagged::{self, map},
+};
 
 /// How deep a schema goes. The limit covers the fields of an enum's variants, and ends recursion.
 const MAX_DEPTH: usize = 2;
@@ -50,11 +53,6 @@ fn describe(read: fn(Probe) -> Option<Wanted>, route: &[&'static str]) -> Value 
         }
         _ => map(Vec::new()),
     }
-}
-
-pub(super) fn map(entries: Vec<(&str, Value)>) -> Value {
-    let entry = |(key, value)| (Value::text(key), value);
-    Value(Repr::Map(entries.into_iter().map(entry).collect()))
 }
 
 /// What the probe found. It is returned as a deserialization error, since the probe has no data.

@@ -15,7 +15,7 @@ use serde::{
     forward_to_deserialize_any,
 };
 
-use super::{Repr, Value, shape::map};
+use super::{Repr, Value};
 
 /// Later fields of a variant are left out of its schema.
 const MAX_FIELDS: u64 = 32;
@@ -80,6 +80,11 @@ fn variant(read: Read, tag: &'static str, name: &'static str) -> Value {
         ("properties", map(properties)),
         ("required", Value(Repr::List(vec![Value::text(tag)]))),
     ])
+}
+
+pub(super) fn map(entries: Vec<(&str, Value)>) -> Value {
+    let entry = |(key, value)| (Value::text(key), value);
+    Value(Repr::Map(entries.into_iter().map(entry).collect()))
 }
 
 #[derive(Debug)]
