@@ -28,6 +28,9 @@ use crate::{
 /// A snapshot is written once the history to replay is this many bytes more than twice the state.
 const SNAPSHOT_SLACK: usize = 16 << 10;
 
+/// A snapshot would store the state's files again, so one that has files waits for this much more.
+const FILE_SLACK: usize = 1 << 20;
+
 /// A state may not grow past roughly this size, so that a snapshot of it always fits in one write.
 const MAX_STATE: usize = 512 << 20;
 
@@ -75,13 +78,14 @@ impl Snapshots {
             let cause = format!("the state would be about {size} MiB, and the limit is {most} MiB");
             return Err(RunError::unstorable(ValueError::new(cause)));
         }
-        if !self.has_base || self.cost > worth_a_snapshot(size) {
+        let has_files = whole.iter().any(|field| field.value.has_blob());
+        let due = worth_a_snapshot(size) + if has_files { FILE_SLACK } else { 0 };
+        if !self.has_base || self.cost > due {
             checkpoint.make_snapshot(version, whole);
             (self.has_base, self.cost) = (true, checkpoint.size());
         }
         let may_be_full = self.cost + MAX_STATE.saturating_sub(size);
-        self.next_measure =
-            (worth_a_snapshot(size).max(self.cost + self.cost / 4)).min(may_be_full);
+        self.next_measure = (due.max(self.cost + self.cost / 4)).min(may_be_full);
         self.size = size;
         Ok(())
     }

@@ -109,6 +109,7 @@ impl Log {
     }
 
     /// Replaces each written value that `effects` already hold with a reference to that effect.
+    /// Any other value loses the content of its files, which a transcript does not show.
     pub fn pack(&mut self, effects: &[Effect]) {
         let mut places = BTreeMap::new();
         self.for_each_change(&mut |LoggedChange(field, _, content)| {
@@ -135,8 +136,13 @@ impl Log {
             });
             if let Some(found) = found {
                 *content = found;
+            } else {
+                value.drop_blobs();
             }
         });
+        self.notes
+            .iter_mut()
+            .for_each(|(_, note)| note.drop_blobs());
     }
 
     /// Undoes [`pack`](Self::pack).
@@ -186,6 +192,22 @@ impl Log {
 }
 
 impl Note {
+    /// Takes the content of files out of all but a step's log.
+    fn drop_blobs(&mut self) {
+        match self {
+            Self::Step(step) => (step.last.iter_mut().chain(&mut step.next))
+                .filter_map(|task| task.value.as_mut())
+                .for_each(Value::drop_blobs),
+            Self::Question(question, answer) => {
+                question.iter_mut().for_each(Value::drop_blobs);
+                if let Answer::Given(answer) = answer {
+                    answer.drop_blobs();
+                }
+            }
+            Self::Setback(_) => {}
+        }
+    }
+
     pub fn size(&self) -> usize {
         match self {
             Self::Step(step) => {

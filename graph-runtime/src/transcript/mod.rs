@@ -72,6 +72,7 @@ impl<T> Transcript<T> {
         };
         transcript.visit(&mut |part| {
             if let Part::Value(_, value) = part {
+                value.drop_blobs();
                 *value = mem::replace(value, Value::text("")).into_json_safe();
             }
         });

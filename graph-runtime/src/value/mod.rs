@@ -1,5 +1,6 @@
 //! A serde value that loses nothing, for what is stored or shown.
 
+mod blob;
 mod cbor;
 mod de;
 mod ser;
@@ -10,6 +11,7 @@ use std::{error::Error, fmt};
 
 use serde::{Serialize, de::DeserializeOwned};
 
+use blob::Blob;
 pub use de::Reader;
 pub use ser::Capture;
 
@@ -18,6 +20,9 @@ pub use ser::Capture;
 /// It has the shape that the data would have as JSON, and also keeps what JSON loses: NaN,
 /// infinities, 128-bit integers, keys of any type and `Some(None)`. It implements `Serialize` and
 /// `Deserialize`, so it converts to and from any format, and it displays as JSON-like text.
+///
+/// Bytes under the key `$base64` are the content of a file. They become Base64 in JSON, and
+/// transcripts and `Display` show only their size.
 ///
 /// ```
 /// use graph_runtime::Value;
@@ -160,8 +165,14 @@ impl fmt::Display for Value {
             Repr::Bytes(bytes) => write!(f, "b\"{}\"", bytes.escape_ascii()),
             Repr::List(items) => f.debug_list().entries(items).finish(),
             Repr::Map(entries) => {
-                let entries = entries.iter().map(|(key, value)| (key, value));
-                f.debug_map().entries(entries).finish()
+                let mut map = f.debug_map();
+                for entry in entries {
+                    match Blob::of(entry) {
+                        Some(Blob(bytes)) => map.entry(&blob::SIZE, &bytes.len()),
+                        None => map.entry(&entry.0, &entry.1),
+                    };
+                }
+                map.finish()
             }
         }
     }

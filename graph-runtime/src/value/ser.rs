@@ -7,7 +7,10 @@ use serde::{
     ser::{self, SerializeMap, SerializeSeq},
 };
 
-use super::{Repr, Value, ValueError};
+use super::{
+    Repr, Value, ValueError,
+    blob::{self, Blob},
+};
 
 type Captured<T = Value> = Result<T, ValueError>;
 
@@ -29,7 +32,16 @@ impl Serialize for Value {
             Repr::Text(text) => out.serialize_str(text),
             Repr::Bytes(bytes) => out.serialize_bytes(bytes),
             Repr::List(items) => out.collect_seq(items),
-            Repr::Map(entries) => out.collect_map(entries.iter().map(|(key, value)| (key, value))),
+            Repr::Map(entries) => {
+                let mut map = out.serialize_map(Some(entries.len()))?;
+                for entry in entries {
+                    match Blob::of(entry) {
+                        Some(blob) => map.serialize_entry(&entry.0, &blob)?,
+                        None => map.serialize_entry(&entry.0, &entry.1)?,
+                    }
+                }
+                map.end()
+            }
         }
     }
 }
@@ -38,18 +50,25 @@ impl Serialize for Value {
 #[derive(Clone, Copy)]
 pub struct Capture {
     levels_left: usize,
+    is_blob: bool,
 }
 
 impl Capture {
     pub(crate) fn new(levels_left: usize) -> Self {
-        Self { levels_left }
+        Self {
+            levels_left,
+            is_blob: false,
+        }
     }
 
     fn deeper(self) -> Captured<Self> {
         let too_deep = || format!("nested more than {} levels deep", Value::MAX_DEPTH);
         let levels_left = self.levels_left.checked_sub(1);
         levels_left
-            .map(Self::new)
+            .map(|levels_left| Self {
+                levels_left,
+                ..self
+            })
             .ok_or_else(|| ValueError::new(too_deep()))
     }
 
@@ -104,6 +123,10 @@ impl Serializer for Capture {
         serialize_str(v: &str) => Value::text(v);
         serialize_bytes(v: &[u8]) => Value(Repr::Bytes(v.to_vec()));
         serialize_unit_struct(_name: &'static str) => Value(Repr::Null);
+    }
+
+    fn is_human_readable(&self) -> bool {
+        !self.is_blob
     }
 
     fn serialize_none(self) -> Captured {
@@ -288,7 +311,11 @@ impl ser::SerializeMap for Open<(Value, Value)> {
     fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Captured<()> {
         let entry = self.parts.last_mut();
         let entry = entry.ok_or_else(|| ValueError::new("a map gave a value before its key"))?;
-        entry.1 = value.serialize(self.inner)?;
+        let is_blob = entry.0.as_text() == Some(blob::KEY);
+        entry.1 = value.serialize(Capture {
+            is_blob,
+            ..self.inner
+        })?;
         Ok(())
     }
 
