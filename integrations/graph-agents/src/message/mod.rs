@@ -1,7 +1,7 @@
 //! The messages of a conversation.
 
 pub(crate) mod call;
-mod file;
+pub(crate) mod file;
 pub(crate) mod mark;
 pub(crate) mod narration;
 mod read;
@@ -59,7 +59,7 @@ pub struct Message {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     files: Vec<File>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    artifact: Option<Box<serde_json::Value>>,
+    pub(crate) artifact: Option<Box<serde_json::Value>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) mark: Option<Box<Mark>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -160,7 +160,7 @@ impl Message {
         self
     }
 
-    /// Adds an image or a PDF.
+    /// Adds an image or a PDF. Providers take them only in a user's message or a tool's result.
     #[must_use]
     pub fn with_file(mut self, file: File) -> Self {
         self.files.push(file);
@@ -271,7 +271,7 @@ impl fmt::Display for Role {
     }
 }
 
-/// The speaker, the text and any calls: `assistant: Let me see. [add({"a":2,"b":3})]`.
+/// The speaker, the text, and any files and calls: `assistant: Let me see. [add({"a":2,"b":3})]`.
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.name {
@@ -281,6 +281,7 @@ impl fmt::Display for Message {
         if !self.content.is_empty() {
             write!(f, " {}", self.content)?;
         }
+        (self.files.iter()).try_for_each(|file| write!(f, " [{file}]"))?;
         self.tool_calls
             .iter()
             .try_for_each(|call| write!(f, " [{call}]"))
@@ -290,6 +291,11 @@ impl fmt::Display for Message {
 /// Leaves out what is not set, which is most fields of most messages.
 impl fmt::Debug for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if (self.preceded_by.iter().chain([self])).any(|message| !message.files.is_empty()) {
+            // Unlike JSON, a value shows a file by its size.
+            let value = graph_runtime::Value::of(self).map_err(|_| fmt::Error)?;
+            return write!(f, "Message {value}");
+        }
         let json = serde_json::to_string(self).map_err(|_| fmt::Error)?;
         write!(f, "Message {json}")
     }

@@ -97,7 +97,7 @@ impl<'de> Visitor<'de> for MessageVisitor {
                 Key::Role => role = Some(map.next_value()?),
                 Key::Name => message.name = map.next_value()?,
                 Key::Content => message.content = map.next_value()?,
-                Key::Files => message.files = map.next_value()?,
+                Key::Files => message.files = map.next_value::<Option<_>>()?.unwrap_or_default(),
                 Key::Artifact => message.artifact = map.next_value()?,
                 Key::Mark => message.mark = map.next_value()?,
                 Key::ToolCalls => message.tool_calls = map.next_value()?,

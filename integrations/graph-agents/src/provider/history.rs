@@ -1,12 +1,13 @@
 //! A conversation as one provider may be shown it, whichever providers wrote it.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use super::ids::{IdRule, Ids};
 use crate::message::reasoning::{Place, Reasoning, Thought};
-use crate::message::{Message, Role, ToolCall};
+use crate::message::{File, Message, Role, ToolCall};
 use crate::model::Request;
 use crate::schema::sorted;
 
@@ -19,6 +20,8 @@ pub(super) struct Rules<'a> {
     pub origin: u32,
     pub ids: IdRule,
     pub replay: Replay,
+    /// Whether a tool's result may hold its own files.
+    pub takes_files_within: &'a dyn Fn(&Message) -> bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -37,7 +40,7 @@ pub(super) struct History<'a> {
 
 pub(super) enum Turn<'a> {
     System(&'a str),
-    User(&'a Message),
+    User(Cow<'a, Message>),
     Reply(Reply<'a>),
     /// The results of one reply's calls.
     Results(Vec<Outcome<'a>>),
@@ -63,6 +66,8 @@ pub(super) struct Outcome<'a> {
     /// The arguments of the call that it answers.
     pub arguments: &'a Value,
     pub message: &'a Message,
+    /// The files that go inside it. Any others are in the next turn.
+    pub files: &'a [File],
 }
 
 pub(super) enum Part<'a> {
@@ -92,7 +97,9 @@ impl<'a> History<'a> {
         for (at, message) in messages.iter().enumerate() {
             // Anthropic refuses a blank turn, and a stored one would spoil a thread for good. The
             // last one stays, since the model would otherwise answer the one before it.
-            let is_blank = message.text().trim().is_empty() && message.calls().is_empty();
+            let is_blank = message.text().trim().is_empty()
+                && message.calls().is_empty()
+                && message.files().is_empty();
             let mut reasoning = None;
             match message.role() {
                 Role::Tool => match turns.last_mut() {
@@ -100,7 +107,7 @@ impl<'a> History<'a> {
                     _ => turns.push(Turn::Results(vec![outcome(message, &ids)])),
                 },
                 Role::User if !is_blank || at + 1 == messages.len() => {
-                    turns.push(Turn::User(message))
+                    turns.push(Turn::User(Cow::Borrowed(message)))
                 }
                 Role::System if !is_blank => turns.push(Turn::System(message.text())),
                 Role::Assistant if !is_blank => {
@@ -132,8 +139,12 @@ impl<'a> History<'a> {
                 context.add_message(message, reasoning.map_or(&[], |kept| &kept.parts));
             }
         }
+        let with_files = |mut turn| {
+            let files = move_files_out(&mut turn, rules);
+            [turn].into_iter().chain(files)
+        };
         Self {
-            turns,
+            turns: turns.into_iter().flat_map(with_files).collect(),
             context: context.as_ref().map(Context::sum),
         }
     }
@@ -203,7 +214,30 @@ fn outcome<'a>(message: &'a Message, ids: &Ids<'a>) -> Outcome<'a> {
             .unwrap_or(stored),
         arguments: call.map_or(&NO_ARGUMENTS, arguments),
         message,
+        files: message.files(),
     }
+}
+
+/// Takes from a turn of results the files that may not stay there, and gives them as a user's turn.
+fn move_files_out<'a>(turn: &mut Turn<'a>, rules: &Rules<'_>) -> Option<Turn<'a>> {
+    let Turn::Results(results) = turn else {
+        return None;
+    };
+    let (mut files, mut lines) = (Vec::new(), Vec::new());
+    for result in results {
+        if !(rules.takes_files_within)(result.message) {
+            for file in std::mem::take(&mut result.files) {
+                files.push(file.clone());
+                let (number, name, id) = (files.len(), result.name, &result.id);
+                lines.push(format!(
+                    "[File {number} is part of the result of {name}, call {id}.]"
+                ));
+            }
+        }
+    }
+    let message = Message::user(lines.join("\n"));
+    let message = files.into_iter().fold(message, Message::with_file);
+    (!lines.is_empty()).then_some(Turn::User(Cow::Owned(message)))
 }
 
 fn arguments(call: &ToolCall) -> &Value {
@@ -244,6 +278,10 @@ impl Context {
             message.is_error(),
             thoughts.len()
         ]));
+        for file in message.files() {
+            self.0.update(file.bytes().unwrap_or_default());
+            self.0.update(file.url().unwrap_or_default().as_bytes());
+        }
         for call in message.calls() {
             self.add(&json!([call.id(), call.name(), sorted(call.arguments())]));
         }

@@ -44,3 +44,8 @@ pub(super) fn is_new_gemini(model: &str) -> bool {
 pub(super) fn is_claude(model: &str) -> bool {
     model.contains("claude")
 }
+
+/// At Bedrock, only these take a choice of tool, cache points, and a result's status and images.
+pub(super) fn is_claude_or_nova(model: &str) -> bool {
+    is_claude(model) || model.contains("amazon.nova")
+}

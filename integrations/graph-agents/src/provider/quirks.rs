@@ -32,6 +32,8 @@ pub(super) enum Quirk {
     ThinkingSwitch,
     /// Its streams may end without a finish reason.
     MayOmitReason,
+    /// A user's message may not come straight after a tool's result.
+    ReplyAfterResults,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -105,6 +107,7 @@ const REMEDIES: &[Remedy] = &[
     ),
     lasting(Quirk::NoStreamOptions, &["stream_options"], ANY),
     lasting(Quirk::NineCharacterIds, &["length of 9"], ANY),
+    lasting(Quirk::ReplyAfterResults, &["'user' after role 'tool'"], ANY),
     lasting(Quirk::StrictSchema, &["invalid schema"], ANY),
     lasting(Quirk::JsonMode, FORMAT, &["unavailable"]),
     once(Quirk::JsonMode, FORMAT),

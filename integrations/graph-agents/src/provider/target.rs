@@ -7,11 +7,11 @@ use super::failure::Failure;
 use super::history::{History, Replay, Rules};
 use super::quirks::{self, Known, Quirk, Quirks};
 use super::server::Server;
-use super::wire::{Ask, Wire};
+use super::wire::{Ask, Recipient, Wire};
 use super::{names, stream};
 use crate::message::Message;
 use crate::message::reasoning::Reasoning;
-use crate::model::{ModelError, Request, Tokens, excerpt};
+use crate::model::{ModelError, ModelErrorKind, Request, Tokens, excerpt};
 
 pub(super) struct Target {
     /// The name as the user wrote it.
@@ -42,6 +42,8 @@ impl Target {
             .server
             .as_ref()
             .map_err(|error| Failure::new(error.kind(), error.to_string()))?;
+        (self.recipient().check(&request.messages))
+            .map_err(|refusal| Failure::new(ModelErrorKind::Setup, refusal))?;
         let (wire, origin) = (self.service.wire, self.origin(server));
         let route = wire.route(&self.model);
         let mut form = self.form(request, origin, self.quirks.get());
@@ -83,6 +85,14 @@ impl Target {
         }
     }
 
+    fn recipient(&self) -> Recipient<'_> {
+        Recipient {
+            wire: self.service.wire,
+            prefix: self.service.prefix,
+            model: &self.model,
+        }
+    }
+
     fn form(&self, request: &Request, origin: u32, quirks: Quirks) -> Form {
         let wire = self.service.wire;
         let is_claude = wire == Wire::Anthropic || names::is_claude(&self.model);
@@ -101,6 +111,7 @@ impl Target {
                 origin,
                 ids: wire.id_rule(quirks),
                 replay,
+                takes_files_within: &|result| self.recipient().takes_within(result),
             },
         );
         let mut body = wire.body(&Ask {

@@ -4,11 +4,11 @@ use std::{fmt, fs, io};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::lock;
 use crate::model::excerpt;
-use crate::{AgentEvent, ChatModel, Listener, Message, ModelError, Request, Tokens, Usage};
+use crate::{AgentEvent, ChatModel, File, Listener, Message, ModelError, Request, Tokens, Usage};
 
 const VERSION: u64 = 1;
 
@@ -27,7 +27,8 @@ struct Exchange {
 
 /// Passes requests to a model, and writes each with its reply to a JSON file for [`Replay`].
 ///
-/// The file is replaced when the first reply arrives. It holds no key and no URL.
+/// The file is replaced when the first reply arrives. It holds no key, and not the model's URL. Of an
+/// image or a PDF it holds the type, the size and a checksum.
 pub struct Recorder<M> {
     model: M,
     path: PathBuf,
@@ -182,14 +183,32 @@ fn unusable(path: &Path, why: fmt::Arguments<'_>) -> ModelError {
     ModelError::setup(format!("the recording {} {why}", path.display()))
 }
 
-/// The request without what no model sees.
+/// The request without what no model sees. Each later request repeats a file, so a checksum stands for it.
 fn essence(request: &Request) -> Value {
     let mut request = request.clone();
     for message in &mut request.messages {
         *message = message.clone().with_usage(Usage::default());
-        message.id = None;
+        (message.id, message.artifact) = (None, None);
     }
-    serde_json::json!(request)
+    let mut json = json!(request);
+    for (at, message) in request.messages.iter().enumerate() {
+        if !message.files().is_empty() {
+            json["messages"][at]["files"] = message.files().iter().map(fingerprint).collect();
+        }
+    }
+    json
+}
+
+/// The checksum is FNV-1a. It is stored, so its method must not change.
+fn fingerprint(file: &File) -> String {
+    let add = |sum: u64, &byte: &u8| (sum ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    match file.bytes() {
+        Some(bytes) => format!(
+            "{file}, {:016x}",
+            bytes.iter().fold(0xcbf2_9ce4_8422_2325, add)
+        ),
+        None => file.to_string(),
+    }
 }
 
 fn differences(place: &str, was: &Value, now: &Value) -> Vec<String> {

@@ -11,7 +11,7 @@ use crate::model::ModelError;
 
 #[derive(Clone, Copy)]
 pub(super) struct Service {
-    prefix: &'static str,
+    pub prefix: &'static str,
     /// The name that is stored with its reasoning.
     pub label: &'static str,
     pub wire: Wire,
@@ -67,7 +67,7 @@ const SERVICES: &[Service] = &[
     chat("kimi", "https://api.moonshot.ai/v1/", "KIMI_API_KEY"),
     chat("mimo", "https://api.mimo.com/openai/v1/", "MIMO_API_KEY"),
     chat("minimax", "https://api.minimax.io/anthropic/v1/", "MINIMAX_API_KEY").speaking(Wire::Anthropic).with(Quirk::WantsReasoning),
-    chat("mistral", "https://api.mistral.ai/v1/", "MISTRAL_API_KEY").with(Quirk::Mistral).with(Quirk::NineCharacterIds),
+    chat("mistral", "https://api.mistral.ai/v1/", "MISTRAL_API_KEY").with(Quirk::Mistral).with(Quirk::NineCharacterIds).with(Quirk::ReplyAfterResults),
     chat("moonshot", "https://api.moonshot.cn/v1/", "MOONSHOT_API_KEY"),
     chat("nebius", "https://api.studio.nebius.ai/v1/", "NEBIUS_API_KEY"),
     chat("open_router", "https://openrouter.ai/api/v1/", "OPEN_ROUTER_API_KEY"),

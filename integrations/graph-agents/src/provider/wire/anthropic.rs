@@ -4,10 +4,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Ask, Reader, Str, arguments, claude, count, object, prompt, requires_tool, string, text,
+    Ask, Reader, Str, arguments, claude, count, object, parts, prompt, requires_tool, string, text,
 };
-use crate::message::Usage;
 use crate::message::reasoning::{Place, Thought};
+use crate::message::{File, Usage};
 use crate::provider::calls::Piece;
 use crate::provider::draft::Draft;
 use crate::provider::failure::Failure;
@@ -24,7 +24,7 @@ pub(super) fn body(ask: &Ask<'_>, opening: (&str, &str)) -> Value {
     let messages = ask.history.turns.iter().filter_map(|turn| {
         let (role, content) = match turn {
             Turn::System(_) => return None,
-            Turn::User(message) => ("user", message.text().into()),
+            Turn::User(message) => ("user", said(message.text(), message.files())),
             Turn::Reply(reply) => ("assistant", content(reply)),
             Turn::Results(results) => ("user", results.iter().map(result).collect()),
         };
@@ -67,6 +67,10 @@ pub(super) fn body(ask: &Ask<'_>, opening: (&str, &str)) -> Value {
     ])
 }
 
+fn said(text: &str, files: &[File]) -> Value {
+    parts::content(text, files, parts::typed_text, parts::anthropic)
+}
+
 /// A thinking block is stored as its signature, followed by its text.
 fn content(reply: &Reply<'_>) -> Value {
     let parts = reply.parts();
@@ -100,7 +104,7 @@ fn content(reply: &Reply<'_>) -> Value {
 fn result(result: &Outcome<'_>) -> Value {
     object([
         ("type", "tool_result".into()),
-        ("content", result.message.text().into()),
+        ("content", said(result.message.text(), result.files)),
         ("tool_use_id", result.id.as_str().into()),
         ("is_error", result.message.is_error().then_some(true).into()),
     ])

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Ask, Reader, Str, claude, count, gemini, object, requires_tool, string, text};
-use crate::message::Usage;
+use super::{Ask, Reader, Str, claude, count, gemini, object, parts, requires_tool, string, text};
 use crate::message::reasoning::{Place, Thought};
+use crate::message::{File, Usage};
 use crate::model::Effort;
 use crate::provider::calls::Piece;
 use crate::provider::draft::Draft;
@@ -26,7 +26,8 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
         ];
         object([("toolSpec", object(spec))])
     });
-    let choice = (requires_tool(ask) && is_claude_or_nova(ask)).then(|| json!({ "any": {} }));
+    let choice =
+        (requires_tool(ask) && names::is_claude_or_nova(ask.model)).then(|| json!({ "any": {} }));
     let mut system: Vec<_> = ask
         .history
         .prompts()
@@ -34,7 +35,7 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
         .map(|text| json!({ "text": text }))
         .collect();
     let mut messages = messages(ask);
-    if ask.caches_prompts && is_claude_or_nova(ask) {
+    if ask.caches_prompts && names::is_claude_or_nova(ask.model) {
         let ends = [
             Some(&mut system),
             messages.last_mut().map(|(_, blocks)| blocks),
@@ -66,11 +67,6 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
         ("inferenceConfig", config),
         ("additionalModelRequestFields", thinking(ask)),
     ])
-}
-
-/// Only these take a choice of tool, a result's status and cache points.
-fn is_claude_or_nova(ask: &Ask<'_>) -> bool {
-    names::is_claude(ask.model) || ask.model.contains("amazon.nova")
 }
 
 fn max_tokens(ask: &Ask<'_>) -> Option<u32> {
@@ -109,15 +105,34 @@ fn thinking(ask: &Ask<'_>) -> Value {
 /// Bedrock wants the user and the model to take turns.
 fn messages(ask: &Ask<'_>) -> Vec<(&'static str, Vec<Value>)> {
     let mut messages: Vec<(_, Vec<_>)> = Vec::new();
+    let mut documents = 0;
+    let mut said = |text: &str, files: &[File]| {
+        // A document is refused unless some text comes with it.
+        let is_bare = text.trim().is_empty() && !files.is_empty();
+        let text = if is_bare { "[attached]" } else { text };
+        parts::list(text, files, parts::bare_text, |file| {
+            parts::bedrock(file, &mut documents)
+        })
+    };
     for turn in &ask.history.turns {
         let (role, blocks) = match turn {
             Turn::System(_) => continue,
-            Turn::User(message) => ("user", vec![json!({ "text": message.text() })]),
+            Turn::User(message) => ("user", said(message.text(), message.files())),
             Turn::Reply(reply) => ("assistant", blocks(reply, ask)),
-            Turn::Results(results) => (
-                "user",
-                results.iter().map(|outcome| result(outcome, ask)).collect(),
-            ),
+            Turn::Results(results) if ask.request.tools.is_empty() => {
+                let told = results.iter().flat_map(|it| {
+                    said(
+                        &format!("[{} returned] {}", it.name, it.message.text()),
+                        it.files,
+                    )
+                });
+                ("user", told.collect())
+            }
+            Turn::Results(results) => {
+                let blocks =
+                    (results.iter()).map(|it| result(it, said(it.message.text(), it.files), ask));
+                ("user", blocks.collect())
+            }
         };
         match messages.last_mut() {
             Some((last, so_far)) if *last == role => so_far.extend(blocks),
@@ -149,16 +164,13 @@ fn blocks(reply: &Reply<'_>, ask: &Ask<'_>) -> Vec<Value> {
     blocks
 }
 
-fn result(result: &Outcome<'_>, ask: &Ask<'_>) -> Value {
-    if ask.request.tools.is_empty() {
-        return json!({ "text": format!("[{} returned] {}", result.name, result.message.text()) });
-    }
+fn result(result: &Outcome<'_>, content: Vec<Value>, ask: &Ask<'_>) -> Value {
     let fields = [
         ("toolUseId", result.id.as_str().into()),
-        ("content", json!([{ "text": result.message.text() }])),
+        ("content", content.into()),
         (
             "status",
-            (result.message.is_error() && is_claude_or_nova(ask))
+            (result.message.is_error() && names::is_claude_or_nova(ask.model))
                 .then_some("error")
                 .into(),
         ),

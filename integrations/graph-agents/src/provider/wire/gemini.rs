@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Ask, Reader, STAND_IN_SIGNATURE, Str, arguments, count, object, prompt, requires_tool, string,
-    text,
+    Ask, Reader, STAND_IN_SIGNATURE, Str, arguments, count, object, parts, prompt, requires_tool,
+    string, text,
 };
 use crate::message::Usage;
 use crate::message::reasoning::{Place, Thought};
@@ -27,7 +27,13 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
     let contents = ask.history.turns.iter().filter_map(|turn| {
         let (role, parts) = match turn {
             Turn::System(_) => return None,
-            Turn::User(message) => ("user", json!([{ "text": message.text() }])),
+            Turn::User(message) => {
+                let (text, files) = (message.text(), message.files());
+                (
+                    "user",
+                    parts::list(text, files, parts::bare_text, parts::gemini).into(),
+                )
+            }
             Turn::Reply(reply) => ("model", parts(reply, ask.quirks.has(Quirk::WantsSignature))),
             Turn::Results(results) => ("user", results.iter().map(result).collect()),
         };
@@ -141,6 +147,7 @@ fn result(result: &Outcome<'_>) -> Value {
     let fields = [
         ("name", result.name.into()),
         ("response", response),
+        ("parts", result.files.iter().map(parts::gemini).collect()),
         ("id", own_id(&result.id).into()),
     ];
     object([("functionResponse", object(fields))])

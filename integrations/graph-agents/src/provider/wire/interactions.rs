@@ -4,11 +4,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Ask, Reader, STAND_IN_SIGNATURE, Str, arguments, count, gemini, object, prompt, requires_tool,
-    string, text,
+    Ask, Reader, STAND_IN_SIGNATURE, Str, arguments, count, gemini, object, parts, prompt,
+    requires_tool, string, text,
 };
-use crate::message::Usage;
 use crate::message::reasoning::Thought;
+use crate::message::{File, Usage};
 use crate::provider::calls::Piece;
 use crate::provider::draft::Draft;
 use crate::provider::failure::Failure;
@@ -24,10 +24,13 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
     for turn in &ask.history.turns {
         match turn {
             Turn::System(_) => {}
-            Turn::User(message) => steps.push(json!({ "type": "user_input", "content": content(message.text()) })),
+            Turn::User(message) => {
+                let said = content(message.text(), message.files());
+                steps.push(json!({ "type": "user_input", "content": said }));
+            }
             Turn::Reply(reply) => add_reply(reply, &mut steps),
             Turn::Results(results) => steps.extend(results.iter().map(|result| {
-                let said = content(result.message.text());
+                let said = content(result.message.text(), result.files);
                 json!({ "type": "function_result", "call_id": result.id, "name": result.name, "result": said })
             })),
         }
@@ -58,8 +61,8 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
     ])
 }
 
-fn content(text: &str) -> Value {
-    json!([{ "type": "text", "text": text }])
+fn content(text: &str, files: &[File]) -> Value {
+    parts::list(text, files, parts::typed_text, parts::interactions).into()
 }
 
 fn add_reply(reply: &Reply<'_>, steps: &mut Vec<Value>) {
@@ -73,7 +76,7 @@ fn add_reply(reply: &Reply<'_>, steps: &mut Vec<Value>) {
             }
             Part::Thought(_) => {}
             Part::Text(text) => {
-                steps.push(json!({ "type": "model_output", "content": content(text) }))
+                steps.push(json!({ "type": "model_output", "content": content(text, &[]) }))
             }
             Part::Call(call) => {
                 // A call is refused unless a signed thought comes before it.

@@ -8,8 +8,10 @@ mod bedrock;
 mod chat;
 mod claude;
 mod cohere;
+mod files;
 mod gemini;
 mod interactions;
+mod parts;
 mod responses;
 
 use std::borrow::Cow;
@@ -17,6 +19,8 @@ use std::borrow::Cow;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::Value;
+
+pub(super) use files::Recipient;
 
 use super::draft::Draft;
 use super::failure::Failure;

@@ -3,9 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Ask, Loose, Reader, Str, arguments, count, object, requires_tool, string, text};
-use crate::message::Usage;
+use super::{
+    Ask, Loose, Reader, Str, arguments, count, object, parts, requires_tool, string, text,
+};
 use crate::message::reasoning::{Place, Thought};
+use crate::message::{File, Usage};
 use crate::provider::calls::Piece;
 use crate::provider::draft::Draft;
 use crate::provider::failure::Failure;
@@ -34,10 +36,14 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
     for turn in &ask.history.turns {
         match turn {
             Turn::System(text) => input.push(json!({ "role": "system", "content": text })),
-            Turn::User(message) => input.push(json!({ "role": "user", "content": message.text() })),
+            Turn::User(message) => {
+                let content = said(message.text(), message.files());
+                input.push(object([("role", "user".into()), ("content", content)]));
+            }
             Turn::Reply(reply) => add_reply(reply, &mut input),
             Turn::Results(results) => input.extend(results.iter().map(|result| {
-                json!({ "type": "function_call_output", "call_id": result.id, "output": result.message.text() })
+                let output = said(result.message.text(), result.files);
+                json!({ "type": "function_call_output", "call_id": result.id, "output": output })
             })),
         }
     }
@@ -64,6 +70,11 @@ pub(super) fn body(ask: &Ask<'_>) -> Value {
         ("stop", json!(settings.stop)),
         ("max_output_tokens", settings.max_tokens.into()),
     ])
+}
+
+fn said(text: &str, files: &[File]) -> Value {
+    let text_part = |text: &str| json!({ "type": "input_text", "text": text });
+    parts::content(text, files, text_part, parts::responses)
 }
 
 /// A stored block is a reasoning item, or the id and phase of the message or call that follows it.

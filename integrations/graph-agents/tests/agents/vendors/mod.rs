@@ -1,6 +1,7 @@
 //! Mocks of providers, written from their documentation. Each streams the same reply in its own format,
 //! and refuses the requests that its provider refuses, in that provider's words where those are known.
 
+mod files;
 mod replies;
 mod rules;
 

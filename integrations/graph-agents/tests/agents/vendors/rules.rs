@@ -4,24 +4,25 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
+use super::files;
 use crate::mock::Received;
 
-type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
-fn require(holds: bool, refusal: &str) -> Verdict {
+pub fn require(holds: bool, refusal: &str) -> Verdict {
     holds.then_some(()).ok_or_else(|| refusal.to_owned())
 }
 
-fn list(json: &Value) -> &[Value] {
+pub fn list(json: &Value) -> &[Value] {
     json.as_array().map_or(&[], Vec::as_slice)
 }
 
-fn text(json: &Value) -> &str {
+pub fn text(json: &Value) -> &str {
     json.as_str().unwrap_or_default()
 }
 
 /// `known` is separated by spaces.
-fn only_fields(json: &Value, known: &str) -> Verdict {
+pub fn only_fields(json: &Value, known: &str) -> Verdict {
     let mut fields = json.as_object().unwrap().keys();
     let stranger = fields.find(|field| !known.split(' ').any(|name| name == *field));
     stranger.map_or(Ok(()), |field| {
@@ -30,7 +31,7 @@ fn only_fields(json: &Value, known: &str) -> Verdict {
 }
 
 /// The values at `pointer` in those of `items` that have one.
-fn each<'a>(items: impl IntoIterator<Item = &'a Value>, pointer: &str) -> Vec<&'a Value> {
+pub fn each<'a>(items: impl IntoIterator<Item = &'a Value>, pointer: &str) -> Vec<&'a Value> {
     items
         .into_iter()
         .filter_map(|item| item.pointer(pointer))
@@ -58,6 +59,7 @@ fn chat_calls(request: &Received) -> impl Iterator<Item = &Value> {
 }
 
 pub fn chat(request: &Received) -> Verdict {
+    files::chat(request, &["image_url", "file", "document_url"])?;
     require(
         request.head.starts_with("POST /v1/chat/completions "),
         "no such route",
@@ -77,6 +79,7 @@ pub fn chat(request: &Received) -> Verdict {
 }
 
 pub fn openai(request: &Received) -> Verdict {
+    files::chat(request, &["image_url", "file"])?;
     chat(request)?;
     replies(request).try_for_each(|reply| only_fields(reply, "role content tool_calls"))?;
     chat_calls(request).try_for_each(|call| only_fields(call, "id type function"))?;
@@ -100,6 +103,7 @@ pub fn deepseek(request: &Received) -> Verdict {
 }
 
 pub fn groq(request: &Received) -> Verdict {
+    files::chat(request, &["image_url"])?;
     chat(request)?;
     replies(request).try_for_each(|reply| only_fields(reply, "role content tool_calls reasoning"))
 }
@@ -118,6 +122,14 @@ pub fn gemini_chat(request: &Received) -> Verdict {
 }
 
 pub fn mistral(request: &Received) -> Verdict {
+    files::chat(request, &["image_url", "document_url"])?;
+    let roles = each(list(&request.body["messages"]), "/role");
+    require(
+        roles
+            .windows(2)
+            .all(|pair| pair[0] != "tool" || pair[1] != "user"),
+        "Unexpected role 'user' after role 'tool'",
+    )?;
     chat(request)?;
     replies(request).try_for_each(|reply| only_fields(reply, "role content tool_calls"))?;
     let is_fit = |id: &str| id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric());
@@ -128,6 +140,7 @@ pub fn mistral(request: &Received) -> Verdict {
 }
 
 pub fn responses(request: &Received) -> Verdict {
+    files::responses(request)?;
     only_fields(
         &request.body,
         "model store stream include reasoning tools tool_choice input text temperature top_p max_output_tokens",
@@ -164,6 +177,7 @@ pub fn responses(request: &Received) -> Verdict {
 }
 
 pub fn anthropic(request: &Received) -> Verdict {
+    files::anthropic(request)?;
     let body = &request.body;
     let is_versioned = if request.head.contains(":streamRawPredict ") {
         body["anthropic_version"].is_string()
@@ -213,6 +227,7 @@ pub fn anthropic(request: &Received) -> Verdict {
 }
 
 pub fn gemini(request: &Received) -> Verdict {
+    files::gemini(request)?;
     only_fields(
         &request.body,
         "systemInstruction tools toolConfig contents generationConfig",
@@ -237,6 +252,7 @@ pub fn gemini(request: &Received) -> Verdict {
 }
 
 pub fn interactions(request: &Received) -> Verdict {
+    files::interactions(request)?;
     let steps = list(&request.body["input"]);
     require(
         each(steps, "/id") == each(steps, "/call_id"),
@@ -252,6 +268,7 @@ pub fn interactions(request: &Received) -> Verdict {
 }
 
 pub fn bedrock(request: &Received) -> Verdict {
+    files::bedrock(request)?;
     let messages = list(&request.body["messages"]);
     require(
         messages

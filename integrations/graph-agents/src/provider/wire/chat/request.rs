@@ -1,11 +1,12 @@
 use serde_json::{Value, json};
 
 use super::thinking_chunk;
+use crate::message::Message;
 use crate::message::reasoning::Thought;
 use crate::model::Effort;
 use crate::provider::history::{Reply, Turn};
 use crate::provider::quirks::{Quirk, Quirks};
-use crate::provider::wire::{Ask, STAND_IN_SIGNATURE, object, requires_tool};
+use crate::provider::wire::{Ask, STAND_IN_SIGNATURE, object, parts, requires_tool};
 use crate::provider::{names, strict};
 use crate::schema::sorted;
 
@@ -114,7 +115,13 @@ fn messages(ask: &Ask<'_>) -> Vec<Value> {
     for turn in turns {
         match turn {
             Turn::System(text) => messages.push(json!({ "role": "system", "content": text })),
-            Turn::User(message) => messages.push(json!({ "role": "user", "content": message.text() })),
+            Turn::User(message) => {
+                let follows_result = messages.last().is_some_and(|last| last["role"] == "tool");
+                if follows_result && quirks.has(Quirk::ReplyAfterResults) {
+                    messages.push(json!({ "role": "assistant", "content": "I have the results." }));
+                }
+                messages.push(user(message, quirks));
+            }
             Turn::Reply(reply) => messages.push(assistant(reply, quirks)),
             Turn::Results(results) => messages.extend(results.iter().map(|result| {
                 json!({ "role": "tool", "content": result.message.text(), "tool_call_id": result.id })
@@ -122,6 +129,16 @@ fn messages(ask: &Ask<'_>) -> Vec<Value> {
         }
     }
     messages
+}
+
+fn user(message: &Message, quirks: Quirks) -> Value {
+    let file = if quirks.has(Quirk::Mistral) {
+        parts::mistral
+    } else {
+        parts::chat
+    };
+    let content = parts::content(message.text(), message.files(), parts::typed_text, file);
+    object([("role", "user".into()), ("content", content)])
 }
 
 /// A server that takes no schema must be told of it, unless the prompt does that already.
