@@ -71,11 +71,7 @@ impl Recipient<'_> {
     }
 
     fn is_text_only(self) -> bool {
-        let is_blind = matches!(
-            self.model,
-            "deepseek-chat" | "deepseek-reasoner" | "deepseek-v4-pro"
-        );
-        self.wire == Wire::Cohere || (self.prefix == "deepseek" && is_blind)
+        self.wire == Wire::Cohere || (self.prefix, self.model) == ("deepseek", "deepseek-v4-pro")
     }
 
     /// Whether the files of this result go inside it. If not, they follow in a user's message.
