@@ -1,1 +1,0 @@
-//! Images and PDFs in messages.
