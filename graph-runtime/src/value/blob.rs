@@ -4,8 +4,7 @@
 //! this key it does not, so a type that writes Base64 for people writes plain bytes here. The key is
 //! ordinary text, and the stored format knows nothing of it.
 
-use std::fmt::{self, Write};
-
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Serialize, Serializer};
 
 use super::{Repr, Value};
@@ -30,26 +29,10 @@ impl<'a> Blob<'a> {
 impl Serialize for Blob<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         if out.is_human_readable() {
-            out.serialize_str(&self.to_string())
+            out.serialize_str(&BASE64_STANDARD.encode(self.0))
         } else {
             out.serialize_bytes(self.0)
         }
-    }
-}
-
-/// Base64 with padding, as RFC 4648 defines it.
-impl fmt::Display for Blob<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const DIGITS: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-        for group in self.0.chunks(3) {
-            let byte = |at: usize| usize::from(group.get(at).copied().unwrap_or(0));
-            let bits = byte(0) << 16 | byte(1) << 8 | byte(2);
-            for at in 0..4 {
-                let digit = char::from(DIGITS[bits >> (18 - 6 * at) & 63]);
-                f.write_char(if at > group.len() { '=' } else { digit })?;
-            }
-        }
-        Ok(())
     }
 }
 
