@@ -57,16 +57,21 @@ impl Connection {
     /// Runs the statement and commits it, in one round trip on either route.
     pub async fn query(&self, sql: &Statement, params: &Params<'_>) -> Result<Vec<Row>, Error> {
         let client = &self.client;
-        let Route::Pooled { begin } = &self.route else {
-            let prepared = client.prepare_typed_cached(&sql.text, &sql.types).await?;
-            return client.query(&prepared, params).await;
+        let begin = match &self.route {
+            Route::Direct if sql.settings.is_empty() => {
+                let prepared = client.prepare_typed_cached(&sql.text, &sql.types).await?;
+                return client.query(&prepared, params).await;
+            }
+            Route::Direct => sql::BEGIN,
+            Route::Pooled { begin } => begin,
         };
+        let begin = [begin, &sql.settings].concat();
         let params = Vec::from_iter(params.iter().copied().zip(sql.types.iter().cloned()));
         // The driver sends each request when it is first polled, and does not wait for the one before.
         // After a failure, the server takes the `COMMIT` as a rollback.
         let (begun, rows, committed) = tokio::join!(
             biased;
-            client.batch_execute(begin),
+            client.batch_execute(&begin),
             client.query_typed(&sql.text, &params),
             client.batch_execute("COMMIT"),
         );

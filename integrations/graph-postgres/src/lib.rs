@@ -21,5 +21,9 @@ mod store;
 mod tls;
 mod writer;
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
 pub use builder::PostgresBuilder;
 pub use store::PostgresStore;

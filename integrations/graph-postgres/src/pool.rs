@@ -147,6 +147,11 @@ impl Pool {
         builder.max_size(size).build().map(Self)
     }
 
+    /// A pool of the same size and servers, which shares no connection with this one.
+    pub fn sibling(&self) -> Result<Self, managed::BuildError> {
+        Self::new(&self.0.manager().0, self.0.status().max_size)
+    }
+
     pub async fn get(&self) -> Result<Object<Manager>, Failure> {
         self.0.get().await.map_err(|error| match error {
             managed::PoolError::Backend(failure) => failure,

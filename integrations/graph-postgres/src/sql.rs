@@ -36,12 +36,13 @@ pub(crate) fn set_up_session(durability: Durability) -> String {
         + &settings(durability, false)
 }
 
+/// The timeout frees the locks of a client that stalls between a statement and its `COMMIT`.
+pub(crate) const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
+                                SET LOCAL idle_in_transaction_session_timeout = '10s';";
+
 /// Begins a transaction behind a pooler, with settings that end when it does.
 pub(crate) fn begin_pooled(durability: Durability, needs_primary: bool) -> String {
-    // The timeout frees the locks of a client that stalls between a statement and its `COMMIT`.
-    let mut begin = "BEGIN ISOLATION LEVEL READ COMMITTED;
-                     SET LOCAL idle_in_transaction_session_timeout = '10s';"
-        .to_owned();
+    let mut begin = BEGIN.to_owned();
     if needs_primary {
         // The server behind a pooler can become a standby while our connection stays open. Asking
         // for a transaction id fails there, so that not even a read goes through.
@@ -54,9 +55,13 @@ pub(crate) fn begin_pooled(durability: Durability, needs_primary: bool) -> Strin
 pub(crate) struct Statement {
     pub text: String,
     pub types: Vec<Type>,
+    /// `SET LOCAL` commands for this statement alone. The store's own statements have none.
+    pub settings: String,
 }
 
 pub(crate) struct Statements {
+    /// The schema that holds the tables, quoted for SQL.
+    pub schema: String,
     pub acquire: Statement,
     pub renew: Statement,
     pub release: Statement,
@@ -106,12 +111,14 @@ impl Statements {
         let statement = |types: &[Type], text| Statement {
             text,
             types: types.to_vec(),
+            settings: String::new(),
         };
         let mut put_types = vec![Type::TEXT_ARRAY];
         put_types.extend([Type::INT8_ARRAY; 4]);
         put_types.push(Type::BYTEA_ARRAY);
         let delete_types = [&put_types[..], &[Type::INT8_ARRAY; 5]].concat();
         Self {
+            schema: schema.to_owned(),
             acquire: statement(
                 &[Type::TEXT, Type::INT8, Type::FLOAT8, Type::BOOL],
                 format!(

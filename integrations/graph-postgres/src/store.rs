@@ -41,26 +41,33 @@ static BACKGROUND: LazyLock<io::Result<Runtime>> = LazyLock::new(|| {
 
 type Param = Box<dyn ToSql + Send + Sync>;
 
+/// Runs a query in a task of its own, so that a caller who stops polling keeps no connection.
+pub(crate) async fn in_background(
+    query: impl Future<Output = Result<Vec<Row>, StoreError>> + Send + 'static,
+) -> Result<Vec<Row>, StoreError> {
+    let background = BACKGROUND.as_ref();
+    let background = background.map_err(|cause| StoreError::Other(cause.into()))?;
+    let task = background.spawn(query);
+    task.await.unwrap_or_else(|_| Err(error::shut_down()))
+}
+
 /// Owned parameters for [`PostgresStore::query`].
 macro_rules! params {
     ($($value:expr),*) => { vec![$(Box::new($value) as Param),*] };
 }
 
 impl PostgresStore {
-    /// Runs in a task of its own, so that a caller who stops polling keeps no connection.
     async fn query(
         &self,
         choose: fn(&Statements) -> &Statement,
         params: Vec<Param>,
     ) -> Result<Vec<Row>, StoreError> {
         let (pool, sql) = (self.pool.clone(), self.sql.clone());
-        let background = BACKGROUND.as_ref();
-        let background = background.map_err(|cause| StoreError::Other(cause.into()))?;
-        let task = background.spawn(async move {
+        in_background(async move {
             let params: Vec<_> = params.iter().map(|param| &**param as _).collect();
             pool.query(choose(&sql), &params).await.or_store_error()
-        });
-        task.await.unwrap_or_else(|_| Err(error::shut_down()))
+        })
+        .await
     }
 }
 

@@ -19,6 +19,10 @@ mod wal;
 mod worker;
 mod writer;
 
+#[doc(hidden)]
+#[path = "private.rs"]
+pub mod __private;
+
 use std::{
     ops::RangeInclusive,
     path::{Path, PathBuf},

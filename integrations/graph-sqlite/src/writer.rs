@@ -44,6 +44,18 @@ impl Writer {
     }
 }
 
+/// Opens a connection that writes and syncs each commit, with the checkpoints that it must make.
+pub(crate) fn connect(path: &Path) -> Result<(Connection, Checkpoints), StoreError> {
+    let db = schema::prepare(path)?;
+    // Without `fullfsync`, a sync on macOS stops at the drive's cache.
+    db.execute_batch(
+        "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432",
+    )
+    .or_store_error()?;
+    let checkpoints = Checkpoints::new(&db, path, rusqlite::version_number())?;
+    Ok((db, checkpoints))
+}
+
 struct Committer {
     db: Connection,
     checkpoints: Checkpoints,
@@ -56,14 +68,9 @@ struct Committer {
 
 impl Committer {
     fn open(path: &Path, durability: Durability) -> Result<Self, StoreError> {
-        let db = schema::prepare(path)?;
-        // Without `fullfsync`, a sync on macOS stops at the drive's cache.
-        db.execute_batch(
-            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA journal_size_limit = 33554432",
-        )
-        .or_store_error()?;
+        let (db, checkpoints) = connect(path)?;
         Ok(Self {
-            checkpoints: Checkpoints::new(&db, path, rusqlite::version_number())?,
+            checkpoints,
             db,
             durability,
             syncing: true,

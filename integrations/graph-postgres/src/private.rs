@@ -1,0 +1,56 @@
+//! What graph-memory needs to keep its tables beside a store's. It is not part of the API, and
+//! graph-memory is pinned to match it.
+
+use graph_runtime::store::StoreError;
+pub use tokio_postgres::{
+    Row,
+    types::{FromSql, ToSql, Type},
+};
+
+use crate::{
+    error::OrStoreError,
+    pool::Pool,
+    sql::Statement,
+    store::{PostgresStore, in_background},
+};
+
+/// A statement's parameter, with its type.
+pub type Param = (Box<dyn ToSql + Send + Sync>, Type);
+
+/// A store's schema, through a pool of its own so that no lease waits behind a slow query.
+pub struct Database {
+    pool: Pool,
+    schema: String,
+}
+
+impl Database {
+    /// Takes the store's servers and settings. It connects when it is first used.
+    pub fn beside(store: &PostgresStore) -> Result<Self, StoreError> {
+        let pool = store.pool.sibling();
+        Ok(Self {
+            pool: pool.map_err(|error| StoreError::Other(error.into()))?,
+            schema: store.sql.schema.clone(),
+        })
+    }
+
+    /// Runs and commits one statement in the store's schema, after the `SET LOCAL`s in `settings`.
+    pub async fn query(
+        &self,
+        settings: &str,
+        text: &str,
+        params: Vec<Param>,
+    ) -> Result<Vec<Row>, StoreError> {
+        let (params, types): (Vec<_>, _) = params.into_iter().unzip();
+        let statement = Statement {
+            text: text.to_owned(),
+            types,
+            settings: format!("SET LOCAL search_path = {}; {settings}", self.schema),
+        };
+        let pool = self.pool.clone();
+        in_background(async move {
+            let params: Vec<_> = params.iter().map(|param| &**param as _).collect();
+            pool.query(&statement, &params).await.or_store_error()
+        })
+        .await
+    }
+}
