@@ -4,12 +4,18 @@
 # PostgreSQL refuses to run as root.
 if [ "$(id -u)" = 0 ]; then AS_POSTGRES="runuser -u postgres --"; else AS_POSTGRES=; fi
 
-# postgres_start FOLDER: starts a server in that new folder, and exports how to reach it.
+# postgres_start FOLDER [PROGRAMS]: starts a server in that new folder, and exports how to reach it.
+# PROGRAMS is the folder of a PostgreSQL's programs, to use in place of Debian's.
 postgres_start() {
-    apt_install postgresql openssl ca-certificates
-    local dir=$1 port bin
+    local dir=$1 bin=${2:-} port
+    if [ -n "$bin" ]; then
+        # The first of these adds the user `postgres`.
+        apt_install postgresql-common openssl
+    else
+        apt_install postgresql openssl ca-certificates
+        bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
+    fi
     port=$(free_port)
-    bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -1)
     mkdir -p "$dir"
     (
         cd "$dir"
@@ -27,6 +33,7 @@ postgres_start() {
 listen_addresses = '127.0.0.1'
 port = $port
 unix_socket_directories = '$dir'
+shared_preload_libraries = 'pg_stat_statements'
 ssl = on
 ssl_cert_file = '$dir/server.crt'
 ssl_key_file = '$dir/server.key'
