@@ -51,12 +51,29 @@ impl<T: Serialize + DeserializeOwned> EffectLog<T> {
         let Some(key) = key else {
             return Ok((work.await?, self.take_unsaved()));
         };
-        let mut stored = Stored {
-            task,
-            key,
-            count: 0,
-            entries: Vec::new(),
-        };
+        self.save_during(Stored::new(task, key), work).await
+    }
+
+    /// Like [`keep_during`](Self::keep_during), but shows `recall` the entries of earlier runs before the
+    /// work starts. That costs a write.
+    pub async fn recall_and_keep_during<R>(
+        &self,
+        task: &TaskContext,
+        key: String,
+        recall: impl FnOnce(&[T]),
+        work: impl Future<Output = Result<R>>,
+    ) -> Result<(R, Vec<T>)> {
+        let mut stored = Stored::new(task, key);
+        stored.read_all().await?;
+        recall(&stored.entries);
+        self.save_during(stored, work).await
+    }
+
+    async fn save_during<R>(
+        &self,
+        mut stored: Stored<'_, T>,
+        work: impl Future<Output = Result<R>>,
+    ) -> Result<(R, Vec<T>)> {
         let working = async {
             let result = work.await;
             lock(&self.0).has_ended = true;
@@ -106,7 +123,36 @@ struct Stored<'a, T> {
     entries: Vec<T>,
 }
 
-impl<T: Serialize + DeserializeOwned> Stored<'_, T> {
+impl<'a, T: Serialize + DeserializeOwned> Stored<'a, T> {
+    fn new(task: &'a TaskContext, key: String) -> Self {
+        Self {
+            task,
+            key,
+            count: 0,
+            entries: Vec::new(),
+        }
+    }
+
+    /// Reads up to the first number that is free. A task can try a number only once, so that one is
+    /// filled with an empty list, which leaves no gap before the next.
+    async fn read_all(&mut self) -> Result<()> {
+        let mut is_free = false;
+        while !is_free {
+            let key = self.next_key();
+            let fill = async {
+                is_free = true;
+                Ok(Vec::<T>::new())
+            };
+            self.entries.extend(self.task.once(&key, fill).await?);
+        }
+        Ok(())
+    }
+
+    fn next_key(&mut self) -> String {
+        self.count += 1;
+        format!("{} {}", self.key, self.count)
+    }
+
     /// Stores `new` under the first number that is free.
     async fn add(&mut self, mut new: Vec<T>) -> Result<()> {
         while !new.is_empty() {
@@ -117,16 +163,12 @@ impl<T: Serialize + DeserializeOwned> Stored<'_, T> {
 
     /// Reads the effect under the next number, or else stores `new` there. Gives false if there is neither.
     async fn read_or_store(&mut self, new: &mut Vec<T>) -> Result<bool> {
-        self.count += 1;
+        let key = self.next_key();
         let effect = async {
             let new = Some(std::mem::take(new)).filter(|new| !new.is_empty());
             new.ok_or_else(|| "the log ends here".into())
         };
-        match self
-            .task
-            .once(&format!("{} {}", self.key, self.count), effect)
-            .await
-        {
+        match self.task.once(&key, effect).await {
             Ok(entries) => self.entries.extend(entries),
             Err(error) if error.is::<RunError>() => return Err(error),
             Err(_) => return Ok(false),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Usage;
 
-/// What a model reports while it works. In a run, these are the payloads of custom events.
+/// What a model or a tool reports while it works. In a run, these are the payloads of custom events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -26,6 +26,16 @@ pub enum AgentEvent {
     Replied {
         /// What it cost.
         usage: Usage,
+    },
+    /// A tool tells of its [progress](crate::ToolContext::progress).
+    #[non_exhaustive]
+    Progress {
+        /// The name of the tool.
+        tool: String,
+        /// The id of the call.
+        call_id: String,
+        /// What it tells.
+        data: serde_json::Value,
     },
 }
 
@@ -71,5 +81,21 @@ impl<Deps: Send + Sync> Listener for Context<Deps> {
 
     fn __task(&self) -> Option<&TaskContext> {
         Some(self)
+    }
+}
+
+/// Tells a task only what a reply cost, for a model call whose text is not for the user.
+pub(crate) struct Unstreamed<'a>(pub &'a TaskContext);
+
+#[async_trait]
+impl Listener for Unstreamed<'_> {
+    async fn hear(&self, event: AgentEvent) {
+        if let AgentEvent::Replied { .. } = event {
+            self.0.emit(event).await;
+        }
+    }
+
+    fn __task(&self) -> Option<&TaskContext> {
+        Some(self.0)
     }
 }

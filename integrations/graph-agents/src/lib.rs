@@ -6,11 +6,13 @@
 //! | reach a real one | `Provider`, with the feature `genai` |
 //! | let it call your functions | [`#[tool]`](macro@tool), [`ToolContext`] |
 //! | put an agent in your own graph | [`Agent`], [`Tools`], [`Member`], [`has_messages!`], [`Hook`] |
+//! | have a person approve calls, or limit a turn | [`Approval`], [`Limits`] |
 //! | run a ready-made graph | [`ReAct`], [`Supervisor`], [`Swarm`] |
 //! | test without a provider | [`testing`] |
 
 mod effect_log;
 mod event;
+mod limits;
 mod message;
 mod meter;
 mod model;
@@ -25,13 +27,15 @@ mod trace;
 pub use async_trait::async_trait;
 pub use event::{AgentEvent, Listener};
 pub use graph_agents_macros::tool;
+pub use limits::Limits;
+pub use message::mark::Limit;
 pub use message::{Budget, File, Message, Role, ToolCall, Usage, trim};
 pub use model::{
     ChatModel, Effort, Model, ModelError, ModelErrorKind, Request, Settings, Tokens, ToolSpec,
 };
 pub use prebuilt::{
-    Agent, Chat, Exit, HasMessages, Hook, Member, NextModel, NextTool, ReAct, Supervision,
-    Supervisor, Swarm, Team, Tools, Turn,
+    Agent, Approval, Chat, Decisions, Exit, HasMessages, Hook, Member, NextModel, NextTool, ReAct,
+    Supervision, Supervisor, Swarm, Team, Tools, Turn, WritingTools,
 };
 #[cfg(feature = "genai")]
 pub use provider::{Provider, ProviderBuilder};
@@ -44,7 +48,7 @@ pub use tool::{IntoTool, Tool, ToolContext, ToolOutput};
 pub mod __private {
     // rustc names an item in errors by any path that leads to it. So no crate is here as a whole, and
     // nor is any trait that an error may name.
-    pub use crate::tool::expansion::{Infallible, Returned, spec};
+    pub use crate::tool::expansion::{Infallible, Returned, WithoutUpdate, spec};
     pub use graph_runtime::{__private::Checked, Update, Writes};
 
     #[doc(hidden)]
@@ -63,3 +67,7 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
 #[cfg(all(doctest, feature = "genai"))]
 #[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Page;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/assistants.md")]
+struct Assistants;

@@ -17,6 +17,7 @@ pub fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
     let tool_name = function_name.unraw().to_string();
     let local = |name| Ident::new(name, Span::mixed_site());
     let (ctx, arguments, value) = (local("__ctx"), local("__arguments"), local("__value"));
+    let update = local("__update");
 
     let private = quote!(#krate::__private);
     let (mut fields, mut given, mut given_types, mut passed) = (vec![], vec![], vec![], vec![]);
@@ -82,10 +83,11 @@ pub fn tool(tool: &Tool, function: &ItemFn) -> TokenStream {
                     #(let #given = ::std::sync::Arc::clone(&#given);)*
                     ::std::boxed::Box::pin(async move {
                         #[allow(unused_imports)]
-                        use #private::Infallible as _;
+                        use #private::{Infallible as _, WithoutUpdate as _};
                         let #arguments: __Arguments = #ctx.arguments()?;
                         let #value = #private::Returned(#function_name(#(#passed),*).await).into_result()?;
-                        #output
+                        let (#update, #value) = #private::Returned(#value).split();
+                        #update.finish(#output?)
                     })
                 })
             }

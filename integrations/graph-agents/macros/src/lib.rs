@@ -18,7 +18,8 @@ use syn::{ItemFn, parse_macro_input};
 /// | `&ToolContext` | the run |
 /// | any other `&T` | your program, as an argument of `name::tool(..)`: a `T` or an `Arc<T>` |
 ///
-/// It returns anything that implements `Serialize`, a `ToolOutput`, or a `Result` of either.
+/// It returns anything that implements `Serialize`, a `ToolOutput`, or a `Result` of either. To update
+/// the graph's state too, it returns a pair, as a node does: `(Update![State: field], value)`.
 ///
 /// If you have renamed or re-exported the crate, write `#[tool(crate = path)]`.
 #[proc_macro_attribute]

@@ -2,10 +2,13 @@ use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
-use super::narration::{is_assignment, is_question};
+use super::narration::{is_assignment, is_question, is_summary};
 use super::{Message, Role};
 
-/// How much of a conversation [`trim`] keeps.
+/// What an image or a PDF is taken to cost. Providers count them in many ways.
+const TOKENS_PER_FILE: usize = 1500;
+
+/// How much of a conversation [`trim`] keeps, or how much of it a model sees before it is summarised.
 #[derive(Clone)]
 pub struct Budget {
     limit: usize,
@@ -18,16 +21,10 @@ impl Budget {
         Self::measured(limit, |_| 1)
     }
 
-    /// Keeps about `limit` tokens, estimated as one for every four bytes, and four for each message.
+    /// Keeps about `limit` tokens, estimated as one for every four bytes, four for each message, and
+    /// 1,500 for each file.
     pub fn tokens(limit: usize) -> Self {
-        Self::measured(limit, |message| {
-            let calls: usize = message
-                .calls()
-                .iter()
-                .map(|call| call.to_string().len())
-                .sum();
-            4 + (message.text().len() + calls).div_ceil(4)
-        })
+        Self::measured(limit, Self::estimate)
     }
 
     /// Keeps at most `limit`, by your own measure, such as a tokenizer's.
@@ -37,6 +34,74 @@ impl Budget {
     ) -> Self {
         let cost = Arc::new(cost);
         Self { limit, cost }
+    }
+
+    pub(crate) fn estimate(message: &Message) -> usize {
+        let calls = message.calls().iter().map(|call| call.to_string().len());
+        let bytes = message.text().len() + calls.sum::<usize>();
+        4 + bytes.div_ceil(4) + TOKENS_PER_FILE * message.files().len()
+    }
+
+    pub(crate) fn halved(&self) -> Self {
+        let (limit, cost) = (self.limit / 2, self.cost.clone());
+        Self { limit, cost }
+    }
+
+    pub(crate) fn fits(&self, messages: &[Message]) -> bool {
+        let costs = messages.iter().map(&*self.cost);
+        costs.fold(0, usize::saturating_add) <= self.limit
+    }
+
+    /// How many of the oldest messages fit, without parting a result from its call, which it must
+    /// directly follow. The first always fits.
+    pub(crate) fn piece(&self, messages: &[Message]) -> usize {
+        let (mut spent, mut length) = (0, 0);
+        for exchange in messages.chunk_by(|_, next| next.role() == Role::Tool) {
+            spent = (exchange.iter().map(&*self.cost)).fold(spent, usize::saturating_add);
+            if spent > self.limit && length > 0 {
+                break;
+            }
+            length += exchange.len();
+        }
+        length
+    }
+
+    /// Where the newest messages that fit begin.
+    pub(crate) fn cut(&self, messages: &[Message]) -> usize {
+        let cost = |index: usize| (self.cost)(&messages[index]);
+        let pins = Pins::new(messages);
+        let pinned = (0..messages.len()).filter(|&index| pins.holds(index));
+        let mut spent = pinned.map(cost).fold(0, usize::saturating_add);
+        let unpinned_cost = |index| if pins.holds(index) { 0 } else { cost(index) };
+        let mut cut = None;
+        let is_safe_cut = safe_cuts(messages);
+        for index in (0..messages.len())
+            .rev()
+            .filter(|&i| messages[i].role() != Role::System)
+        {
+            spent = spent.saturating_add(unpinned_cost(index));
+            if !is_safe_cut[index] {
+                continue;
+            }
+            let opener = pins.opener(index).filter(|&user| user < index);
+            let opening = opener.map_or(0, unpinned_cost);
+            if cut.is_none() || spent.saturating_add(opening) <= self.limit {
+                cut = Some(index);
+            } else if spent > self.limit {
+                break;
+            }
+        }
+        cut.unwrap_or(0)
+    }
+
+    /// The messages from `cut` on, and the earlier ones that always stay.
+    pub(crate) fn kept(messages: &[Message], cut: usize) -> Vec<Message> {
+        let pins = Pins::new(messages);
+        let opener = pins.opener(cut);
+        (0..messages.len())
+            .filter(|&index| index >= cut || pins.holds(index) || Some(index) == opener)
+            .map(|index| messages[index].clone())
+            .collect()
     }
 }
 
@@ -66,50 +131,42 @@ impl fmt::Debug for Budget {
 /// assert_eq!(trim(&chat, &Budget::messages(2)), [chat[0].clone(), chat[3].clone()]);
 /// ```
 pub fn trim(messages: &[Message], budget: &Budget) -> Vec<Message> {
-    let cost = |index: usize| (budget.cost)(&messages[index]);
-    let question = messages.iter().rposition(is_question);
-    let assignment = (messages.iter().rposition(is_assignment)).filter(|&at| Some(at) > question);
-    let is_pinned = |index: usize| {
-        messages[index].role() == Role::System || [question, assignment].contains(&Some(index))
-    };
-    let users: Vec<_> = (0..messages.len())
-        .filter(|&i| messages[i].role() == Role::User)
-        .collect();
-    let opener = |cut| {
-        users[..users.partition_point(|&user| user <= cut)]
-            .last()
-            .copied()
-    };
+    Budget::kept(messages, budget.cut(messages))
+}
 
-    let pinned = (0..messages.len()).filter(|&index| is_pinned(index));
-    let mut spent = pinned.map(cost).fold(0, usize::saturating_add);
-    let unpinned_cost = |index| if is_pinned(index) { 0 } else { cost(index) };
-    let mut cut = None;
-    let is_safe_cut = safe_cuts(messages);
-    for index in (0..messages.len())
-        .rev()
-        .filter(|&i| messages[i].role() != Role::System)
-    {
-        spent = spent.saturating_add(unpinned_cost(index));
-        if !is_safe_cut[index] {
-            continue;
-        }
-        let opening = opener(index)
-            .filter(|&user| user < index)
-            .map_or(0, unpinned_cost);
-        if cut.is_none() || spent.saturating_add(opening) <= budget.limit {
-            cut = Some(index);
-        } else if spent > budget.limit {
-            break;
+/// The messages that stay wherever the cut is.
+struct Pins<'a> {
+    messages: &'a [Message],
+    question: Option<usize>,
+    assignment: Option<usize>,
+    users: Vec<usize>,
+}
+
+impl<'a> Pins<'a> {
+    fn new(messages: &'a [Message]) -> Self {
+        let question = messages.iter().rposition(is_question);
+        let assignment = messages.iter().rposition(is_assignment);
+        let users = (0..messages.len()).filter(|&i| messages[i].role() == Role::User);
+        Self {
+            messages,
+            question,
+            assignment: assignment.filter(|&at| Some(at) > question),
+            users: users.collect(),
         }
     }
 
-    let cut = cut.unwrap_or(0);
-    let opener = opener(cut);
-    (0..messages.len())
-        .filter(|&index| index >= cut || is_pinned(index) || Some(index) == opener)
-        .map(|index| messages[index].clone())
-        .collect()
+    fn holds(&self, index: usize) -> bool {
+        let message = &self.messages[index];
+        message.role() == Role::System
+            || is_summary(message)
+            || [self.question, self.assignment].contains(&Some(index))
+    }
+
+    /// The user message that opened the turn in which `cut` falls.
+    fn opener(&self, cut: usize) -> Option<usize> {
+        let before = self.users.partition_point(|&user| user <= cut);
+        self.users[..before].last().copied()
+    }
 }
 
 /// Tells for each position whether a cut there would keep the call of every result that it keeps.

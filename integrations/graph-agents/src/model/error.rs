@@ -1,6 +1,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::Limit;
+
 /// Why a model gave no usable reply.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ModelError {
@@ -8,6 +10,7 @@ pub struct ModelError {
     message: String,
     retry_after: Option<Duration>,
     attempts: u32,
+    pub(crate) limit: Option<Limit>,
 }
 
 /// The kinds of [`ModelError`].
@@ -29,6 +32,8 @@ pub enum ModelErrorKind {
     /// The model is not set up for this request: a missing key, a bad URL, a certificate that is not
     /// trusted, a script or a recording with no reply to it.
     Setup,
+    /// The model was not asked, because the turn has reached one of its [`Limits`](crate::Limits).
+    LimitReached,
 }
 
 impl ModelError {
@@ -39,11 +44,20 @@ impl ModelError {
             message: message.into(),
             retry_after: None,
             attempts: 1,
+            limit: None,
         }
     }
 
     pub(crate) fn setup(message: impl Into<String>) -> Self {
         Self::new(ModelErrorKind::Setup, message)
+    }
+
+    pub(crate) fn at_limit(limit: Limit) -> Self {
+        let message = format!("the turn has reached its {limit}");
+        Self {
+            limit: Some(limit),
+            ..Self::new(ModelErrorKind::LimitReached, message)
+        }
     }
 
     /// Sets how long the server asked its clients to wait.

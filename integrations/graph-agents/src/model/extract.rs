@@ -4,17 +4,11 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Model, ModelError, ModelErrorKind, Request, excerpt, find_json};
-use crate::schema::{parse, schema_of, sorted};
-use crate::{AgentEvent, Listener, Message, Role, Usage};
-
-/// Providers take only an object as the root of a schema, so any other type goes inside one.
-#[derive(JsonSchema)]
-#[schemars(rename = "Reply", description = "")]
-struct Wrapped<T> {
-    #[expect(dead_code, reason = "only its schema is used")]
-    value: T,
-}
+use super::find_json::sole_answer;
+use super::format::{Format, with_schema};
+use super::{Model, ModelError, ModelErrorKind, Request, excerpt};
+use crate::schema::parse;
+use crate::{AgentEvent, Listener, Message, Usage};
 
 impl Model {
     /// Asks for a value of type `T`, whose schema and doc comments tell the model what to write.
@@ -58,27 +52,15 @@ impl Model {
         events: &impl Listener,
         request: impl Into<Request>,
     ) -> Result<(T, Usage), ModelError> {
-        let schema = schema_of::<T>();
-        let wrapped = schema["type"] != "object" || schema.get("anyOf").is_some();
-        let schema = if wrapped {
-            schema_of::<Wrapped<T>>()
-        } else {
-            schema
-        };
-        let read = |json: &Value| match json.as_object() {
-            Some(fields) if wrapped && fields.len() == 1 && fields.contains_key("value") => {
-                parse(&json["value"])
-            }
-            // serde would fill a struct from any list that the prose happens to hold.
-            None if !wrapped => Err("expected a JSON object".to_owned()),
-            _ => parse(json),
-        };
+        let format = Format::of::<T>();
+        let request = with_schema(request.into(), format.schema.clone());
         let send = |request| self.send(events, request);
-        self.ask_until_valid(events, with_schema(request.into(), schema), send, read)
-            .await
+        let read =
+            |reply: &Message| sole_answer(reply, |json: &Value| parse(format.value_in(json)?));
+        self.ask_until_valid(events, request, send, read).await
     }
 
-    /// Asks through `send` until `read` accepts the reply's JSON.
+    /// Asks through `send` until `read` accepts the reply.
     pub(crate) async fn ask_until_valid<
         T,
         E: From<ModelError>,
@@ -88,13 +70,13 @@ impl Model {
         events: &dyn Listener,
         mut request: Request,
         send: impl Fn(Request) -> F,
-        read: impl Fn(&Value) -> Result<T, String>,
+        read: impl Fn(&Message) -> Result<T, String>,
     ) -> Result<(T, Usage), E> {
         let (mut corrections, mut usage) = (0, Usage::default());
         loop {
             let reply = send(request.clone()).await?;
             usage += reply.usage();
-            let mut fault = match find_json::sole_answer(&reply, &read) {
+            let mut fault = match read(&reply) {
                 Ok(value) => return Ok((value, usage)),
                 Err(fault) => excerpt(&fault),
             };
@@ -116,22 +98,4 @@ impl Model {
             events.hear(AgentEvent::Restart { reason }).await;
         }
     }
-}
-
-/// States the schema in the prompt too: some servers ignore it, and others only constrain sampling.
-pub(crate) fn with_schema(mut request: Request, schema: Value) -> Request {
-    let rule = format!(
-        "Reply with one JSON object that fits this schema:\n{}",
-        sorted(&schema)
-    );
-    request.schema = Some(schema);
-    match request
-        .messages
-        .first_mut()
-        .filter(|first| first.role() == Role::System)
-    {
-        Some(prompt) => *prompt = Message::system(format!("{}\n\n{rule}", prompt.text())),
-        None => request = request.with_prompt(rule),
-    }
-    request
 }

@@ -9,7 +9,7 @@ use crate::Message;
 const MAX_STRAY_BRACKETS: usize = 64;
 
 /// Finds the one value in `reply` that `read` accepts. The error is worded for the model.
-pub(super) fn sole_answer<T>(
+pub(crate) fn sole_answer<T>(
     reply: &Message,
     read: impl Fn(&Value) -> Result<T, String>,
 ) -> Result<T, String> {

@@ -4,6 +4,7 @@ mod backoff;
 mod error;
 mod extract;
 mod find_json;
+mod format;
 mod request;
 mod thinking;
 mod tool_spec;
@@ -18,11 +19,12 @@ use async_trait::async_trait;
 use backoff::Backoff;
 pub(crate) use error::excerpt;
 pub use error::{ModelError, ModelErrorKind};
-pub(crate) use extract::with_schema;
+pub(crate) use find_json::sole_answer;
+pub(crate) use format::{Format, with_schema};
 pub use request::{Effort, Request, Settings};
 pub use tool_spec::ToolSpec;
 
-use crate::{AgentEvent, Listener, Message, meter, trace};
+use crate::{AgentEvent, Budget, Listener, Message, meter, trace};
 
 /// A source of replies. Implement it to add a provider, and call it through a [`Model`].
 ///
@@ -162,7 +164,13 @@ impl Model {
         self.send(events, request.into()).await
     }
 
-    async fn send(&self, events: &dyn Listener, request: Request) -> Result<Message, ModelError> {
+    async fn send(
+        &self,
+        events: &dyn Listener,
+        mut request: Request,
+    ) -> Result<Message, ModelError> {
+        let reserved = meter::reserve(events.__task()).map_err(ModelError::at_limit)?;
+        (request.messages.iter_mut()).for_each(Message::remove_private_parts);
         let mut attempt = 1;
         let mut reply = loop {
             // A `ChatModel` may itself call a `Model`, whose reply must not be counted twice.
@@ -184,14 +192,31 @@ impl Model {
             attempt += 1;
         };
         number_calls(&mut reply, &request.messages);
+        let is_limited = !reserved.is_empty();
+        for reservation in reserved {
+            reservation.spend(tokens_of(&request, &reply));
+        }
         events
             .hear(AgentEvent::Replied {
                 usage: reply.usage(),
             })
             .await;
         meter::charge(events.__task(), reply.usage());
+        if is_limited {
+            // The count is stored beside the work, so it needs a turn before the work goes on.
+            tokio::task::yield_now().await;
+        }
         Ok(reply)
     }
+}
+
+/// What a call used, by an estimate if its provider gave no count.
+fn tokens_of(request: &Request, reply: &Message) -> u64 {
+    if reply.usage().unreported == 0 {
+        return reply.usage().total();
+    }
+    let messages = request.messages.iter().chain([reply]);
+    messages.map(Budget::estimate).sum::<usize>() as u64
 }
 
 /// Gives each call an id of its own within the reply, so that each gets exactly one result.

@@ -1,18 +1,21 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use graph_runtime::TaskContext;
 use graph_runtime::prelude::*;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 
 use super::finished::abandoned_messages;
-use super::ids::with_stable_id;
-use super::view::seen_by;
-use super::{HasMessages, Hook, NextModel, Tools};
+use super::prompt::Prompt;
+use super::speaker::Speaker;
+use super::summary::Summaries;
+use super::{Approval, HasMessages, Hook, NextModel, Tools};
 use crate::message::narration::is_question;
-use crate::meter::{measure, uncounted};
-use crate::model::number_calls;
-use crate::{Budget, IntoTool, Message, Model, Request, Role, Settings, trim};
+use crate::model::{Format, sole_answer};
+use crate::{Budget, IntoTool, Limits, Message, Model, Request, Role, Settings, trim};
 
 /// A named model with a prompt, settings and tools.
 ///
@@ -25,9 +28,11 @@ pub struct Agent {
     pub(super) description: String,
     pub(super) tools: Tools,
     model: Model,
-    prompt: Option<String>,
+    prompt: Option<Prompt>,
     settings: Settings,
     budget: Option<Budget>,
+    summaries: Option<Summaries>,
+    format: Option<Format>,
 }
 
 /// What an [`Agent`] did with its turn. It will gain no variant, so that graphs can match it in full.
@@ -35,7 +40,7 @@ pub struct Agent {
 pub enum Turn {
     /// It called tools, which should run next.
     Tools,
-    /// It answered.
+    /// It answered, or the turn [reached a limit](Message::limit_reached).
     Answer,
 }
 
@@ -54,12 +59,24 @@ impl Agent {
             prompt: None,
             settings: Settings::default(),
             budget: None,
+            summaries: None,
+            format: None,
         }
     }
 
     /// Sets its instructions, which are sent with each request and never stored.
     pub fn prompt(mut self, prompt: impl Into<String>) -> Self {
-        self.prompt = Some(prompt.into());
+        self.prompt = Some(Prompt::Fixed(prompt.into()));
+        self
+    }
+
+    /// Sets instructions that are written for each request, as from the run's
+    /// [context](TaskContext::context). An error fails the node.
+    pub fn prompt_with(
+        mut self,
+        write: impl Fn(&TaskContext) -> Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.prompt = Some(Prompt::Written(Arc::new(write)));
         self
     }
 
@@ -97,6 +114,34 @@ impl Agent {
         self
     }
 
+    /// Has `model` summarise the older messages whenever those that the agent sees pass `budget`. The
+    /// newest half of the budget stays as it is. The summary is stored with the agent's reply, and the
+    /// state keeps every message.
+    pub fn summarize(mut self, budget: Budget, model: impl Into<Model>) -> Self {
+        let model = model.into();
+        self.summaries = Some(Summaries { budget, model });
+        self
+    }
+
+    /// Makes these calls wait for a person, as well as any that already do.
+    pub fn approval(mut self, approval: Approval) -> Self {
+        self.tools.approval.add(approval);
+        self
+    }
+
+    /// Stops it once the turn has spent this much. For a whole team, use [`Team::limits`](crate::Team::limits).
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.tools.limits = limits;
+        self
+    }
+
+    /// Makes its answer the JSON of a `T`, which [`Chat::answer_as`](crate::Chat::answer_as) reads. It
+    /// calls tools as before. An invalid answer is corrected as in [`Model::extract`], and is never stored.
+    pub fn returning<T: DeserializeOwned + JsonSchema>(mut self) -> Self {
+        self.format = Some(Format::of::<T>());
+        self
+    }
+
     /// The node that runs its calls.
     pub fn tool_node(&self) -> &Tools {
         &self.tools
@@ -129,34 +174,60 @@ impl Agent {
         restored: &[Message],
         log_key: Option<String>,
     ) -> Result<Message> {
-        self.tools.tools.check_names()?;
+        self.tools.check_names()?;
         let history = match restored {
             [] => Cow::Borrowed(messages),
             _ => Cow::Owned([messages, restored].concat()),
         };
+        let speaker = Speaker {
+            name: &self.name,
+            hooks: &self.tools.hooks,
+            limits: self.tools.limits,
+            summaries: self.summaries.as_ref(),
+            log_key,
+        };
+        let ask = |view| async { Ok((self.ask(ctx, view).await?, ())) };
+        Ok(speaker.speak(ctx, &history, ask).await?.0)
+    }
+
+    async fn ask(&self, ctx: &TaskContext, view: Vec<Message>) -> Result<Message> {
+        let request = self.request(ctx, view)?;
         let next = NextModel {
             hooks: &self.tools.hooks,
             model: &self.model,
+            streams: true,
         };
-        let ask = next.run(ctx, self.request(&history));
-        let (reply, measured) = measure(ctx, "", log_key, ask).await?;
-        let mut reply = reply.with_name(&self.name);
-        // A hook may have asked more than one model, or added calls of its own.
-        reply.usage += uncounted(measured, reply.usage);
-        number_calls(&mut reply, &history);
-        Ok(with_stable_id(reply, ctx, &history))
+        let Some(format) = &self.format else {
+            return next.run(ctx, request).await;
+        };
+        let request = format.ask_at_end(request);
+        let uncorrected = request.messages.len();
+        let send = |mut request: Request| {
+            if request.messages.len() > uncorrected {
+                format.enforce(&mut request);
+            }
+            next.run(ctx, request)
+        };
+        let read = |reply: &Message| match reply.calls() {
+            [] => Ok((reply.clone()).with_text(sole_answer(reply, |json| format.text_of(json))?)),
+            _ => Ok(reply.clone()),
+        };
+        let (reply, usage) = self.model.ask_until_valid(ctx, request, send, read).await?;
+        Ok(reply.with_usage(usage))
     }
 
-    fn request(&self, history: &[Message]) -> Request {
-        let prompt = self.prompt.iter().map(Message::system);
-        let mut request = Request::new(prompt.chain(seen_by(&self.name, history)));
+    fn request(&self, ctx: &TaskContext, view: Vec<Message>) -> Result<Request> {
+        let mut request = Request::new(view);
+        if let Some(prompt) = &self.prompt {
+            request = request.with_prompt(prompt.text(ctx)?);
+        }
         request.tools = self.tools.tools.specs();
         request.settings = self.settings.clone();
         request.settings.require_tool &= !self.has_used_tools(&request.messages);
         if let Some(budget) = &self.budget {
             request.messages = trim(&request.messages, budget);
         }
-        request
+        Ok(request)
     }
 
     /// Whether the agent has called enough tools, since the last question or its own last answer, that
@@ -180,9 +251,10 @@ impl Agent {
 impl<S: HasMessages, D: Send + Sync> Node<S, D, (S::Added, Turn)> for Agent {
     async fn run(&self, state: &S, ctx: &Context<D>, (): ()) -> Result<(S::Added, Turn)> {
         let mut added = abandoned_messages(ctx, state.messages());
-        // Without hooks, nothing can pause or fail between the model's reply and the node's end.
-        let log_key =
-            (!self.tools.hooks.is_empty()).then(|| format!("usage of agent {}", self.name));
+        // With a single model call, nothing can pause or fail between its reply and the node's end.
+        let is_single =
+            self.tools.hooks.is_empty() && self.summaries.is_none() && self.format.is_none();
+        let log_key = (!is_single).then(|| format!("usage of agent {}", self.name));
         let reply = self
             .reply_after(ctx, state.messages(), &added, log_key)
             .await?;

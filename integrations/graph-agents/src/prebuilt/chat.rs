@@ -1,6 +1,8 @@
 use graph_runtime::prelude::*;
+use serde::de::DeserializeOwned;
 
-use crate::{Message, Role, Usage};
+use crate::schema::parse;
+use crate::{Limit, Message, Role, Usage};
 
 /// A state with a conversation, in which the prebuilt nodes can work.
 /// [`has_messages!`](crate::has_messages) implements it.
@@ -114,6 +116,27 @@ impl Chat {
             .last()
             .filter(|last| last.role() == Role::Assistant)
             .map(Message::text)
+    }
+
+    /// The answer of an agent that was set to [return](crate::Agent::returning) a `T`.
+    ///
+    /// # Errors
+    ///
+    /// If the turn reached a limit, or the last message is not a model's JSON of a `T`.
+    pub fn answer_as<T: DeserializeOwned>(&self) -> Result<T> {
+        if let Some(limit) = self.limit_reached() {
+            return Err(format!("there is no answer, as the turn reached its {limit}").into());
+        }
+        let text = self.answer().ok_or("the last message is not an answer")?;
+        let json = serde_json::from_str(text).map_err(|fault| fault.to_string());
+        let name = std::any::type_name::<T>();
+        (json.and_then(|json| parse(&json)))
+            .map_err(|fault| format!("the answer is not a `{name}`: {fault}").into())
+    }
+
+    /// The limit that ended the last turn, if one did. The [`answer`](Self::answer) is then a notice.
+    pub fn limit_reached(&self) -> Option<Limit> {
+        self.messages.last()?.limit_reached()
     }
 
     /// What the messages cost.

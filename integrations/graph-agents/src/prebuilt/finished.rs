@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ids::{fingerprint, with_stable_id};
 use super::view::{Exchange, exchanges};
+use crate::tool::update::StoredUpdate;
 use crate::{Message, Role, ToolCall};
 
 const KEY_PREFIX: &str = "tool ";
@@ -14,6 +15,8 @@ const KEY_PREFIX: &str = "tool ";
 pub(super) struct FinishedCall {
     pub result: Message,
     pub handoff: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub update: Option<StoredUpdate>,
     /// The id of the reply that made the call. The first release did not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reply_id: Option<String>,
@@ -31,6 +34,23 @@ pub(super) struct Origin {
 }
 
 impl FinishedCall {
+    pub fn new(result: Message) -> Self {
+        Self {
+            result,
+            handoff: None,
+            update: None,
+            reply_id: None,
+            origin: None,
+        }
+    }
+
+    /// The result, with a note that the call's update was not applied, and why.
+    pub fn without_update(&self, reason: &str) -> Message {
+        let note = format!("[The tool ran, but its change to the state was not made: {reason}.]");
+        let text = format!("{}\n\n{note}", self.result.text());
+        self.result.clone().with_text(text)
+    }
+
     /// The key of its `once`.
     pub fn key(index: usize, call: &ToolCall) -> String {
         format!("{KEY_PREFIX}{index} {}", call.id())
@@ -123,6 +143,8 @@ fn restored_result(
             let error = format!("the turn was stopped, so {agent} has not taken over");
             Message::tool_error(call, error).with_usage(record.result.usage())
         }
+        // The node that restores a result may write only messages.
+        None if record.update.is_some() => record.without_update("the turn was stopped"),
         None => record.result.clone(),
     };
     match &record.reply_id {

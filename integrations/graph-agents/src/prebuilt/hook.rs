@@ -4,8 +4,10 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use graph_runtime::{Result, TaskContext};
 
+use super::Approval;
 use crate::effect_log::EffectLog;
-use crate::tool::ToolSet;
+use crate::event::Unstreamed;
+use crate::tool::{AnyState, ToolSet};
 use crate::{Message, Model, Request, ToolCall, ToolContext, ToolOutput};
 
 /// Code around an agent's model calls and tool calls. It may change what goes in or comes out,
@@ -15,10 +17,10 @@ use crate::{Message, Model, Request, ToolCall, ToolContext, ToolOutput};
 /// use graph_agents::{Hook, NextTool, ToolContext, ToolOutput, async_trait};
 /// use graph_runtime::Result;
 ///
-/// struct Approval;
+/// struct Confirm;
 ///
 /// #[async_trait]
-/// impl Hook for Approval {
+/// impl Hook for Confirm {
 ///     async fn tool(&self, ctx: &ToolContext<'_>, next: NextTool<'_>) -> Result<ToolOutput> {
 ///         if ctx.ask("approve", ctx.tool_call()).await? {
 ///             next.run(ctx).await
@@ -51,6 +53,8 @@ pub trait Hook: Send + Sync {
 pub struct NextModel<'a> {
     pub(super) hooks: &'a [Arc<dyn Hook>],
     pub(super) model: &'a Model,
+    /// Whether the reply's tokens go to the run's stream.
+    pub(super) streams: bool,
 }
 
 impl NextModel<'_> {
@@ -62,7 +66,8 @@ impl NextModel<'_> {
     pub async fn run(self, ctx: &TaskContext, request: Request) -> Result<Message> {
         match self.hooks.split_first() {
             Some((hook, hooks)) => hook.model(ctx, request, Self { hooks, ..self }).await,
-            None => Ok(self.model.chat(ctx, request).await?),
+            None if self.streams => Ok(self.model.chat(ctx, request).await?),
+            None => Ok(self.model.chat(&Unstreamed(ctx), request).await?),
         }
     }
 }
@@ -72,34 +77,53 @@ impl NextModel<'_> {
 pub struct NextTool<'a> {
     pub(super) hooks: &'a [Arc<dyn Hook>],
     pub(super) tools: &'a ToolSet,
+    pub(super) approval: &'a Approval,
+    pub(super) state: Option<&'a AnyState>,
     /// The call as the model made it.
     pub(super) original: &'a ToolCall,
+    /// The call as a person approved it, or as it needed no approval.
+    pub(super) cleared: &'a ToolCall,
     /// The calls that hooks have run in its place.
     pub(super) changed_calls: &'a EffectLog<ToolCall>,
 }
 
 impl NextTool<'_> {
     /// Goes on with the call in `ctx`. To change it, pass a new [`ToolContext`] whose call has the same id.
-    /// The call's result then tells the model what really ran.
+    /// The call's result then tells the model what really ran. A changed call that needs
+    /// [approval](Approval) is asked about anew.
     ///
     /// # Errors
     ///
     /// If an inner hook or the tool fails, or if there is no such tool.
     pub async fn run(self, ctx: &ToolContext<'_>) -> Result<ToolOutput> {
-        match self.hooks.split_first() {
-            Some((hook, hooks)) => hook.tool(ctx, Self { hooks, ..self }).await,
-            None => self.run_tool(ctx).await,
+        // A context that a hook has made has no state.
+        let mut ctx = *ctx;
+        ctx.state = ctx.state.or(self.state);
+        if let Some((hook, hooks)) = self.hooks.split_first() {
+            return hook.tool(&ctx, Self { hooks, ..self }).await;
         }
+        let (task, call) = (ctx.task(), ctx.tool_call());
+        if is_same(call, self.cleared) {
+            return self.run_tool(&ctx).await;
+        }
+        let call = Box::pin(self.approval.review_changed(task, self.tools, call)).await?;
+        let mut reviewed = ToolContext::new(task, &call);
+        reviewed.state = ctx.state;
+        self.run_tool(&reviewed).await
     }
 
     async fn run_tool(self, ctx: &ToolContext<'_>) -> Result<ToolOutput> {
-        let (call, original) = (ctx.tool_call(), self.original);
+        let call = ctx.tool_call();
         let output = self.tools.find(call.name())?.run(ctx).await;
-        if (call.name(), call.arguments()) != (original.name(), original.arguments()) {
+        if !is_same(call, self.original) {
             self.changed_calls.add(call.clone());
         }
         output
     }
+}
+
+fn is_same(a: &ToolCall, b: &ToolCall) -> bool {
+    (a.name(), a.arguments()) == (b.name(), b.arguments())
 }
 
 impl fmt::Debug for NextModel<'_> {

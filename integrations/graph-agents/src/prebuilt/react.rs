@@ -5,7 +5,7 @@ use super::{Agent, Chat, Turn};
 /// How an agent's loop ended. It will gain no variant, so that graphs can match it in full.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Exit {
-    /// It answered.
+    /// It answered, or the turn [reached a limit](Chat::limit_reached).
     Answered,
     /// A tool handed the conversation to the agent of this name.
     Handoff(String),

@@ -1,20 +1,20 @@
 use std::fmt;
 use std::sync::Arc;
 
-use graph_runtime::Path;
 use graph_runtime::prelude::*;
+use graph_runtime::{Path, TaskContext};
 use serde_json::{Value, json};
 
 use super::finished::abandoned_messages;
 use super::handoff::refusals;
-use super::ids::with_stable_id;
-use super::view::seen_by;
+use super::prompt::Prompt;
+use super::speaker::Speaker;
+use super::summary::Summaries;
 use super::{Chat, Exit, Hook, NextModel, Team};
 use crate::message::narration::SUPERVISOR;
-use crate::meter::{measure, uncounted};
-use crate::model::with_schema;
+use crate::model::{sole_answer, with_schema};
 use crate::schema::parse;
-use crate::{Message, Model, Request, Settings};
+use crate::{Budget, Message, Model, Request, Settings};
 
 const FINISH: &str = "FINISH";
 
@@ -24,7 +24,8 @@ const FINISH: &str = "FINISH";
 pub struct Supervision {
     model: Model,
     team: Team,
-    prompt: String,
+    prompt: Prompt,
+    summaries: Option<Summaries>,
     settings: Settings,
     hooks: Vec<Arc<dyn Hook>>,
 }
@@ -42,11 +43,12 @@ impl Supervision {
         {
             return Err(format!("a supervised member cannot be named {name:?}").into());
         }
-        let prompt = "You direct a team, to serve the user.".to_owned();
+        let prompt = Prompt::Fixed("You direct a team, to serve the user.".to_owned());
         Ok(Self {
             model: model.into(),
             team,
             prompt,
+            summaries: None,
             settings: Settings::default(),
             hooks: Vec::new(),
         })
@@ -54,7 +56,23 @@ impl Supervision {
 
     /// Sets the supervisor's instructions. The list of members follows them.
     pub fn prompt(mut self, prompt: impl Into<String>) -> Self {
-        self.prompt = prompt.into();
+        self.prompt = Prompt::Fixed(prompt.into());
+        self
+    }
+
+    /// Sets instructions that are written for each request, as [an agent's](crate::Agent::prompt_with) can be.
+    pub fn prompt_with(
+        mut self,
+        write: impl Fn(&TaskContext) -> Result<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.prompt = Prompt::Written(Arc::new(write));
+        self
+    }
+
+    /// Summarises what its own model sees, as [an agent](crate::Agent::summarize) does.
+    pub fn summarize(mut self, budget: Budget, model: impl Into<Model>) -> Self {
+        let model = model.into();
+        self.summaries = Some(Summaries { budget, model });
         self
     }
 
@@ -92,7 +110,38 @@ impl Supervision {
         )
     }
 
-    fn request(&self, name: &str, history: &[Message]) -> Request {
+    /// Gives the supervisor's next message, and the member whom it gives a task.
+    async fn decide(
+        &self,
+        ctx: &TaskContext,
+        view: Vec<Message>,
+    ) -> Result<(Message, Option<String>)> {
+        let read = |reply: &Message| {
+            sole_answer(reply, |json| {
+                let decision: Decision = parse(json)?;
+                if decision.next != FINISH {
+                    self.team.find(&decision.next)?;
+                }
+                Ok(decision)
+            })
+        };
+        let model = NextModel {
+            hooks: &self.hooks,
+            model: &self.model,
+            streams: true,
+        };
+        let (request, send) = (self.request(ctx, view)?, |it| model.run(ctx, it));
+        let (Decision { next, message }, usage) =
+            self.model.ask_until_valid(ctx, request, send, read).await?;
+        let next = (next != FINISH).then_some(next);
+        let text = match &next {
+            Some(member) => format!("@{member} {message}"),
+            None => message,
+        };
+        Ok((Message::assistant(text).with_usage(usage), next))
+    }
+
+    fn request(&self, ctx: &TaskContext, view: Vec<Message>) -> Result<Request> {
         let members = self
             .team
             .members
@@ -101,14 +150,13 @@ impl Supervision {
         let prompt = format!(
             "{}\n\nThe team:{}\n\nSet `next` to who acts next, with their task as `message`, or to \
              {FINISH}, with the answer for the user as `message`.",
-            self.prompt,
+            self.prompt.text(ctx)?,
             members.collect::<String>(),
         );
-        let request = Request::new(seen_by(name, history));
-        let request = request
+        let request = Request::new(view)
             .with_prompt(prompt)
             .with_settings(self.settings.clone());
-        with_schema(request, self.schema())
+        Ok(with_schema(request, self.schema()))
     }
 
     fn schema(&self) -> Value {
@@ -156,32 +204,18 @@ async fn supervisor(
     ctx: &Context<Supervision>,
 ) -> Result<(Update![Chat: messages], Option<String>)> {
     let deps = ctx.deps();
-    let read = |json: &Value| {
-        let decision: Decision = parse(json)?;
-        if decision.next != FINISH {
-            deps.team.find(&decision.next)?;
-        }
-        Ok(decision)
-    };
     let mut added = abandoned_messages(ctx, &chat.messages);
     let history = [&chat.messages[..], &added].concat();
-    let name = deps.name(ctx.path(), &history);
-    let (hooks, model) = (&deps.hooks, &deps.model);
-    let send = |request| NextModel { hooks, model }.run(ctx, request);
-    let decide = model.ask_until_valid(ctx, deps.request(&name, &history), send, read);
-    let log_key = format!("usage of {SUPERVISOR}");
-    let ((Decision { next, message }, usage), measured) =
-        measure(ctx, "", Some(log_key), decide).await?;
-
-    let next = (next != FINISH).then_some(next);
-    let text = match &next {
-        Some(member) => format!("@{member} {message}"),
-        None => message,
+    let speaker = Speaker {
+        name: &deps.name(ctx.path(), &history),
+        hooks: &deps.hooks,
+        limits: deps.team.limits,
+        summaries: deps.summaries.as_ref(),
+        log_key: Some(format!("usage of {SUPERVISOR}")),
     };
-    let message = Message::assistant(text)
-        .with_name(name)
-        .with_usage(usage + uncounted(measured, usage));
-    added.push(with_stable_id(message, ctx, &history));
+    let decide = |view| deps.decide(ctx, view);
+    let (message, next) = speaker.speak(ctx, &history, decide).await?;
+    added.push(message);
     Ok((Chat::update().messages(added), next))
 }
 

@@ -2,16 +2,18 @@ use std::collections::HashSet;
 
 use graph_runtime::{Result, TaskContext};
 
-use super::changes::upsert;
+use super::changes::{Changes, upsert};
 use super::handoff::refusals;
-use super::member::Contribution;
+use super::ids::with_stable_id;
+use super::spending::{account, limited, notice_of};
 use super::{Exit, Member};
-use crate::Message;
+use crate::{Limits, Message};
 
 /// The members of a [`Swarm`](super::Swarm), or those under a [`Supervisor`](super::Supervisor).
 #[derive(Clone, Debug)]
 pub struct Team {
     pub(super) members: Vec<Member>,
+    pub(super) limits: Limits,
 }
 
 impl Team {
@@ -24,6 +26,7 @@ impl Team {
     pub fn new(members: impl IntoIterator<Item = impl Into<Member>>) -> Result<Self> {
         let team = Self {
             members: members.into_iter().map(Into::into).collect(),
+            limits: Limits::new(),
         };
         if team.members.is_empty() {
             return Err("a team needs at least one member".into());
@@ -42,6 +45,13 @@ impl Team {
         Ok(team)
     }
 
+    /// Ends a turn once the members, and their supervisor if they have one, have spent this much in all.
+    #[must_use]
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
     /// Runs one member. If a tool of its hands over to someone who is not in the team, that call's result
     /// becomes an error, and the member is handed the conversation again.
     pub(super) async fn run(
@@ -50,11 +60,20 @@ impl Team {
         ctx: &TaskContext,
         messages: &[Message],
     ) -> Result<(Vec<Message>, Exit)> {
-        let Contribution {
-            mut changes,
-            mut exit,
-            ..
-        } = member.contribute(ctx, messages).await?;
+        let work = Box::pin(async {
+            let error = match member.contribute(ctx, messages).await {
+                Ok(contribution) => return Ok((contribution.changes, contribution.exit)),
+                Err(error) => error,
+            };
+            // A member's own node that calls a model fails at a limit, where an agent would give notice.
+            let notice = notice_of(error)?.with_name(&member.name);
+            let mut changes = Changes::default();
+            changes.added.push(with_stable_id(notice, ctx, messages));
+            Ok((changes, Exit::Answered))
+        });
+        let log_key = Some(format!("member {}", member.name));
+        let ((mut changes, mut exit), spent) =
+            limited(ctx, self.limits, messages, log_key, work).await?;
         if let Exit::Handoff(next) = &exit
             && let Err(reason) = self.find(next)
         {
@@ -63,6 +82,7 @@ impl Team {
                 exit = Exit::Handoff(member.name.clone());
             }
         }
+        account(&mut changes.added, spent);
         Ok((changes.into_messages(), exit))
     }
 

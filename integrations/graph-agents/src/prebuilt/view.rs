@@ -95,11 +95,10 @@ pub(super) fn seen_by(agent: &str, messages: &[Message]) -> Vec<Message> {
         });
         match message.name() {
             Some(other) if message.role() == Role::Assistant && other != agent => {
-                let said = Some(message.text()).filter(|text| !text.is_empty());
-                view.extend(said.map(|text| narration::said(other, text)));
-                view.extend(
-                    results.map(|(call, result)| narration::called(other, call, result.text())),
-                );
+                if !message.text().is_empty() || !message.files().is_empty() {
+                    view.push(narration::said(other, message));
+                }
+                view.extend(results.map(|(call, result)| narration::called(other, call, &result)));
             }
             _ => {
                 let mut message = message.clone();

@@ -1,9 +1,15 @@
-use graph_runtime::{BoxError, Graph, RunError, TaskContext};
+use std::any::{Any, type_name};
+
+use graph_runtime::{BoxError, Graph, RunError, State, TaskContext};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::read_arguments;
-use crate::ToolCall;
+use super::update::Misfit;
+use crate::{AgentEvent, ToolCall};
+
+/// The state of any graph.
+pub(crate) type AnyState = dyn Any + Send + Sync;
 
 /// The call that a tool is answering, and the tool's access to the run. The keys that a tool gives it
 /// are prefixed with the call's id, so parallel calls of one tool do not clash.
@@ -11,12 +17,21 @@ use crate::ToolCall;
 pub struct ToolContext<'a> {
     task: &'a TaskContext,
     call: &'a ToolCall,
+    pub(crate) state: Option<&'a AnyState>,
 }
 
 impl<'a> ToolContext<'a> {
     /// The context of `call` within `task`. To test a tool alone, pass `&Context::new(())`.
     pub fn new(task: &'a TaskContext, call: &'a ToolCall) -> Self {
-        Self { task, call }
+        let state = None;
+        Self { task, call, state }
+    }
+
+    /// Sets what [`state`](Self::state) gives, for testing a tool alone.
+    #[must_use]
+    pub fn with_state(mut self, state: &'a impl State) -> Self {
+        self.state = Some(state);
+        self
     }
 
     /// The call.
@@ -38,14 +53,43 @@ impl<'a> ToolContext<'a> {
         self.task.context()
     }
 
+    /// The state of the graph that the tool's node is in, as it was when the node started. Within
+    /// [`ReAct`](crate::ReAct) or a [`Member`](crate::Member), that is a [`Chat`](crate::Chat).
+    ///
+    /// # Errors
+    ///
+    /// If the state is not an `S`, or the tool is run by [`Tools::answer`](crate::Tools::answer), which
+    /// is given no state. That fails the run, and is not told to the model.
+    pub fn state<S: State>(&self) -> Result<&'a S, BoxError> {
+        let fault = match self.state.map(|state| state.downcast_ref()) {
+            Some(Some(state)) => return Ok(state),
+            Some(None) => "its node is in a graph with another state",
+            None => "it was given none; run its `Tools` as a node, and not through `answer`",
+        };
+        let (tool, state) = (self.call.name(), type_name::<S>());
+        Err(Misfit(format!(
+            "the tool {tool:?} reads the state `{state}`, but {fault}"
+        ))
+        .into())
+    }
+
+    /// Sends an [`AgentEvent::Progress`] to the run's stream. No model sees it.
+    pub async fn progress(&self, data: impl Into<serde_json::Value>) {
+        let event = AgentEvent::Progress {
+            tool: self.call.name().to_owned(),
+            call_id: self.call.id().to_owned(),
+            data: data.into(),
+        };
+        self.task.emit(event).await;
+    }
+
     /// The call's arguments.
     ///
     /// # Errors
     ///
     /// If they do not make a `T`. The error tells the model what is wrong with them.
     pub fn arguments<T: DeserializeOwned>(&self) -> Result<T, BoxError> {
-        let arguments = read_arguments(self.call.arguments());
-        arguments.map_err(|fault| format!("invalid arguments: {fault}").into())
+        read_arguments(self.call.arguments())
     }
 
     /// [Asks a person](TaskContext::ask). After the answer the tool runs again from its start; the

@@ -2,6 +2,7 @@
 
 #![allow(missing_docs)]
 
+use graph_runtime::{Stored, Writes};
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -56,6 +57,39 @@ pub trait Infallible<T> {
 impl<T> Infallible<T> for Returned<T> {
     fn into_result(self) -> Result<T, BoxError> {
         Ok(self.0)
+    }
+}
+
+/// Finishes an output with the update that came with it, if any did.
+pub struct Finish<U>(U);
+
+impl<U: Writes<State: Stored>> Finish<(U,)> {
+    pub fn finish(self, output: ToolOutput) -> Result<ToolOutput, BoxError> {
+        output.with_update(self.0.0)
+    }
+}
+
+impl Finish<()> {
+    pub fn finish(self, output: ToolOutput) -> Result<ToolOutput, BoxError> {
+        Ok(output)
+    }
+}
+
+// In the same way, a pair that starts with an update finds the inherent `split`.
+impl<U: Writes, T> Returned<(U, T)> {
+    pub fn split(self) -> (Finish<(U,)>, T) {
+        let (update, value) = self.0;
+        (Finish((update,)), value)
+    }
+}
+
+pub trait WithoutUpdate<T> {
+    fn split(self) -> (Finish<()>, T);
+}
+
+impl<T> WithoutUpdate<T> for Returned<T> {
+    fn split(self) -> (Finish<()>, T) {
+        (Finish(()), self.0)
     }
 }
 

@@ -3,18 +3,21 @@
 mod context;
 pub(crate) mod expansion;
 mod set;
+pub(crate) mod update;
 
 use std::fmt;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use graph_runtime::BoxError;
+use graph_runtime::{BoxError, Stored, Writes};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub(crate) use context::AnyState;
 pub use context::ToolContext;
 pub(crate) use set::ToolSet;
+use update::{Declared, StoredUpdate};
 
 use crate::model::{ToolSpec, excerpt};
 use crate::schema::{parse, schema_of};
@@ -135,6 +138,7 @@ pub struct ToolOutput {
     files: Vec<File>,
     artifact: Option<Value>,
     handoff: Option<String>,
+    pub(crate) update: Option<(Declared, StoredUpdate)>,
 }
 
 impl ToolOutput {
@@ -145,6 +149,7 @@ impl ToolOutput {
             files: Vec::new(),
             artifact: None,
             handoff: None,
+            update: None,
         }
     }
 
@@ -170,6 +175,18 @@ impl ToolOutput {
     pub fn with_artifact(mut self, artifact: Value) -> Self {
         self.artifact = Some(artifact);
         self
+    }
+
+    /// Sets an update to the graph's state, for a [node that may write](crate::Tools::writing) its fields.
+    /// A `#[tool]` function can return `(update, output)` instead.
+    ///
+    /// # Errors
+    ///
+    /// If the update cannot be stored.
+    pub fn with_update<U: Writes<State: Stored>>(mut self, update: U) -> Result<Self, BoxError> {
+        let stored = StoredUpdate::new::<U::State>(&update.widen())?;
+        self.update = Some((Declared::by::<U>(), stored));
+        Ok(self)
     }
 
     /// The images and PDFs for the model.
@@ -213,8 +230,9 @@ fn parameters_of<T: JsonSchema>() -> Value {
     schema
 }
 
-fn read_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
-    match arguments {
+/// The error is worded for the model.
+pub(crate) fn read_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, BoxError> {
+    let read = match arguments {
         Value::Object(_) => parse(arguments),
         // Providers send these for a tool that has no arguments.
         Value::Null => parse(&json!({})),
@@ -227,5 +245,6 @@ fn read_arguments<T: DeserializeOwned>(arguments: &Value) -> Result<T, String> {
             "not a JSON object: {}",
             excerpt(&other.to_string())
         )),
-    }
+    };
+    read.map_err(|fault| format!("invalid arguments: {fault}").into())
 }
