@@ -134,12 +134,9 @@ impl Session {
 }
 
 async fn announce(report: ProgressNotificationParam, ctx: &ToolContext<'_>) {
-    let call = ctx.tool_call();
     let data =
         json!({ "progress": report.progress, "total": report.total, "message": report.message });
-    let event =
-        json!({ "type": "progress", "call_id": call.id(), "tool": call.name(), "data": data });
-    ctx.task().emit(event).await;
+    ctx.progress(data).await;
 }
 
 /// A request that has no response yet. If it is dropped, the server is told to stop work on it.

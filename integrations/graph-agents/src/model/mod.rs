@@ -171,26 +171,9 @@ impl Model {
     ) -> Result<Message, ModelError> {
         let reserved = meter::reserve(events.__task()).map_err(ModelError::at_limit)?;
         (request.messages.iter_mut()).for_each(Message::remove_private_parts);
-        let mut attempt = 1;
-        let mut reply = loop {
-            // A `ChatModel` may itself call a `Model`, whose reply must not be counted twice.
-            let reply = meter::exempt(self.inner.reply(&request, Tokens(events)));
-            let error = match trace::model_call(events.__task(), &request.messages, reply).await {
-                Ok(reply) => break reply,
-                Err(error) => error,
-            };
-            let Some(wait) = self.backoff.wait(attempt, &error) else {
-                return Err(error.after(attempt));
-            };
-            tracing::warn!(%error, attempt, ?wait, "retrying a model call");
-            events
-                .hear(AgentEvent::Restart {
-                    reason: error.to_string(),
-                })
-                .await;
-            tokio::time::sleep(wait).await;
-            attempt += 1;
-        };
+        let attempts = self.reply_with_retries(events, &request);
+        let kind_of = |error: &ModelError| format!("{:?}", error.kind());
+        let mut reply = trace::model_call(&request.messages, attempts, kind_of).await?;
         number_calls(&mut reply, &request.messages);
         let is_limited = !reserved.is_empty();
         for reservation in reserved {
@@ -207,6 +190,29 @@ impl Model {
             tokio::task::yield_now().await;
         }
         Ok(reply)
+    }
+
+    async fn reply_with_retries(
+        &self,
+        events: &dyn Listener,
+        request: &Request,
+    ) -> Result<Message, ModelError> {
+        let mut attempt = 1;
+        loop {
+            // A `ChatModel` may itself call a `Model`, whose reply must not be counted twice.
+            let error = match meter::exempt(self.inner.reply(request, Tokens(events))).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) => error,
+            };
+            let Some(wait) = self.backoff.wait(attempt, &error) else {
+                return Err(error.after(attempt));
+            };
+            tracing::warn!(%error, attempt, ?wait, "retrying a model call");
+            let reason = error.to_string();
+            events.hear(AgentEvent::Restart { reason }).await;
+            tokio::time::sleep(wait).await;
+            attempt += 1;
+        }
     }
 }
 
