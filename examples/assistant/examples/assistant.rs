@@ -74,13 +74,15 @@ async fn answer(options: Options) -> Result<String> {
     }
     let (mut tools, mut mcp) = (own_tools(&model), None);
     if let Some(command) = options.mcp {
-        let server = Server::shell(command).connect().await?;
+        let server = Server::shell(&command).connect().await?;
         mcp.insert(server).add_tools(&mut tools);
     }
 
     // The id holds the user's name, so that nobody can open another's thread.
     let id = json!([options.user, options.thread]).to_string();
-    let thread = Assistant.with(Desk::new(&model, tools)).thread(&store, id)?;
+    let thread = Assistant
+        .with(Desk::new(&model, tools))
+        .thread(&store, id)?;
     let customer = Customer { name: options.user };
     let answer = reply(&thread, customer, memory, options.said).await;
     if let Some(server) = mcp {

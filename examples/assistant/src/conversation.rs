@@ -7,8 +7,6 @@ use serde_json::Value;
 
 use crate::{Conversation, Customer};
 
-type Talk<Output> = Thread<Conversation, Output>;
-
 pub struct Said {
     pub text: String,
     pub file: Option<File>,
@@ -16,8 +14,8 @@ pub struct Said {
 
 /// Gives the assistant's answer, or its request for approval. While a request is open, what is said
 /// decides it.
-pub async fn reply<Output: Send + 'static>(
-    thread: &Talk<Output>,
+pub async fn reply(
+    thread: &Thread<Conversation>,
     customer: Customer,
     memory: Memory,
     said: Said,
@@ -31,18 +29,13 @@ pub async fn reply<Output: Send + 'static>(
             eprintln!("{tool}: {data}");
         }
     }
-    let _ = events.finish().await?;
-    let status = thread.status().await?;
-    match (status.questions.first(), status.state.messages.last()) {
-        (Some(question), _) => request_for_approval(question),
-        (None, answer) => Ok(answer.map(Message::text).unwrap_or_default().to_owned()),
+    match events.finish().await? {
+        Outcome::Done(state) => Ok(state.messages.last().map_or("", Message::text).to_owned()),
+        Outcome::Paused(status) => status.questions.iter().map(request_for_approval).collect(),
     }
 }
 
-async fn next_run<Output: Send + 'static>(
-    thread: &Talk<Output>,
-    said: Said,
-) -> Result<Run<Outcome<Conversation, Output>>> {
+async fn next_run(thread: &Thread<Conversation>, said: Said) -> Result<Run<Outcome<Conversation>>> {
     let status = match thread.status().await {
         Ok(status) => Some(status),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound) => None,
@@ -67,7 +60,9 @@ async fn next_run<Output: Send + 'static>(
 fn without_failed_file(status: &Status<Conversation>) -> Option<Message> {
     let last = status.state.messages.last()?;
     let has_failed = status.phase == Phase::Failed && last.role() == Role::User;
-    let id = last.id().filter(|_| has_failed && !last.files().is_empty())?;
+    let id = last
+        .id()
+        .filter(|_| has_failed && !last.files().is_empty())?;
     Some(Message::user(format!("{}\n[The file was not delivered.]", last.text())).with_id(id))
 }
 

@@ -19,6 +19,7 @@ pub fn export_traces() -> Result<Option<SdkTracerProvider>> {
         return Ok(None);
     }
     // The exporter's HTTP client needs a default, and this fails only if there is one already.
+    #[allow(deprecated, reason = "ring lacks only post-quantum algorithms")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let exporter = SpanExporter::builder().with_http().build()?;
     let provider = SdkTracerProvider::builder()
@@ -26,7 +27,10 @@ pub fn export_traces() -> Result<Option<SdkTracerProvider>> {
         .build();
     let layer = tracing_opentelemetry::layer().with_tracer(provider.tracer("assistant"));
     // Log events can quote content, so only the spans of these crates are exported.
-    let crates = [("graph_runtime", Level::INFO), ("graph_agents", Level::INFO)];
+    let crates = [
+        ("graph_runtime", Level::INFO),
+        ("graph_agents", Level::INFO),
+    ];
     let subscriber = tracing_subscriber::registry()
         .with(Targets::new().with_targets(crates))
         .with(layer.with_filter(tracing_subscriber::filter::filter_fn(|it| it.is_span())));

@@ -22,9 +22,14 @@ impl Collector {
         let collector = Self::default();
         let received = collector.0.clone();
         let receive = async move |body: Bytes| {
-            let resources = ExportTraceServiceRequest::decode(body).unwrap().resource_spans;
+            let resources = ExportTraceServiceRequest::decode(body)
+                .unwrap()
+                .resource_spans;
             let scopes = resources.into_iter().flat_map(|it| it.scope_spans);
-            received.lock().unwrap().extend(scopes.flat_map(|it| it.spans));
+            received
+                .lock()
+                .unwrap()
+                .extend(scopes.flat_map(|it| it.spans));
         };
         let routes = Router::new().route("/v1/traces", post(receive));
         tokio::spawn(axum::serve(listener, routes).into_future());

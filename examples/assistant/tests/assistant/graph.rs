@@ -8,7 +8,13 @@ async fn say(store: &MemoryStore, model: &ScriptedModel, text: &str, file: Optio
     let graph = Assistant.with(Desk::new(&model, own_tools(&model)));
     let (name, text) = ("Ann Smith".into(), text.into());
     let thread = graph.thread(store, "t").unwrap();
-    let answer = reply(&thread, Customer { name }, Memory::new(), Said { text, file }).await;
+    let answer = reply(
+        &thread,
+        Customer { name },
+        Memory::new(),
+        Said { text, file },
+    )
+    .await;
     answer.unwrap_or_else(|error| format!("error: {error}"))
 }
 

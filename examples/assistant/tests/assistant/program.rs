@@ -25,7 +25,9 @@ async fn a_refund_is_approved_edited_or_rejected_by_a_later_process() {
         let asked = shop.say("ann", "1", &["Refund order 7, £20."]).await;
         assert!(asked.starts_with("Waiting for approval: refund"), "{asked}");
         assert_eq!(shop.say("bob", "1", &["approve"]).await, NOTHING);
-        let error = shop.fail(&[r#"edit {"order": "7", "amount": "all"}"#]).await;
+        let error = shop
+            .fail(&[r#"edit {"order": "7", "amount": "all"}"#])
+            .await;
         assert!(error.contains("amount"), "{error}");
         let answer = shop.say("ann", "1", &[decision]).await;
         assert!(answer.contains(expected), "{answer}");
@@ -44,7 +46,9 @@ async fn an_attachment_is_known_by_its_content() {
     let shop = Shop::new();
     std::fs::write(shop.folder.path().join("scan.png"), "%PDF-1.7").unwrap();
     std::fs::write(shop.folder.path().join("notes.pdf"), "plain text").unwrap();
-    let answer = shop.say("ann", "1", &["--attach", "scan.png", "Look."]).await;
+    let answer = shop
+        .say("ann", "1", &["--attach", "scan.png", "Look."])
+        .await;
     assert_eq!(answer, "I have your application/pdf.");
     for file in ["notes.pdf", "missing.png"] {
         let error = shop.fail(&["--attach", file, "Look."]).await;
@@ -73,8 +77,10 @@ async fn mcp_tools_run_without_approval() {
 #[ignore = "needs an embedding model"]
 async fn meaning_finds_what_words_do_not() {
     let mut shop = Shop::new();
-    shop.say("ann", "1", &["Remember a spaniel sleeps on the sofa."]).await;
-    shop.say("ann", "1", &["Remember peanuts give me a rash."]).await;
+    shop.say("ann", "1", &["Remember a spaniel sleeps on the sofa."])
+        .await;
+    shop.say("ann", "1", &["Remember peanuts give me a rash."])
+        .await;
     assert_eq!(shop.say("ann", "2", &["Any pets?"]).await, NOTHING);
     shop.inherit(&["GRAPH_EMBEDDING_MODEL", "GRAPH_EMBEDDING_MODEL_URL"]);
     for (question, first) in [("Any pets?", "a spaniel"), ("food allergies", "peanuts")] {

@@ -11,11 +11,10 @@ use graph_thread_tests::{
 
 use crate::support::*;
 
-on_every_store! { records_of_format_1_resume, a_later_format_is_refused }
+on_every_store! { records_of_format_1_resume, records_of_format_2_resume, a_later_format_is_refused }
 
-async fn open_fixture() -> Result<(tempfile::TempDir, AnyStore)> {
-    open(include_bytes!("../../fixtures/format-1.sqlite")).await
-}
+const FORMAT_1: &[u8] = include_bytes!("../../fixtures/format-1.sqlite");
+const FORMAT_2: &[u8] = include_bytes!("../../fixtures/format-2.sqlite");
 
 async fn open(file: &[u8]) -> Result<(tempfile::TempDir, AnyStore)> {
     let folder = tempfile::tempdir()?;
@@ -24,8 +23,8 @@ async fn open(file: &[u8]) -> Result<(tempfile::TempDir, AnyStore)> {
     Ok((folder, Arc::new(SqliteStore::open(copy).await?)))
 }
 
-async fn copy_fixture(store: &AnyStore) -> Result<()> {
-    let (_folder, fixture) = open_fixture().await?;
+async fn copy_fixture(file: &[u8], store: &AnyStore) -> Result<()> {
+    let (_folder, fixture) = open(file).await?;
     for id in fixture.list("", None, usize::MAX).await? {
         overwrite(store, id.as_str(), records(&fixture, id.as_str()).await?).await?;
     }
@@ -34,12 +33,17 @@ async fn copy_fixture(store: &AnyStore) -> Result<()> {
 
 #[tokio::test]
 async fn a_sqlite_file_of_format_1_resumes() -> Result<()> {
-    let (_folder, fixture) = open_fixture().await?;
+    let (_folder, fixture) = open(FORMAT_1).await?;
     check(&fixture).await
 }
 
 async fn records_of_format_1_resume(store: AnyStore) -> Result<()> {
-    copy_fixture(&store).await?;
+    copy_fixture(FORMAT_1, &store).await?;
+    check(&store).await
+}
+
+async fn records_of_format_2_resume(store: AnyStore) -> Result<()> {
+    copy_fixture(FORMAT_2, &store).await?;
     check(&store).await
 }
 
@@ -88,7 +92,7 @@ async fn check(store: &AnyStore) -> Result<()> {
 }
 
 async fn a_later_format_is_refused(store: AnyStore) -> Result<()> {
-    copy_fixture(&store).await?;
+    copy_fixture(FORMAT_1, &store).await?;
     let mut later = records(&store, "asking").await?;
     later[0].bytes[0] = 3;
     overwrite(&store, "asking", later.clone()).await?;
@@ -169,7 +173,7 @@ async fn a_question_that_was_edited_in_format_1_is_outdated() -> Result<()> {
 
 #[tokio::test]
 async fn a_thread_of_format_1_tells_what_it_has() -> Result<()> {
-    let (_folder, store) = open_fixture().await?;
+    let (_folder, store) = open(FORMAT_1).await?;
     let thread = |id| Office.with("now").thread(&store, id);
     let mut told = String::new();
     for id in ["finished", "asking", "forked", "failed", "closed"] {

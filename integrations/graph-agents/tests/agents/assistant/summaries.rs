@@ -32,7 +32,7 @@ fn talk(turns: usize) -> Vec<Message> {
 /// Takes a photo.
 #[tool]
 async fn photo() -> ToolOutput {
-    ToolOutput::new("Here.").with_file(File::new("image/png", *b"\x89PNG\r\n\x1a\n"))
+    ToolOutput::new("Here.").with_file(File::from_bytes(*b"\x89PNG\r\n\x1a\n").unwrap())
 }
 
 #[tokio::test]
