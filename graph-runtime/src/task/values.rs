@@ -35,7 +35,7 @@ impl TaskContext {
                 "the run was given no `{}`; add `.context(..)` to the call that starts or resumes it",
                 type_name::<T>()
             );
-            RunError::new(ErrorKind::MissingContext, message)
+            self.raise(RunError::new(ErrorKind::MissingContext, message))
         })
     }
 }

@@ -28,9 +28,8 @@ graph! { New<Order> { nodes { review = confirm } START -> review -> END; } }
 async fn fill(store: &SqliteStore) -> Result<()> {
     let original = MemoryStore::new();
     let thread = Old.thread(&original, "original")?;
-    thread
-        .invoke(Order::update().item("tea".repeat(100)))
-        .await?;
+    let order = Order::update().item("tea".repeat(100));
+    assert!(thread.invoke(order).await?.paused().is_some());
     let records = original
         .read(thread.id(), Key::MIN..=Key::MAX, usize::MAX)
         .await?;

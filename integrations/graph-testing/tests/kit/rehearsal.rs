@@ -94,9 +94,9 @@ async fn ship(order: &Order, ctx: &Context<World>, parcel: u8) -> Result<Update!
     let world = ctx.deps();
     let is_forgotten = world.has(Fault::AddressInDeps) && world.price.lock().unwrap().is_none();
     let book = async {
-        Ok(world
-            .effects
-            .record_with_key("parcel", ctx.idempotency_key()))
+        let key = ctx.idempotency_key();
+        world.effects.record_with_key("parcel", key);
+        Ok(())
     };
     ctx.once("book", book).await?;
     let item = if is_forgotten { "nothing" } else { &order.item };

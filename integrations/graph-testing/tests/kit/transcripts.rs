@@ -197,7 +197,7 @@ graph! { Safe<Trip> { nodes { unlock } START -> unlock -> END; } }
 
 async fn give_pins(thread: &graph_runtime::Thread<Trip>, keys: &[&str]) {
     for key in keys {
-        _ = thread.resume().answer(*key, "sesame").await;
+        _ = thread.resume().answer(key, "sesame").await;
     }
 }
 
