@@ -42,6 +42,7 @@ pub use provider::{Provider, ProviderBuilder};
 pub use schemars::{self, JsonSchema};
 pub use serde_json::json;
 pub use tool::{IntoTool, Tool, ToolContext, ToolOutput};
+pub use trace::TraceName;
 
 /// What the code that `#[tool]` generates calls. It is no part of the public API.
 #[doc(hidden)]

@@ -15,21 +15,32 @@ static HAS_CONTENT: LazyLock<bool> = LazyLock::new(|| {
     matches!(&*setting, "true" | "span_only" | "span_and_event")
 });
 
+/// How traces name a [`ChatModel`](crate::ChatModel).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TraceName<'a> {
+    /// The value of `gen_ai.provider.name`, such as `openai`.
+    pub provider: &'a str,
+    /// The value of `gen_ai.request.model`.
+    pub model: &'a str,
+}
+
 /// Runs one model call, with all its attempts, in a span. `kind_of` names an error without quoting it.
 pub(crate) async fn model_call<E>(
+    name: Option<TraceName<'_>>,
     messages: &[Message],
     reply: impl Future<Output = Result<Message, E>>,
     kind_of: fn(&E) -> String,
 ) -> Result<Message, E> {
     let span = tracing::info_span!(
         "chat",
-        otel.name = Empty,
+        // An exported span cannot be renamed once it has been entered.
+        otel.name = name.map(|name| format!("chat {}", name.model)),
         otel.kind = "client",
         otel.status_code = Empty,
         "error.type" = Empty,
         gen_ai.operation.name = "chat",
-        gen_ai.provider.name = Empty,
-        gen_ai.request.model = Empty,
+        gen_ai.provider.name = name.map(|name| name.provider),
+        gen_ai.request.model = name.map(|name| name.model),
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         gen_ai.usage.cache_read.input_tokens = Empty,
@@ -47,29 +58,6 @@ pub(crate) async fn model_call<E>(
         Err(error) => record_failure(&span, &kind_of(error)),
     }
     result
-}
-
-/// Names the model in the span of the call that is under way.
-#[cfg(feature = "genai")]
-pub(crate) fn name_model(provider: &str, model: &str) {
-    let span = Span::current();
-    if span.has_field("gen_ai.request.model") {
-        span.record("otel.name", format!("chat {model}"));
-        span.record("gen_ai.request.model", model);
-        span.record(
-            "gen_ai.provider.name",
-            match provider {
-                "azure" => "azure.ai.openai",
-                "bedrock_api" => "aws.bedrock",
-                "gemini" | "gemini_ix" => "gcp.gemini",
-                "mistral" => "mistral_ai",
-                "openai_resp" => "openai",
-                "vertex" => "gcp.vertex_ai",
-                "xai" => "x_ai",
-                other => other,
-            },
-        );
-    }
 }
 
 /// Runs one tool call in a span.

@@ -24,7 +24,7 @@ pub(crate) use format::{Format, with_schema};
 pub use request::{Effort, Request, Settings};
 pub use tool_spec::ToolSpec;
 
-use crate::{AgentEvent, Budget, Listener, Message, meter, trace};
+use crate::{AgentEvent, Budget, Listener, Message, TraceName, meter, trace};
 
 /// A source of replies. Implement it to add a provider, and call it through a [`Model`].
 ///
@@ -54,6 +54,11 @@ pub trait ChatModel: Send + Sync {
     ///
     /// The error's [kind](ModelErrorKind) decides whether a [`Model`] makes another attempt.
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError>;
+
+    /// How traces name this model. A model that wraps another should pass on that one's name.
+    fn trace_name(&self) -> Option<TraceName<'_>> {
+        None
+    }
 }
 
 #[async_trait]
@@ -61,12 +66,20 @@ impl<M: ChatModel + ?Sized> ChatModel for Arc<M> {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
         (**self).reply(request, tokens).await
     }
+
+    fn trace_name(&self) -> Option<TraceName<'_>> {
+        (**self).trace_name()
+    }
 }
 
 #[async_trait]
 impl<M: ChatModel + ?Sized> ChatModel for Box<M> {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
         (**self).reply(request, tokens).await
+    }
+
+    fn trace_name(&self) -> Option<TraceName<'_>> {
+        (**self).trace_name()
     }
 }
 
@@ -173,7 +186,8 @@ impl Model {
         (request.messages.iter_mut()).for_each(Message::remove_private_parts);
         let attempts = self.reply_with_retries(events, &request);
         let kind_of = |error: &ModelError| format!("{:?}", error.kind());
-        let mut reply = trace::model_call(&request.messages, attempts, kind_of).await?;
+        let name = self.inner.trace_name();
+        let mut reply = trace::model_call(name, &request.messages, attempts, kind_of).await?;
         number_calls(&mut reply, &request.messages);
         let is_limited = !reserved.is_empty();
         for reservation in reserved {

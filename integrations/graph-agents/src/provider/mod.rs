@@ -32,7 +32,7 @@ use target::Target;
 
 use crate::message::Message;
 use crate::model::{ChatModel, ModelError, Request, Tokens};
-use crate::trace;
+use crate::trace::TraceName;
 
 /// A real model: at OpenAI, Anthropic, Gemini, Ollama, or a server that speaks like one of them.
 ///
@@ -82,11 +82,26 @@ impl Provider {
 #[async_trait]
 impl ChatModel for Provider {
     async fn reply(&self, request: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
-        trace::name_model(self.0.service.label, &self.0.model);
         self.0
             .reply(request, tokens)
             .await
             .map_err(|failure| self.0.error(failure))
+    }
+
+    fn trace_name(&self) -> Option<TraceName<'_>> {
+        // OpenTelemetry's conventions have their own names for these services.
+        let provider = match self.0.service.label {
+            "azure" => "azure.ai.openai",
+            "bedrock_api" => "aws.bedrock",
+            "gemini" | "gemini_ix" => "gcp.gemini",
+            "mistral" => "mistral_ai",
+            "openai_resp" => "openai",
+            "vertex" => "gcp.vertex_ai",
+            "xai" => "x_ai",
+            other => other,
+        };
+        let model = &self.0.model;
+        Some(TraceName { provider, model })
     }
 }
 

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use crate::lock;
 use crate::model::excerpt;
-use crate::{AgentEvent, ChatModel, File, Listener, Message, ModelError, Request, Tokens, Usage};
+use crate::{
+    AgentEvent, ChatModel, File, Listener, Message, ModelError, Request, Tokens, TraceName, Usage,
+};
 
 const VERSION: u64 = 1;
 
@@ -77,6 +79,10 @@ impl<M: ChatModel> ChatModel for Recorder<M> {
         })
         .map_err(|error| unusable(&self.path, format_args!("cannot be written: {error}")))?;
         Ok(reply)
+    }
+
+    fn trace_name(&self) -> Option<TraceName<'_>> {
+        self.model.trace_name()
     }
 }
 
