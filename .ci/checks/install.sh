@@ -1,16 +1,12 @@
 #!/usr/bin/env bash
-# Every library builds from its package, and with each feature alone. An outside crate builds the
-# tutorial from those packages, and runs the README's graph from a git URL with the dependency renamed.
+# Every library compiles from its package, with no feature and with each alone. An outside crate builds
+# the tutorial from those packages, and runs the README's graph from a git URL with the dependency renamed.
 source "$(dirname "$0")/../lib.sh"
 root=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-# Cargo takes a package that it has verified at the same path before to be unchanged. Through a link,
-# the path is new each time, and the dependencies that are already built still serve.
-mkdir -p "${CARGO_TARGET_DIR:=$root/target}"
-ln -s "$(realpath "$CARGO_TARGET_DIR")" "$scratch/target"
-export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}") CARGO_PROFILE_DEV_DEBUG=false
 
 # new_crate NAME PAGE: a crate whose main.rs is the page's first Rust block. Its manifest goes on from stdin.
 new_crate() {
@@ -33,16 +29,30 @@ for p in json.load(sys.stdin)['packages']:
 }
 
 rm -rf "$CARGO_TARGET_DIR/package"
-cargo package --quiet --allow-dirty $(libraries '["--package=" + p["name"]]')
+cargo package --quiet --allow-dirty --no-verify $(libraries '["--package=" + p["name"]]')
+mkdir "$scratch/packages"
 for crate in "$CARGO_TARGET_DIR"/package/*.crate; do
-    tar -xzf "$crate" -C "$scratch"
-    (cd "$scratch/$(basename "$crate" .crate)" && ls LICENSE-MIT LICENSE-APACHE ./*.md >/dev/null)
+    tar -xzf "$crate" -C "$scratch/packages"
+    (cd "$scratch/packages/$(basename "$crate" .crate)" && ls LICENSE-MIT LICENSE-APACHE ./*.md >/dev/null)
     [ "$(wc -c <"$crate")" -lt 500000 ] || { echo "$crate holds more than its source" >&2; exit 1; }
 done
 
-# Packaging has built the default features. Where there are any, `default` stands for none here.
-libraries '[p["name"] + " " + f for f in p["features"]]' | while read -r name feature; do
-    cargo clippy --quiet -p "$name" --no-default-features --features "${feature#default}" -- -D warnings
+# patches NAME...: takes these libraries from their packages.
+patches() {
+    echo '[patch.crates-io]'
+    for name; do echo "$name.path = \"$(echo "$scratch/packages/$name"-[0-9]*)\""; done
+}
+
+cp Cargo.lock "$scratch/packages"
+cat >"$scratch/packages/Cargo.toml" <<END
+[workspace]
+resolver = "3"
+members = ["graph-*"]
+$(patches $(libraries '[p["name"]]'))
+END
+# Each library is checked alone, so that no other turns on a feature that it forgot to ask for.
+libraries '[p["name"] + " " + f for f in ["", *p["features"]]]' | while read -r name feature; do
+    (cd "$scratch/packages" && cargo clippy --quiet -p "$name" --no-default-features --features "$feature" -- -D warnings)
 done
 
 new_crate packaged docs/tutorial.md <<END
@@ -53,8 +63,7 @@ serde = { version = "1", features = ["derive"] }
 insta = "1"
 [build-dependencies]
 graph-runtime = { version = "0.1", features = ["build"] }
-[patch.crates-io]
-$(for name in graph-{runtime,macros,compiler,diagram,sqlite}; do echo "$name.path = \"$(echo "$scratch/$name"-[0-9]*)\""; done)
+$(patches graph-{runtime,macros,compiler,diagram,sqlite})
 END
 echo 'fn main() -> std::io::Result<()> { graph_runtime::build::write_diagrams("diagrams") }' >"$scratch/packaged/build.rs"
 (

@@ -5,6 +5,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 root=$PWD
+export CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -40,7 +41,6 @@ async fn main() -> Result<(), graph_runtime::BoxError> {
 }
 RUST
 
-export CARGO_TARGET_DIR=$root/target/beside-sqlx
 cargo run -q
 echo '[dependencies.rusqlite]
 version = "0.32"' >>Cargo.toml

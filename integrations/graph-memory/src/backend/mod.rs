@@ -71,6 +71,7 @@ pub(crate) struct Scope {
     pub start: Vec<u8>,
     pub end: Vec<u8>,
     /// A term that all of them have. It only makes a search faster, and the range decides.
+    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres")), expect(dead_code))]
     pub term: Option<String>,
     pub filter: Filter,
     pub now: Micros,
