@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio_util::task::AbortOnDropHandle;
+use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
     run::{
         engine::Engine,
         launch::{Finished, Launch, RunResult},
+        workers::tracked,
     },
     task::{
         policy::OnRetry,
@@ -52,10 +53,12 @@ impl TaskContext {
         let running = self.must_finish();
         let run = engine.run(launch);
         let result = if depth.is_multiple_of(LEVELS_PER_STACK) {
-            let task = self.scope.run.spawned().spawn(run.in_current_span());
+            // The set aborts its task when it is dropped.
+            let mut task = JoinSet::new();
+            task.spawn(tracked(&self.scope.run, run.in_current_span()));
             let stopped = || RunError::new(ErrorKind::Cancelled, "the subgraph was stopped");
-            (AbortOnDropHandle::new(task).await)
-                .unwrap_or_else(|_| RunResult(Err(stopped().into())))
+            (task.join_next().await.and_then(Result::ok))
+                .unwrap_or_else(|| RunResult(Err(stopped().into())))
         } else {
             run.await
         };

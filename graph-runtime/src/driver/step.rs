@@ -57,7 +57,7 @@ impl<S: Stored> Typed<S> {
         &self,
         step: u64,
         mut state: S,
-        gather: Gather<S>,
+        mut gather: Gather<S>,
         mut frontier: Frontier,
         breakpoints: &Breakpoints,
     ) -> Result<Checkpoint, RunError> {
@@ -68,9 +68,14 @@ impl<S: Stored> Typed<S> {
         });
         let break_after = breakpoints.follow_any(layout, ran);
         S::__commit(&mut state, gather.staged);
-        frontier.advance(layout, gather.ran, Detail::Tasks, |from, returned, next| {
-            self.0.route(from, returned, &state, next);
-        })?;
+        frontier.advance(
+            layout,
+            &mut gather.ran,
+            Detail::Tasks,
+            |from, returned, next| {
+                self.0.route(from, returned, &state, next);
+            },
+        )?;
 
         let bytes = encode(&Snapshot {
             step,

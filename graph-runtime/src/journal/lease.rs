@@ -13,9 +13,9 @@ use std::{
 use tokio::{
     runtime::{Builder, Handle},
     sync::watch,
+    task::JoinSet,
     time::{sleep, timeout},
 };
-use tokio_util::task::AbortOnDropHandle;
 
 use super::writer::Writer;
 use crate::{
@@ -26,7 +26,8 @@ use crate::{
 /// Renews a writer's lease in the background, and releases it even when it is dropped.
 pub(crate) struct LeaseGuard {
     pub writer: Arc<Writer>,
-    renewal: Option<AbortOnDropHandle<()>>,
+    /// The set aborts its one task when it is dropped.
+    renewal: JoinSet<()>,
     needs_release: bool,
 }
 
@@ -61,15 +62,15 @@ impl LeaseGuard {
     ) -> Result<Self, RunError> {
         let mut guard = Self {
             writer: Arc::new(Writer::acquiring(store.clone(), lease.clone(), claim)),
-            renewal: None,
+            renewal: JoinSet::new(),
             needs_release: true,
         };
         let acquired = guard.writer.flush().await;
         // After any failure but `Busy`, the store may still have granted the lease.
         guard.needs_release = !matches!(&acquired, Err(error) if error.kind() == ErrorKind::Busy);
         acquired?;
-        let renewal = tokio::spawn(keep_alive(store.clone(), lease.clone()));
-        guard.renewal = Some(AbortOnDropHandle::new(renewal));
+        let renewal = keep_alive(store.clone(), lease.clone());
+        guard.renewal.spawn(renewal);
         Ok(guard)
     }
 
@@ -144,9 +145,10 @@ static STANDBY: LazyLock<Option<Handle>> = LazyLock::new(|| {
 fn keep_alive(store: Arc<dyn Store>, lease: Lease) -> impl Future<Output = ()> {
     let period = (lease.ttl() / 3).max(Duration::from_millis(1));
     let was_renewed = Arc::new(AtomicBool::new(false));
-    let standby = STANDBY.as_ref().map(|runtime| {
+    let mut standby = JoinSet::new();
+    if let Some(runtime) = &*STANDBY {
         let (store, lease, was_renewed) = (store.clone(), lease.clone(), was_renewed.clone());
-        AbortOnDropHandle::new(runtime.spawn(async move {
+        let renewal = async move {
             sleep(period / 4).await;
             loop {
                 sleep(period).await;
@@ -154,8 +156,9 @@ fn keep_alive(store: Arc<dyn Store>, lease: Lease) -> impl Future<Output = ()> {
                     return;
                 }
             }
-        }))
-    });
+        };
+        standby.spawn_on(renewal, runtime);
+    }
     async move {
         let _standby = standby;
         loop {

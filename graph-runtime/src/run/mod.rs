@@ -13,7 +13,7 @@ mod runner;
 #[cfg(feature = "testing")]
 mod stand_in;
 mod supervise;
-mod workers;
+pub mod workers;
 pub mod workflow;
 
 use std::{

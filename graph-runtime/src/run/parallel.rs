@@ -25,7 +25,7 @@ use super::{
     attempt::attempt,
     machine::Machine,
     supervise::{TaskResult, begin, save, supervise},
-    workers::{AbortOnDrop, Workers},
+    workers::{AbortOnDrop, Workers, tracked},
 };
 use crate::{
     Context, ErrorKind, RunError,
@@ -138,7 +138,7 @@ fn queues<M: Machine>(mut tasks: Vec<Task>, deps: &M::Deps) -> Vec<Queue> {
 impl<M: Machine> Step<M> {
     fn spawn(self: &Arc<Self>, queue: usize, share: Tasks) {
         let work = self.clone().work(queue, share);
-        let work = self.scope.run.spawned().track_future(work);
+        let work = tracked(&self.scope.run, work);
         (self.workers).spawn(Box::pin(work.instrument(self.span.clone())));
     }
 

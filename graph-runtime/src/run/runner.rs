@@ -70,8 +70,7 @@ pub(super) fn start<M: Machine>(
             .still_running()
             .filter(|_| scope.path().is_empty())
         {
-            spawned.close();
-            result = Box::pin(async { (spawned.wait().await, result).1 }).await;
+            result = Box::pin(async { (spawned.closed().await, result).1 }).await;
         }
         runner.finish(result)
     })
@@ -134,7 +133,10 @@ impl<M: Machine> Runner<M> {
                     self.keep_for_observers(task, &output.update);
                     M::State::__stage(&self.state, &mut staged, output.update)
                         .map_err(|refusal| self.blame(task, refusal.into()))?;
-                    self.commit(staged, [(Source::Node(task.node.index), output.returned)])?;
+                    self.commit(
+                        staged,
+                        &mut [(Source::Node(task.node.index), output.returned)],
+                    )?;
                 } else {
                     Box::pin(self.run_together()).await?;
                 }
@@ -157,9 +159,9 @@ impl<M: Machine> Runner<M> {
             .observers
             .as_mut()
             .and_then(|observers| observers.input());
-        let gather = Gather::of_input(&*self.state, input.unwrap_or_default())?;
+        let mut gather = Gather::of_input(&*self.state, input.unwrap_or_default())?;
         self.frontier.next.reserve_exact(1);
-        self.commit(gather.staged, gather.ran)?;
+        self.commit(gather.staged, &mut gather.ran)?;
         #[cfg(feature = "testing")]
         if let Some(frontier) = super::stand_in::first_frontier(&self.ctx) {
             self.frontier = frontier;
@@ -183,7 +185,7 @@ impl<M: Machine> Runner<M> {
                 added.map_err(|error| self.blame(task, error))?;
             }
         }
-        Ok(self.commit(gather.staged, gather.ran)?)
+        Ok(self.commit(gather.staged, &mut gather.ran)?)
     }
 
     #[inline]
@@ -195,17 +197,13 @@ impl<M: Machine> Runner<M> {
 
     /// Applies a step's writes, and chooses the next step by the edges of what `ran`.
     #[inline(always)]
-    fn commit(
-        &mut self,
-        staged: Update<M::State>,
-        ran: impl AsRef<[Ran]> + IntoIterator<Item = Ran>,
-    ) -> Result<(), RunError> {
+    fn commit(&mut self, staged: Update<M::State>, ran: &mut [Ran]) -> Result<(), RunError> {
         self.is_torn = true;
         let state = self.state.make_mut();
         if let Some(observers) = &mut self.observers
             && let Some((translator, _)) = &observers.recorder
         {
-            observers.saved = translator.commit(state, staged, ran.as_ref(), &self.frontier)?;
+            observers.saved = translator.commit(state, staged, ran, &self.frontier)?;
         } else {
             M::State::__commit(state, staged);
             self.is_torn = false;

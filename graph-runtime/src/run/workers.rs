@@ -1,4 +1,4 @@
-//! The tokio tasks of one parallel step.
+//! The tokio tasks that a run spawns.
 
 use std::{
     sync::Mutex,
@@ -7,7 +7,8 @@ use std::{
 
 use tokio::task::JoinSet;
 
-use crate::{BoxFuture, ErrorKind, RunError, lock};
+use super::inline::map;
+use crate::{BoxFuture, ErrorKind, RunError, lock, task::scope::RunScope};
 
 /// The set of a step's workers, which is `None` once they have been aborted. Their futures are
 /// boxed and return `()`, since tokio's large task code would otherwise be compiled again for each
@@ -49,4 +50,17 @@ impl Drop for AbortOnDrop<'_> {
         let workers = lock(&self.0.0).take();
         drop(workers);
     }
+}
+
+/// Makes the run wait, before it returns, until `work` has been dropped.
+pub(crate) fn tracked<F: Future>(
+    run: &RunScope,
+    work: F,
+) -> impl Future<Output = F::Output> + use<F> {
+    let alive = run.spawned().subscribe();
+    // `Map` drops its future before its closure.
+    map(work, move |output| {
+        let _alive = &alive;
+        output
+    })
 }

@@ -36,12 +36,12 @@ impl Frontier {
     pub fn advance(
         &mut self,
         layout: &'static Layout,
-        ran: impl AsRef<[Ran]> + IntoIterator<Item = Ran>,
+        ran: &mut [Ran],
         detail: Detail<'_>,
         route: impl Fn(Source, Option<Erased>, &mut Next<'_>),
     ) -> Result<(), RunError> {
         if !layout.joins.is_empty() {
-            self.arrive(layout, ran.as_ref());
+            self.arrive(layout, ran);
         }
         let spreads = !matches!(detail, Detail::None);
         let mut taken = match detail {
@@ -55,7 +55,7 @@ impl Frontier {
             taken: taken.as_deref_mut(),
         };
         for (from, returned) in ran {
-            next.follow(from, returned, &route)?;
+            next.follow(*from, returned.take(), &route)?;
         }
         if self.waiting.is_some() {
             self.release(layout, settled, taken, route)?;

@@ -158,10 +158,13 @@ impl TaskContext {
     }
 
     /// Readies the context for another task. It is reused so that a step allocates nothing.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin(&mut self, id: TaskId) {
         (self.id, self.attempt) = (id, 1);
-        self.progress.take();
+        // The test spares most steps a call to the box's destructor.
+        if self.progress.get().is_some() {
+            self.progress.take();
+        }
     }
 
     /// Prepares the context for another attempt. The task keeps its answers and recorded effects.

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use tokio_util::task::TaskTracker;
+use tokio::sync::watch;
 
 use super::{recorder::Recorder, values::Values};
 use crate::{
@@ -28,8 +28,9 @@ pub(crate) struct RunScope {
 struct Shared {
     /// This sets the run's idempotency keys apart, when it has no recorder to do so.
     nonce: u64,
-    /// The tokio tasks that the run has spawned.
-    spawned: TaskTracker,
+    /// Each tokio task that the run has spawned holds a receiver. tokio-util's `TaskTracker` would do
+    /// the same, but it adds seven crates to every user's first build.
+    spawned: watch::Sender<()>,
 }
 
 impl Default for RunScope {
@@ -67,7 +68,7 @@ impl RunScope {
         self.shared.get_or_init(|| {
             Arc::new(Shared {
                 nonce: crate::random(),
-                spawned: TaskTracker::new(),
+                spawned: watch::Sender::default(),
             })
         })
     }
@@ -76,13 +77,13 @@ impl RunScope {
         (self.recorder.as_ref()).map_or_else(|| self.shared().nonce, |recorder| recorder.nonce())
     }
 
-    pub fn spawned(&self) -> &TaskTracker {
+    pub fn spawned(&self) -> &watch::Sender<()> {
         &self.shared().spawned
     }
 
-    /// The tracker of the run's tokio tasks, if any of them is still alive.
-    pub fn still_running(&self) -> Option<&TaskTracker> {
-        Some(&self.shared.get()?.spawned).filter(|spawned| !spawned.is_empty())
+    /// If any of the run's tokio tasks is still alive, a channel that closes when none is.
+    pub fn still_running(&self) -> Option<&watch::Sender<()>> {
+        Some(&self.shared.get()?.spawned).filter(|spawned| !spawned.is_closed())
     }
 }
 

@@ -220,7 +220,7 @@ impl<'a, S: Stored> Draft<'a, S> {
     fn follow(
         &mut self,
         update: Update<S>,
-        ran: Vec<Ran>,
+        mut ran: Vec<Ran>,
         mut frontier: Frontier,
         kept: &[Address],
     ) -> Result<(), RunError> {
@@ -229,7 +229,7 @@ impl<'a, S: Stored> Draft<'a, S> {
         let mut taken = Vec::new();
         frontier.advance(
             engine.layout(),
-            ran,
+            &mut ran,
             Detail::TasksAndEdges(&mut taken),
             |from, returned, next| {
                 engine.route(from, returned, state, next);
