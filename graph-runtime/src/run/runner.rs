@@ -128,15 +128,15 @@ impl<M: Machine> Runner<M> {
                         output = Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?;
                     }
                     self.frontier.next.clear();
+                    if let Some(observers) = &mut self.observers {
+                        observers.keep(&self.ctx.scope, self.ctx.id(), &output.update);
+                    }
                     // One task has nothing to be gathered with or to clash with.
-                    let (task, mut staged) = (self.ctx.id(), Default::default());
-                    self.keep_for_observers(task, &output.update);
+                    let mut staged = Default::default();
                     M::State::__stage(&self.state, &mut staged, output.update)
-                        .map_err(|refusal| self.blame(task, refusal.into()))?;
-                    self.commit(
-                        staged,
-                        &mut [(Source::Node(task.node.index), output.returned)],
-                    )?;
+                        .map_err(|refusal| self.blame(self.ctx.id(), refusal.into()))?;
+                    let node = Source::Node(self.ctx.id().node.index);
+                    self.commit(staged, &mut [(node, output.returned)])?;
                 } else {
                     Box::pin(self.run_together()).await?;
                 }
@@ -180,19 +180,14 @@ impl<M: Machine> Runner<M> {
         let mut gather = Gather::default();
         for (_, outputs) in outputs {
             for (task, output) in outputs.0 {
-                self.keep_for_observers(task, &output.update);
+                if let Some(observers) = &mut self.observers {
+                    observers.keep(&self.ctx.scope, task, &output.update);
+                }
                 let added = gather.add(&*self.state, task, output);
                 added.map_err(|error| self.blame(task, error))?;
             }
         }
         Ok(self.commit(gather.staged, &mut gather.ran)?)
-    }
-
-    #[inline]
-    fn keep_for_observers(&mut self, task: TaskId, update: &Update<M::State>) {
-        if let Some(observers) = &mut self.observers {
-            observers.keep(&self.ctx.scope, task, update);
-        }
     }
 
     /// Applies a step's writes, and chooses the next step by the edges of what `ran`.

@@ -149,29 +149,35 @@ pub const fn any_overwrites(fields: &[Field]) -> bool {
     }
 }
 
-/// A reducer's refusal of a write.
+/// A reducer's refusal of a write. It is boxed, so that staging a write returns its result in a register.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct Refusal(Box<Refused>);
+
+#[derive(Debug)]
+struct Refused {
     field: Option<String>,
     cause: BoxError,
 }
 
 impl Refusal {
     #[cold]
+    #[inline(never)]
     fn new(cause: BoxError) -> Self {
-        Self { field: None, cause }
+        Self(Box::new(Refused { field: None, cause }))
     }
 
     #[cold]
+    #[inline(never)]
     fn within(mut self, name: &str) -> Self {
-        self.field = Some(dotted(name, self.field.as_deref()));
+        self.0.field = Some(dotted(name, self.0.field.as_deref()));
         self
     }
 }
 
 impl From<Refusal> for RunError {
     #[cold]
-    fn from(Refusal { field, cause }: Refusal) -> Self {
+    fn from(refusal: Refusal) -> Self {
+        let Refused { field, cause } = *refusal.0;
         let field = field.unwrap_or_default();
         let message = format!("the reducer of `{field}` refused a write");
         Self::new(ErrorKind::Reducer, message)
