@@ -50,10 +50,11 @@ pub use crate::{
         fields::Fields,
         promise::{Claim, Lists, Promises},
         reducers::*,
+        schema::state_schema,
         stored::{HasDefault, load, unknown_field},
         touched::Touched,
         upsert::{ListEdit, upsert},
-        write::Write,
+        write::{Visit, Write},
         write_set::*,
     },
     step::{

@@ -78,19 +78,22 @@ impl Written {
     /// joined into one value. Other repeated writes cannot be joined, and the result is then a list
     /// of such maps, in order.
     pub fn to_value(&self) -> Result<Value, ValueError> {
+        self.changes().map(|changes| Self::value_of(&changes))
+    }
+
+    pub(crate) fn value_of(changes: &[Change]) -> Value {
         let fit_one_map = |a: &Change, b: &Change| {
             a.field != b.field
                 || (a.op == b.op && matches!(a.op, Op::Append | Op::Merge | Op::Upsert))
         };
-        let changes = self.changes()?;
         let maps = changes.chunk_by(fit_one_map).map(|changes| {
             nest_merged((changes.iter()).map(|change| (change.field.clone(), change.value.clone())))
         });
         let mut maps: Vec<_> = maps.collect();
-        Ok(match maps.len() {
+        match maps.len() {
             ..=1 => maps.pop().unwrap_or_else(|| nest_merged([])),
             _ => Value(Repr::List(maps)),
-        })
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 //! Questions as a person sees them, and how an answer names one.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::SystemTime,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +35,13 @@ pub struct Question {
     /// An answer to the earlier question does not count for this one.
     #[serde(default, skip_serializing_if = "is_default")]
     pub replaces: Option<String>,
+    /// When it takes its default answer, if it was asked with [`ask_until`](crate::TaskContext::ask_until).
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub due: Option<SystemTime>,
+    /// Whether it stands for a [`sleep_until`](crate::TaskContext::sleep_until), and asks nobody. Any answer
+    /// ends the sleep early.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_sleep: bool,
     /// The start of `key`, which an answer may leave out.
     #[serde(default, skip_serializing_if = "is_default")]
     prefix: Option<String>,
@@ -48,6 +58,8 @@ impl Question {
             value: asked.question.clone(),
             answer_schema: asked.answer_schema.clone(),
             replaces: asked.replaces.clone(),
+            due: asked.timer.map(|timer| timer.due()),
+            is_sleep: asked.timer.is_some_and(|timer| timer.is_sleep),
             prefix: asked.prefix.clone(),
         }
     }

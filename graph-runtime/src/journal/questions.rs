@@ -14,7 +14,7 @@ use super::{
 use crate::{
     RunError, Value,
     record::pending::{Asked, PendingWrite, Standing, Work},
-    task::recorder::Ask,
+    task::recorder::{Ask, Timer},
     topology::address::Address,
 };
 
@@ -49,7 +49,9 @@ impl Questions {
         let waiting =
             || (pending.questions(Region::Within(task))).filter(|(_, asked)| asked.awaits_answer());
         let is_left_alone = |(address, asked): (&Address, &Asked)| {
-            asked.standing == Standing::Open && !self.offers.contains_key(address)
+            asked.standing == Standing::Open
+                && !self.offers.contains_key(address)
+                && !asked.timer.is_some_and(Timer::has_passed)
         };
         if !self.offers.is_empty() && waiting().next().is_some() && waiting().all(is_left_alone) {
             return true;
@@ -110,12 +112,23 @@ impl Questions {
         let offer = self.offers.get_mut(&address).filter(|offer| {
             (offer.shown.as_ref()).is_none_or(|shown| shown.is_same_as(ask.question))
         });
-        let found = offer.map_or(Found::Nothing, |offer| {
+        let offered = offer.map(|offer| {
             offer.shown = Some(ask.question.clone());
-            Found::Offered(offer.answer.clone())
+            offer.answer.clone()
         });
-        Ok((address, found))
+        let answer = offered.or_else(|| default_if_due(&journal.pending, &address, ask));
+        Ok((address, answer.map_or(Found::Nothing, Found::Offered)))
     }
+}
+
+fn default_if_due(pending: &PendingWrites, address: &Address, ask: &Ask<'_>) -> Option<Value> {
+    let deadline = ask.deadline.as_ref()?;
+    let running =
+        (pending.questions(Region::At(address))).find_map(|(_, asked)| asked.timer_for(ask));
+    running
+        .unwrap_or(deadline.timer)
+        .has_passed()
+        .then(|| deadline.default.clone())
 }
 
 /// The first of `key`, `key#2` and so on that the task has not given to another site.
@@ -148,6 +161,7 @@ pub(super) fn store(
         Some(last) if last.question.is_same_as(ask.question) => {
             (asked.revision, asked.id) = (last.revision, last.id.clone());
             asked.replaces = last.replaces.clone();
+            asked.timer = last.timer_for(ask).or(asked.timer);
         }
         Some(last) => {
             asked.revision = last.revision.saturating_add(1);

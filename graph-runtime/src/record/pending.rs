@@ -9,7 +9,7 @@ use crate::{
     store::Record,
     task::{
         keys::Site,
-        recorder::{Ask, SavedEffect, Snapshot},
+        recorder::{Ask, SavedEffect, Snapshot, Timer},
     },
     topology::address::Address,
     trace::RunSpan,
@@ -121,6 +121,8 @@ pub(crate) struct Asked {
     /// The start of `key`, which an answer may leave out.
     #[serde(default, skip_serializing_if = "is_default")]
     pub prefix: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timer: Option<Timer>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -151,6 +153,7 @@ impl Asked {
             id: None,
             replaces: None,
             prefix: ask.prefix.clone(),
+            timer: ask.deadline.as_ref().map(|deadline| deadline.timer),
         }
     }
 
@@ -160,6 +163,14 @@ impl Asked {
 
     pub fn awaits_answer(&self) -> bool {
         matches!(self.standing, Standing::Open | Standing::Outdated)
+    }
+
+    /// The timer that holds if `ask` asks this again: a deadline counts from when it was first set.
+    pub fn timer_for(&self, ask: &Ask<'_>) -> Option<Timer> {
+        let goes_on = ask.deadline.is_some()
+            && self.awaits_answer()
+            && self.question.is_same_as(ask.question);
+        self.timer.filter(|_| goes_on)
     }
 
     pub fn with_standing(&self, standing: Standing) -> Work {

@@ -20,6 +20,7 @@ use crate::{
     task::{
         policy::{OnRetry, Policy},
         recorder::TaskStart,
+        values::Amend,
     },
     trace,
 };
@@ -60,7 +61,12 @@ pub(crate) async fn supervise<M: Machine>(
     if ctx.scope.wants(Topics::NODES) {
         announce::<M>(ctx, task.input.argument()).await;
     }
-    let result = follow_policy::<M>(node, task.input.take(), state, ctx).await;
+    let mut result = follow_policy::<M>(node, task.input.take(), state, ctx).await;
+    if let (Ok(output), Some(Amend(amend))) = (&mut result, ctx.scope.run.values.get())
+        && let Some(codec) = M::codecs().state
+    {
+        (codec.visit)(&mut output.update, &|value| amend(ctx, value));
+    }
     if let Err(Halt::Failed(error)) = &result
         && !error.ends_thread()
     {

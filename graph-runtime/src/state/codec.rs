@@ -21,6 +21,8 @@ pub trait Serde: Sized {
     // The serde traits are not supertraits, because rustc cannot choose between two `for<'_>`
     // bounds that imply the same supertrait.
     const CODEC: Codec<Self>;
+
+    fn schema() -> Value;
 }
 
 #[diagnostic::do_not_recommend]
@@ -30,6 +32,10 @@ impl<T: Serialize + Deserialize<'static>> Serde for T {
         deserialize: |input| T::deserialize(input),
         standard: true,
     };
+
+    fn schema() -> Value {
+        Value::schema_of::<T>()
+    }
 }
 
 /// The functions that convert a type to and from a [`Value`]: the type's own serde impls, or those

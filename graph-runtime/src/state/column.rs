@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::convert::Infallible;
+use std::{any::Any, convert::Infallible};
 
 use serde::{Deserialize, Serialize};
 
@@ -12,7 +12,7 @@ use super::{
     codec::{Codec, Serde},
     stored::{StateCodec, Stored, decode_map},
     upsert::{Keyed, ListEdit},
-    write::{Reducer, Write, record_difference},
+    write::{Reducer, Visit, Write, record_difference},
 };
 use crate::{Value, ValueError};
 
@@ -164,6 +164,29 @@ impl<T: Clone, I> Column<T, I> {
         out.extend(self.named(effects)?.into_iter().map(|e| self.effect(e)));
         Ok(())
     }
+}
+
+pub fn visit_field<T: Any, I: Any>(write: &mut Write<T, I>, visit: Visit<'_>) {
+    let (value, inputs) = write.parts_mut();
+    value.into_iter().for_each(|value| visit(value));
+    inputs.iter_mut().for_each(|input| visit(input));
+}
+
+pub fn visit_upsert<T: Any>(write: &mut Write<Vec<T>, ListEdit<T>>, visit: Visit<'_>) {
+    let (value, edits) = write.parts_mut();
+    let put = edits.iter_mut().filter_map(|edit| match edit {
+        ListEdit::Put(items) => Some(items),
+        ListEdit::Remove(_) => None,
+    });
+    value.into_iter().chain(put).for_each(|items| visit(items));
+}
+
+pub fn visit_nested<T: Stored>(write: &mut Write<T, Update<T>>, visit: Visit<'_>) {
+    let (value, updates) = write.parts_mut();
+    value.into_iter().for_each(|value| visit(value));
+    updates
+        .iter_mut()
+        .for_each(|update| T::__visit(update, visit));
 }
 
 /// A nested state, stored as its own fields under this name.

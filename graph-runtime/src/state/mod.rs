@@ -9,6 +9,7 @@ pub mod fields;
 mod message;
 pub mod promise;
 pub mod reducers;
+pub mod schema;
 pub mod stored;
 pub mod touched;
 pub mod upsert;

@@ -4,6 +4,7 @@ use super::{
     State, Update,
     change::{Change, Effect, Op},
     fields::{Fields, nest},
+    write::Visit,
 };
 use crate::{Value, ValueError, value::Repr};
 
@@ -38,6 +39,10 @@ pub trait Stored: State + Default {
         Ok(update)
     }
 
+    /// A JSON Schema of [`to_value`](Self::to_value), inferred as by [`Value::schema_of`]. A field with
+    /// a reducer has that reducer's name under `x-reducer`.
+    fn fields_schema() -> Value;
+
     #[doc(hidden)]
     const __VERSION: u32;
 
@@ -60,6 +65,10 @@ pub trait Stored: State + Default {
 
     #[doc(hidden)]
     fn __changes(update: &Update<Self>, out: &mut Vec<Change>) -> Outcome;
+
+    /// Calls `visit` with each value that `update` writes.
+    #[doc(hidden)]
+    fn __visit(update: &mut Update<Self>, visit: Visit<'_>);
 
     /// Adds one change to `update`.
     #[doc(hidden)]
@@ -155,6 +164,7 @@ pub struct StateCodec<S: State> {
     pub(crate) version: u32,
     pub(crate) load: fn(u32, &Fields) -> Outcome<S>,
     pub(crate) update: fn(&[Change]) -> Outcome<Update<S>>,
+    pub(crate) visit: fn(&mut Update<S>, Visit<'_>),
     read_back: fn(&[Effect]) -> Outcome<Update<S>>,
     snapshot: fn(&S, &mut Vec<Effect>) -> Outcome,
     changes: fn(&Update<S>, &mut Vec<Change>) -> Outcome,
@@ -167,6 +177,7 @@ impl<S: Stored> StateCodec<S> {
         load: load::<S>,
         update: |changes| decode::<S>(changes.iter().map(|c| (&c.field, c.op, &c.value))),
         read_back: |whole| decode::<S>(whole.iter().map(|e| (&e.field, Op::Set, &e.value))),
+        visit: S::__visit,
         snapshot: S::__snapshot,
         changes: S::__changes,
         record: S::__record,

@@ -2,7 +2,7 @@
 
 #![allow(missing_docs, reason = "public only for generated code")]
 
-use std::mem;
+use std::{any::Any, mem};
 
 use super::{Refusal, touched::Touched};
 use crate::{
@@ -24,6 +24,9 @@ pub enum Write<T, I> {
     /// rare and updates are moved often.
     Many(Box<(Option<T>, Vec<I>)>),
 }
+
+/// Is given a value that an update writes, and may change it.
+pub type Visit<'a> = &'a dyn Fn(&mut dyn Any);
 
 /// How a field takes writes.
 pub trait Reducer<T: Clone, I> {
@@ -118,6 +121,15 @@ impl<T, I> Write<T, I> {
             Self::Reduce(input) => (None, vec![input]),
             Self::Set(value) => (Some(value), Vec::new()),
             Self::Many(many) => *many,
+        }
+    }
+
+    pub(super) fn parts_mut(&mut self) -> (Option<&mut T>, &mut [I]) {
+        match self {
+            Self::None => (None, &mut []),
+            Self::Reduce(input) => (None, std::slice::from_mut(input)),
+            Self::Set(value) => (Some(value), &mut []),
+            Self::Many(many) => (many.0.as_mut(), &mut many.1),
         }
     }
 

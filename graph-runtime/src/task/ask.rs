@@ -1,12 +1,28 @@
-//! Questions to a person.
+//! Questions to a person, and sleeps, which are questions that only time answers.
 
-use serde::{Serialize, de::DeserializeOwned};
+use std::time::SystemTime;
+
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 
 use super::{
     TaskContext,
-    recorder::{Ask, Reply},
+    recorder::{Ask, Deadline, Reply, Timer},
 };
-use crate::{EventKind, RunError, Value, value::shape::schema_of};
+use crate::{
+    EventKind, RunError, Value,
+    value::{Repr, shape::schema_of},
+};
+
+/// What sets a question apart from a plain one.
+#[derive(Default)]
+struct Terms<'a> {
+    scope: Option<&'a str>,
+    schema: Option<Value>,
+    deadline: Option<Deadline>,
+}
 
 impl TaskContext {
     /// Asks a person. The thread pauses until it is resumed with an answer that is an `Answer`; then
@@ -24,7 +40,7 @@ impl TaskContext {
         key: &str,
         question: impl Serialize,
     ) -> Result<Answer, RunError> {
-        self.put_question(None, key, question, None).await
+        self.put_question(key, question, Terms::default()).await
     }
 
     /// Like [`ask`](Self::ask), with the JSON Schema that the question shows as its `answer_schema`.
@@ -39,7 +55,15 @@ impl TaskContext {
         schema: impl Serialize,
     ) -> Result<Answer, RunError> {
         let schema = Value::of(&schema).map_err(|e| self.raise(RunError::unstorable(e)))?;
-        self.put_question(None, key, question, Some(schema)).await
+        self.put_question(
+            key,
+            question,
+            Terms {
+                schema: Some(schema),
+                ..Terms::default()
+            },
+        )
+        .await
     }
 
     /// Like [`ask`](Self::ask), for code that runs several times in one task, as a tool does.
@@ -52,15 +76,81 @@ impl TaskContext {
         key: &str,
         question: impl Serialize,
     ) -> Result<Answer, RunError> {
-        self.put_question(Some(scope), key, question, None).await
+        self.put_question(
+            key,
+            question,
+            Terms {
+                scope: Some(scope),
+                ..Terms::default()
+            },
+        )
+        .await
+    }
+
+    /// Like [`ask`](Self::ask), but a resume after the `deadline` that brings no answer gives `default`.
+    ///
+    /// The deadline is stored when the question opens, so it may be worked out from the present time.
+    /// [`Status::due`](crate::Status::due) tells when to resume the thread.
+    pub async fn ask_until<Answer: Serialize + DeserializeOwned>(
+        &self,
+        key: &str,
+        question: impl Serialize,
+        deadline: SystemTime,
+        default: Answer,
+    ) -> Result<Answer, RunError> {
+        let default = Value::of(&default).map_err(|e| self.raise(RunError::unstorable(e)))?;
+        let deadline = Some(Deadline {
+            timer: Timer::new(deadline, false),
+            default,
+        });
+        self.put_question(
+            key,
+            question,
+            Terms {
+                deadline,
+                ..Terms::default()
+            },
+        )
+        .await
+    }
+
+    /// Pauses the thread until it is resumed after `moment`, so that it holds no task and no lease
+    /// meanwhile. As after [`ask`](Self::ask), the node then runs again from its start.
+    ///
+    /// The moment is stored when the sleep begins, so it may be worked out from the present time. A run that
+    /// has no thread simply waits.
+    pub async fn sleep_until(&self, key: &str, moment: SystemTime) -> Result<(), RunError> {
+        if !self
+            .recorder()
+            .is_some_and(|recorder| recorder.is_durable())
+        {
+            tokio::time::sleep(moment.duration_since(SystemTime::now()).unwrap_or_default()).await;
+            return Ok(());
+        }
+        let deadline = Some(Deadline {
+            timer: Timer::new(moment, true),
+            default: Value(Repr::Null),
+        });
+        let slept = self.put_question(
+            key,
+            (),
+            Terms {
+                deadline,
+                ..Terms::default()
+            },
+        );
+        slept.await.map(|IgnoredAny| ())
     }
 
     async fn put_question<Answer: DeserializeOwned>(
         &self,
-        scope: Option<&str>,
         key: &str,
         question: impl Serialize,
-        schema: Option<Value>,
+        Terms {
+            scope,
+            schema,
+            deadline,
+        }: Terms<'_>,
     ) -> Result<Answer, RunError> {
         let Some(recorder) = self.recorder().filter(|recorder| recorder.is_durable()) else {
             return Err(self.raise(RunError::needs_thread()));
@@ -78,6 +168,7 @@ impl TaskContext {
             uses,
             prefix,
             question: &question,
+            deadline,
             check_answer: |answer| answer.parse::<Answer>().map(drop),
             answer_schema: &|| schema.clone().unwrap_or_else(schema_of::<Answer>),
         });

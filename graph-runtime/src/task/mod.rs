@@ -9,7 +9,7 @@ mod pause;
 pub mod policy;
 pub(crate) mod recorder;
 pub(crate) mod scope;
-mod values;
+pub(crate) mod values;
 
 use std::{
     collections::HashMap,

@@ -5,6 +5,8 @@
 //! graph's types. The methods only queue their changes, and [`Recorder::flush`] makes those
 //! durable.
 
+use std::time::{Duration, SystemTime};
+
 use serde::{Deserialize, Serialize};
 
 use super::keys::{Site, UniqueKey};
@@ -118,8 +120,49 @@ pub(crate) struct Ask<'a> {
     /// The start of the key, which an answer may leave out.
     pub prefix: Option<String>,
     pub question: &'a Value,
+    pub deadline: Option<Deadline>,
     pub check_answer: fn(&Value) -> Result<(), ValueError>,
     pub answer_schema: &'a dyn Fn() -> Value,
+}
+
+/// When a question stops waiting, and what its answer then is.
+pub(crate) struct Deadline {
+    pub timer: Timer,
+    pub default: Value,
+}
+
+/// It is part of the stored format.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Timer {
+    /// In milliseconds since 1970.
+    due: u64,
+    /// Whether the task waits only for the time, and asks nobody.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_sleep: bool,
+}
+
+impl Timer {
+    /// The end of the year 9999. Every system can tell the time until then.
+    const LATEST: u64 = 253_402_300_799_000;
+
+    pub fn new(due: SystemTime, is_sleep: bool) -> Self {
+        let since_1970 = due
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default();
+        let due = since_1970
+            .as_nanos()
+            .div_ceil(1_000_000)
+            .min(Self::LATEST.into()) as u64;
+        Self { due, is_sleep }
+    }
+
+    pub fn due(self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_millis(self.due.min(Self::LATEST))
+    }
+
+    pub fn has_passed(self) -> bool {
+        self.due() <= SystemTime::now()
+    }
 }
 
 impl Ask<'_> {

@@ -17,11 +17,16 @@ impl Values {
         self.0 = Some(Arc::new((Box::new(value), Self(self.0.take()))));
     }
 
-    fn get<T: Any>(&self) -> Option<&T> {
+    pub fn get<T: Any>(&self) -> Option<&T> {
         let mut entries = std::iter::successors(self.0.as_deref(), |(_, older)| older.0.as_deref());
         entries.find_map(|(value, _)| value.downcast_ref())
     }
 }
+
+/// The function that [`Run::amend`](crate::Run::amend) was given. It travels with the run's values.
+pub(crate) struct Amend(pub Box<Amender>);
+
+type Amender = dyn Fn(&TaskContext, &mut dyn Any) + Send + Sync;
 
 impl TaskContext {
     /// The value of type `T` that the caller gave to this run with [`Run::context`](crate::Run::context).

@@ -35,6 +35,14 @@ use crate::{
     },
 };
 
+/// What an edit starts from.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Base {
+    Newest,
+    At(CheckpointId),
+    Start,
+}
+
 /// A checkpoint that is being changed into a new one.
 pub(super) struct Draft<'a, S: State> {
     handle: &'a Handle<S>,
@@ -54,11 +62,13 @@ impl<'a, S: Stored> Draft<'a, S> {
     pub async fn open(
         handle: &'a Handle<S>,
         writer: Arc<Writer>,
-        at: Option<CheckpointId>,
+        base: Base,
     ) -> Result<Self, RunError> {
         let mut loaded = handle.newest_if_open().await?;
         let (newest, left_behind) = (loaded.id, loaded.pending.clone());
-        if let Some(at) = at.filter(|at| at.0 != newest) {
+        if let Base::At(at) = base
+            && at.0 != newest
+        {
             loaded = handle.history().at(at.0).await?;
         }
         let translator = handle.engine.translator()?;
@@ -85,7 +95,16 @@ impl<'a, S: Stored> Draft<'a, S> {
         draft.pending.revise(Region::At(Address::ROOT), |write| {
             Fate::remove_if(matches!(write.work, Work::Failure(_)))
         });
-        if loaded.id != newest {
+        if let Base::Start = base {
+            draft.state = (handle.new_state)();
+            draft.tip = Tip {
+                id: newest,
+                ..Tip::default()
+            };
+            (draft.checkpoint.step, draft.checkpoint.position) = (0, Position::default());
+            draft.pending = PendingWrites::default();
+        }
+        if draft.tip.parent != Some(newest) {
             draft.checkpoint.origin = Origin::Fork;
             draft.snapshots.force();
             // The original branch may have used the step's idempotency keys.

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::{
-    draft::{Draft, invalid},
+    draft::{Base, Draft, invalid},
     handle::Handle,
     status::CheckpointId,
 };
@@ -20,7 +20,7 @@ use crate::{BoxFuture, NodeId, Path, RunError, State, Stored, Update, Value, Val
 pub struct Edit<S: State> {
     handle: Handle<S>,
     update: Update<S>,
-    at: Option<CheckpointId>,
+    at: Base,
     routing: Routing,
     returned: Option<Result<Value, ValueError>>,
 }
@@ -37,7 +37,7 @@ impl<S: Stored> Edit<S> {
         Self {
             handle,
             update,
-            at: None,
+            at: Base::Newest,
             routing: Routing::Keep,
             returned: None,
         }
@@ -46,7 +46,14 @@ impl<S: Stored> Edit<S> {
     /// Edits this checkpoint instead of the newest. That starts a new branch, and leaves the other
     /// branches as they are.
     pub fn at(mut self, checkpoint: CheckpointId) -> Self {
-        self.at = Some(checkpoint);
+        self.at = Base::At(checkpoint);
+        self
+    }
+
+    /// Starts a new branch before the thread's first input, from the default state and with no turn
+    /// under way.
+    pub fn at_start(mut self) -> Self {
+        self.at = Base::Start;
         self
     }
 
@@ -121,7 +128,7 @@ impl<S: Stored> Handle<S> {
         update: Update<C>,
     ) -> Result<CheckpointId, RunError> {
         self.with_lease(|writer| async {
-            let mut draft = Draft::open(self, writer, None).await?;
+            let mut draft = Draft::open(self, writer, Base::Newest).await?;
             draft.edit_subgraph::<C>(path, graph, &update)?;
             draft.save().await
         })

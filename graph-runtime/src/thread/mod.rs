@@ -9,7 +9,13 @@ mod status;
 mod transcript;
 mod upkeep;
 
-use std::{fmt, marker::PhantomData, sync::Arc, time::Duration};
+use std::{
+    any::Any,
+    fmt,
+    marker::PhantomData,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use serde::Serialize;
 
@@ -17,10 +23,12 @@ pub use edit::Edit;
 pub use status::{CheckpointId, CheckpointInfo, Outcome, Phase, Status, SubgraphStatus};
 
 use crate::{
-    Ending, NodeId, Path, Run, RunError, State, Stored, Transcript, Update, Value, Workflow,
+    Ending, NodeId, Path, Run, RunError, State, Stored, TaskContext, Transcript, Update, Value,
+    Workflow,
     journal::{breakpoints::Breakpoints, notes::Keeps},
     run::{Subject, engine::Engine},
     store::{Claim, Store, ThreadId},
+    task::values::Amend,
 };
 use handle::Handle;
 use session::Request;
@@ -185,6 +193,28 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         self.handle.status().await
     }
 
+    /// Waits until the thread is [due](Status::due), and holds no lease meanwhile. It gives `false` if the
+    /// thread has no timer, or no longer has one when the time comes.
+    pub async fn until_due(&self) -> Result<bool, RunError> {
+        while let Some(due) = self.status().await?.due() {
+            match due.duration_since(SystemTime::now()) {
+                // Looking again now and then notices an answer, and a machine that was suspended.
+                Ok(left) => tokio::time::sleep(left.min(Duration::from_secs(60))).await,
+                Err(_) => return Ok(true),
+            }
+        }
+        Ok(false)
+    }
+
+    /// What each task wrote in the step that made this checkpoint: its node, and its writes as
+    /// [`Written::to_value`](crate::Written::to_value) gives them. A checkpoint that no step made has none.
+    pub async fn writes_at(
+        &self,
+        checkpoint: CheckpointId,
+    ) -> Result<Vec<(String, Value)>, RunError> {
+        self.handle.writes_at(checkpoint.0).await
+    }
+
     /// The thread as it was at a checkpoint of any branch.
     pub async fn status_at(&self, checkpoint: CheckpointId) -> Result<Status<S>, RunError> {
         let loaded = self.handle.history().at(checkpoint.0).await?;
@@ -227,6 +257,12 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         self.handle.prune(keep as u64).await
     }
 
+    /// Removes every checkpoint after this one, so that the thread goes on from it. Effects in the world
+    /// are not undone. If the step that followed it was committed, that step asks its questions again.
+    pub async fn rewind(&self, checkpoint: CheckpointId) -> Result<(), RunError> {
+        self.handle.rewind(checkpoint.0).await
+    }
+
     /// Ends the thread for good, with any open questions. Its history stays readable.
     pub async fn close(&self) -> Result<(), RunError> {
         self.handle.close().await
@@ -251,6 +287,12 @@ impl<S: State, Output: Send + 'static> Run<Outcome<S, Output>> {
     pub fn answer(self, question: &str, answer: impl Serialize) -> Self {
         let answer = Value::of(&answer).map(|answer| (question.to_owned(), answer));
         self.set(|options| options.answers.push(answer))
+    }
+
+    /// Lets `amend` change each value that a task writes, before it is stored or streamed. The value has
+    /// the type that the field's method on the update takes. A server gives ids to messages in this way.
+    pub fn amend(self, amend: impl Fn(&TaskContext, &mut dyn Any) + Send + Sync + 'static) -> Self {
+        self.context(Amend(Box::new(amend)))
     }
 }
 

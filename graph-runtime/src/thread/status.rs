@@ -210,6 +210,21 @@ impl CheckpointInfo {
     }
 }
 
+impl<S> Status<S> {
+    /// When the thread should be resumed, if a node sleeps or a question has a deadline. That time may have
+    /// passed. A thread that is running, has failed or is closed is never due.
+    pub fn due(&self) -> Option<SystemTime> {
+        let timers = self
+            .questions
+            .iter()
+            .chain(&self.outdated)
+            .filter_map(|question| question.due);
+        timers
+            .min()
+            .filter(|_| matches!(self.phase, Phase::Paused | Phase::Stopped))
+    }
+}
+
 impl<S: State> Status<S> {
     pub(super) fn new(
         translator: &Translator<S>,

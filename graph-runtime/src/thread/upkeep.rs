@@ -1,4 +1,4 @@
-//! Pruning, closing and deleting a thread.
+//! Pruning, rewinding, closing and deleting a thread.
 
 use super::{handle::Handle, history::Loaded};
 use crate::{
@@ -47,6 +47,16 @@ impl<S: State> Handle<S> {
         {
             stored.fields.drop_overwritten(&typed);
         }
+    }
+
+    pub async fn rewind(&self, id: u64) -> Result<(), RunError> {
+        self.with_lease(|writer| async move {
+            self.newest_if_open().await?;
+            let kept = self.history().at(id).await?.id;
+            writer.change([Key::new(kept + 1, 0)..=Key::MAX], []);
+            writer.flush().await
+        })
+        .await
     }
 
     pub async fn close(&self) -> Result<(), RunError> {

@@ -3,6 +3,7 @@
 mod blob;
 mod cbor;
 mod de;
+mod probe;
 mod ser;
 pub(crate) mod shape;
 mod tagged;

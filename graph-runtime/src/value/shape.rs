@@ -1,193 +1,164 @@
 //! Describes a type as a JSON Schema, by noting what its `Deserialize` asks for.
 
-use std::{error::Error, fmt, iter};
+use serde::{Deserialize, de::DeserializeOwned};
 
-use serde::{
-    Deserializer,
-    de::{
-        self, DeserializeOwned, DeserializeSeed, EnumAccess, IntoDeserializer, VariantAccess,
-        Visitor, value::MapDeserializer,
-    },
-    forward_to_deserialize_any,
-};
-
+pub(crate) use super::tagged::map;
 use super::{
     Repr, Value,
-    tagged::{self, map},
+    probe::{Found, INNER, Probe},
+    tagged,
 };
 
-/// How deep a schema goes. The limit covers the fields of an enum's variants, and ends recursion.
-const MAX_DEPTH: usize = 2;
+/// How deep an outline goes. That covers the fields of an enum's variants.
+const OUTLINE_DEPTH: usize = 2;
+const MAX_DEPTH: usize = 16;
+/// Types that reuse each other can unfold to any size, so the parts past this many are left open.
+const MAX_PARTS: usize = 5000;
 
-type Names = &'static [&'static str];
+impl Value {
+    /// A JSON Schema of `T`, inferred from its `Deserialize`. A part that cannot be inferred, such as an
+    /// untagged enum or a type within itself, becomes `{}`, which allows anything.
+    ///
+    /// ```
+    /// let schema = graph_runtime::Value::schema_of::<Vec<bool>>();
+    /// assert_eq!(schema.to_string(), r#"{"type": "array", "items": {"type": "boolean"}}"#);
+    /// ```
+    pub fn schema_of<T: Deserialize<'static>>() -> Self {
+        Describer::new::<T>(Detail::Full).describe(&[])
+    }
+}
 
-/// Infers the schema of `T`. A part that cannot be inferred, such as an untagged enum, becomes
-/// `{}`, which allows anything.
+/// The outline of an answer's type, which is small, since it is stored with each question.
 pub(crate) fn schema_of<T: DeserializeOwned>() -> Value {
-    let read = |probe: Probe| T::deserialize(probe).err();
-    let is_open = matches!(read(Probe(&[])), Some(Wanted::Anything));
-    let tagged = is_open.then(tagged::schema_of::<T>).flatten();
-    tagged.unwrap_or_else(|| describe(read, &[]))
+    Describer::new::<T>(Detail::Outline).describe(&[])
 }
 
-fn describe(read: fn(Probe) -> Option<Wanted>, route: &[&'static str]) -> Value {
-    let deeper = |name| [route, &[name]].concat();
-    let record = |names: &[&'static str]| {
-        let field = |&name: &&'static str| (name, describe(read, &deeper(name)));
-        let fields = map(names.iter().map(field).collect());
-        map(vec![
-            ("type", Value::text("object")),
-            ("properties", fields),
-        ])
-    };
-    let variant = |&name: &&'static str| match read(Probe(&deeper(name))) {
-        Some(Wanted::Nothing) => map(vec![("const", Value::text(name))]),
-        _ => record(&[name]),
-    };
-    match read(Probe(route)) {
-        Some(Wanted::Type(name)) => map(vec![("type", Value::text(name))]),
-        Some(Wanted::Fields(names)) if route.len() < MAX_DEPTH => record(names),
-        Some(Wanted::Variants(names)) if route.len() < MAX_DEPTH => {
-            let variants = names.iter().map(variant).collect();
-            map(vec![("oneOf", Value(Repr::List(variants)))])
-        }
-        _ => map(Vec::new()),
-    }
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Outline,
+    Full,
 }
 
-/// What the probe found. It is returned as a deserialization error, since the probe has no data.
-#[derive(Debug)]
-enum Wanted {
-    Type(&'static str),
-    Fields(Names),
-    Variants(Names),
-    /// The variant has no content.
-    Nothing,
-    /// The type looks at the data to decide.
-    Anything,
-    Unknown,
+struct Describer {
+    read: fn(Probe<'_>) -> Option<Found>,
+    detail: Detail,
+    /// The names and the fields of the types around the part that is being described.
+    open: Vec<(&'static str, &'static [&'static str])>,
+    parts: usize,
 }
 
-impl fmt::Display for Wanted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
+fn of_type(name: &str) -> Vec<(&'static str, Value)> {
+    vec![("type", Value::text(name))]
 }
 
-impl Error for Wanted {}
-
-impl de::Error for Wanted {
-    fn custom<T: fmt::Display>(_: T) -> Self {
-        Self::Unknown
-    }
+fn list(items: impl IntoIterator<Item = Value>) -> Value {
+    Value(Repr::List(items.into_iter().collect()))
 }
 
-/// A deserializer that descends through the named fields and variants in turn, and reports what the
-/// type asks for there.
-struct Probe<'a>(&'a [&'static str]);
-
-macro_rules! types {
-    ($($name:literal: $($method:ident)*;)*) => {$($(
-        fn $method<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Wanted> {
-            Err(Wanted::Type($name))
-        }
-    )*)*};
-}
-
-impl<'de> Deserializer<'de> for Probe<'_> {
-    type Error = Wanted;
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Wanted> {
-        Err(Wanted::Anything)
-    }
-
-    fn deserialize_map<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Wanted> {
-        Err(Wanted::Unknown)
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        visitor: V,
-    ) -> Result<V::Value, Wanted> {
-        visitor.visit_newtype_struct(self)
-    }
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &str,
-        fields: Names,
-        visitor: V,
-    ) -> Result<V::Value, Wanted> {
-        let (&field, rest) = self.0.split_first().ok_or(Wanted::Fields(fields))?;
-        visitor.visit_map(MapDeserializer::new(iter::once((field, Probe(rest)))))
-    }
-
-    fn deserialize_enum<V: Visitor<'de>>(
-        self,
-        _: &str,
-        variants: Names,
-        visitor: V,
-    ) -> Result<V::Value, Wanted> {
-        match self.0 {
-            [] => Err(Wanted::Variants(variants)),
-            _ => visitor.visit_enum(self),
+impl Describer {
+    fn new<T: Deserialize<'static>>(detail: Detail) -> Self {
+        Self {
+            read: |probe| T::deserialize(probe).err(),
+            detail,
+            open: Vec::new(),
+            parts: 0,
         }
     }
 
-    types! {
-        "boolean": deserialize_bool;
-        "string": deserialize_char deserialize_str deserialize_string;
-        "number": deserialize_f32 deserialize_f64;
-        "integer": deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
-            deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128;
-        "array": deserialize_seq;
+    fn find(&self, route: &[&'static str]) -> Option<Found> {
+        (self.read)(Probe {
+            route,
+            sample: None,
+        })
     }
 
-    forward_to_deserialize_any! {
-        bytes byte_buf option unit unit_struct tuple tuple_struct identifier ignored_any
-    }
-}
-
-impl IntoDeserializer<'_, Wanted> for Probe<'_> {
-    type Deserializer = Self;
-
-    fn into_deserializer(self) -> Self {
-        self
-    }
-}
-
-impl<'de> EnumAccess<'de> for Probe<'_> {
-    type Error = Wanted;
-    type Variant = Self;
-
-    fn variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<(S::Value, Self), Wanted> {
-        let (&variant, rest) = self.0.split_first().ok_or(Wanted::Unknown)?;
-        Ok((seed.deserialize(variant.into_deserializer())?, Probe(rest)))
-    }
-}
-
-impl<'de> VariantAccess<'de> for Probe<'_> {
-    type Error = Wanted;
-
-    fn unit_variant(self) -> Result<(), Wanted> {
-        Err(Wanted::Nothing)
+    fn within(&mut self, route: &[&'static str], step: &'static str) -> Value {
+        self.describe(&[route, &[step]].concat())
     }
 
-    fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Wanted> {
-        seed.deserialize(self)
+    fn record(
+        &mut self,
+        route: &[&'static str],
+        names: &[&'static str],
+    ) -> Vec<(&'static str, Value)> {
+        let fields = names.iter().map(|&name| (name, self.within(route, name)));
+        [
+            of_type("object"),
+            vec![("properties", map(fields.collect()))],
+        ]
+        .concat()
     }
 
-    fn tuple_variant<V: Visitor<'de>>(self, _: usize, _: V) -> Result<V::Value, Wanted> {
-        Err(Wanted::Type("array"))
+    fn variant(&mut self, route: &[&'static str], name: &'static str) -> Value {
+        map(match self.find(&[route, &[name]].concat()) {
+            Some(Found::Nothing) => vec![("const", Value::text(name))],
+            _ => self.record(route, &[name]),
+        })
     }
 
-    fn struct_variant<V: Visitor<'de>>(
-        self,
-        fields: Names,
-        visitor: V,
-    ) -> Result<V::Value, Wanted> {
-        self.deserialize_struct("", fields, visitor)
+    fn describe(&mut self, route: &[&'static str]) -> Value {
+        self.parts += 1;
+        let is_full = self.detail == Detail::Full;
+        let depth = if is_full { MAX_DEPTH } else { OUTLINE_DEPTH };
+        let may_open = route.len() < depth && (!is_full || self.parts < MAX_PARTS);
+        let is_detailed = is_full && may_open;
+        map(match self.find(route) {
+            Some(Found::Type(name)) => of_type(name),
+            Some(Found::List) if is_detailed => {
+                [of_type("array"), vec![("items", self.within(route, INNER))]].concat()
+            }
+            Some(Found::List) => of_type("array"),
+            Some(Found::Tuple) if is_detailed => of_type("array"),
+            Some(Found::Map) if is_detailed => [
+                of_type("object"),
+                vec![("additionalProperties", self.within(route, INNER))],
+            ]
+            .concat(),
+            Some(Found::Option) if is_detailed => {
+                vec![(
+                    "anyOf",
+                    list([self.within(route, INNER), map(of_type("null"))]),
+                )]
+            }
+            Some(Found::Struct(name, fields)) if may_open => {
+                self.named(name, fields, |it| it.record(route, fields))
+            }
+            Some(Found::Enum(name, variants)) if may_open => self.named(name, variants, |it| {
+                vec![(
+                    "oneOf",
+                    list(variants.iter().map(|name| it.variant(route, name))),
+                )]
+            }),
+            Some(Found::Anything) if is_detailed || route.is_empty() => {
+                let read = |entries: &[_]| {
+                    (self.read)(Probe {
+                        route,
+                        sample: Some(entries),
+                    })
+                };
+                return tagged::describe(&read).unwrap_or_else(|| map(Vec::new()));
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    fn named(
+        &mut self,
+        name: &'static str,
+        parts: &'static [&'static str],
+        describe: impl FnOnce(&mut Self) -> Vec<(&'static str, Value)>,
+    ) -> Vec<(&'static str, Value)> {
+        // A variant with fields has no name of its own.
+        if self.detail == Detail::Outline || name.is_empty() {
+            return describe(self);
+        }
+        if self.open.contains(&(name, parts)) {
+            return Vec::new();
+        }
+        self.open.push((name, parts));
+        let schema = [vec![("title", Value::text(name))], describe(self)].concat();
+        self.open.pop();
+        schema
     }
 }
 
@@ -282,5 +253,28 @@ mod tests {
         assert_eq!(schema::<Untagged>(), json!({}));
         assert_eq!(schema::<Flattened>(), json!({}));
         assert_eq!(schema::<Option<Tagged>>(), json!({}));
+    }
+
+    #[derive(Deserialize)]
+    #[expect(dead_code)]
+    struct Tree {
+        leaves: Vec<Tagged>,
+        by_number: std::collections::BTreeMap<u8, (u8, u8)>,
+        parent: Option<Box<Tree>>,
+        rest: Flattened,
+    }
+
+    #[test]
+    fn a_full_schema_goes_into_every_container_and_stops_at_a_type_within_itself() {
+        let properties = json!({
+            "leaves": { "type": "array", "items": schema::<Tagged>() },
+            "by_number": { "type": "object", "additionalProperties": { "type": "array" } },
+            "parent": { "anyOf": [{}, { "type": "null" }] },
+            "rest": { "type": "object", "additionalProperties": {} },
+        });
+        assert_eq!(
+            json!(Value::schema_of::<Tree>()),
+            json!({ "title": "Tree", "type": "object", "properties": properties })
+        );
     }
 }

@@ -4,18 +4,10 @@
 //! which fields the enum wants. This module deserializes the enum from small sample maps instead,
 //! and reads the names of its variants and fields from the errors.
 
-use std::{error::Error, fmt};
-
-use serde::{
-    Deserializer,
-    de::{
-        self, DeserializeOwned, IntoDeserializer, Visitor,
-        value::{MapDeserializer, SeqDeserializer},
-    },
-    forward_to_deserialize_any,
+use super::{
+    Repr, Value,
+    probe::{Entry, Found, Sample},
 };
-
-use super::{Repr, Value};
 
 /// Later fields of a variant are left out of its schema.
 const MAX_FIELDS: u64 = 32;
@@ -33,26 +25,21 @@ const SAMPLES: [(Sample, Option<&str>); 7] = [
     (Sample::EmptyList, Some("array")),
 ];
 
-type Entry = (Sample, Sample);
-type Read = fn(&[Entry]) -> Option<Refusal>;
+type Read<'a> = &'a dyn Fn(&[Entry]) -> Option<Found>;
 
-/// Gives nothing if `T` is not such an enum.
-pub(super) fn schema_of<T: DeserializeOwned>() -> Option<Value> {
-    describe(|entries| T::deserialize(MapDeserializer::new(entries.iter().copied())).err())
-}
-
-fn describe(read: Read) -> Option<Value> {
-    let Refusal::Missing(tag) = read(&[])? else {
+/// Gives nothing if the type that `read` deserializes is not such an enum.
+pub(super) fn describe(read: Read<'_>) -> Option<Value> {
+    let Found::Missing(tag) = read(&[])? else {
         return None;
     };
-    let Refusal::NotAmong(names) = read(&[(Sample::Text(tag), Sample::Text("\0"))])? else {
+    let Found::NotAmong(names) = read(&[(Sample::Text(tag), Sample::Text("\0"))])? else {
         return None;
     };
     let variants = names.iter().map(|name| variant(read, tag, name)).collect();
     Some(map(vec![("anyOf", Value(Repr::List(variants)))]))
 }
 
-fn variant(read: Read, tag: &'static str, name: &'static str) -> Value {
+fn variant(read: Read<'_>, tag: &'static str, name: &'static str) -> Value {
     let tagged = (Sample::Text(tag), Sample::Text(name));
     let mut known = vec![tagged];
     let mut properties = vec![(tag, map(vec![("const", Value::text(name))]))];
@@ -61,7 +48,7 @@ fn variant(read: Read, tag: &'static str, name: &'static str) -> Value {
         let found = SAMPLES.iter().find_map(|&(sample, kind)| {
             let entry = (Sample::Number(position), sample);
             match read(&[tagged, entry, entry])? {
-                Refusal::Repeated(field) => Some((field, entry, kind)),
+                Found::Repeated(field) => Some((field, entry, kind)),
                 _ => None,
             }
         });
@@ -72,7 +59,7 @@ fn variant(read: Read, tag: &'static str, name: &'static str) -> Value {
         }
     }
     // Of the fields that accept no sample, only the first can be named.
-    if let Some(Refusal::Missing(field)) = read(&known) {
+    if let Some(Found::Missing(field)) = read(&known) {
         properties.push((field, map(Vec::new())));
     }
     map(vec![
@@ -82,81 +69,7 @@ fn variant(read: Read, tag: &'static str, name: &'static str) -> Value {
     ])
 }
 
-pub(super) fn map(entries: Vec<(&str, Value)>) -> Value {
+pub(crate) fn map(entries: Vec<(&str, Value)>) -> Value {
     let entry = |(key, value)| (Value::text(key), value);
     Value(Repr::Map(entries.into_iter().map(entry).collect()))
-}
-
-#[derive(Debug)]
-enum Refusal {
-    Missing(&'static str),
-    Repeated(&'static str),
-    NotAmong(&'static [&'static str]),
-    Other,
-}
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
-
-impl Error for Refusal {}
-
-impl de::Error for Refusal {
-    fn custom<T: fmt::Display>(_: T) -> Self {
-        Self::Other
-    }
-
-    fn missing_field(field: &'static str) -> Self {
-        Self::Missing(field)
-    }
-
-    fn duplicate_field(field: &'static str) -> Self {
-        Self::Repeated(field)
-    }
-
-    fn unknown_variant(_: &str, expected: &'static [&'static str]) -> Self {
-        Self::NotAmong(expected)
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Sample {
-    Null,
-    True,
-    Text(&'static str),
-    Half,
-    Number(u64),
-    EmptyMap,
-    EmptyList,
-}
-
-impl<'de> Deserializer<'de> for Sample {
-    type Error = Refusal;
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Refusal> {
-        match self {
-            Self::Null => visitor.visit_unit(),
-            Self::True => visitor.visit_bool(true),
-            Self::Text(text) => visitor.visit_str(text),
-            Self::Half => visitor.visit_f64(0.5),
-            Self::Number(number) => visitor.visit_u64(number),
-            Self::EmptyMap => visitor.visit_map(MapDeserializer::new(std::iter::empty::<Entry>())),
-            Self::EmptyList => visitor.visit_seq(SeqDeserializer::new(std::iter::empty::<Self>())),
-        }
-    }
-
-    forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
-    }
-}
-
-impl IntoDeserializer<'_, Refusal> for Sample {
-    type Deserializer = Self;
-
-    fn into_deserializer(self) -> Self {
-        self
-    }
 }

@@ -3,6 +3,7 @@ use graph_runtime::{Context, TaskContext};
 use serde::{Deserialize, Serialize};
 
 use crate::Usage;
+use crate::live::CallPiece;
 
 /// What a model or a tool reports while it works. In a run, these are the payloads of custom events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,6 +56,16 @@ pub trait Listener: Sync {
     fn __task(&self) -> Option<&TaskContext> {
         None
     }
+
+    /// The task on whose stream the reply is shown, if it is shown.
+    #[doc(hidden)]
+    fn __streams_to(&self) -> Option<&TaskContext> {
+        None
+    }
+
+    /// Takes a piece of a tool call, which only a live run shows.
+    #[doc(hidden)]
+    async fn __hear_call(&self, _piece: CallPiece) {}
 }
 
 #[async_trait]
@@ -71,6 +82,10 @@ impl Listener for TaskContext {
     fn __task(&self) -> Option<&TaskContext> {
         Some(self)
     }
+
+    fn __streams_to(&self) -> Option<&TaskContext> {
+        Some(self)
+    }
 }
 
 #[async_trait]
@@ -80,6 +95,10 @@ impl<Deps: Send + Sync> Listener for Context<Deps> {
     }
 
     fn __task(&self) -> Option<&TaskContext> {
+        Some(self)
+    }
+
+    fn __streams_to(&self) -> Option<&TaskContext> {
         Some(self)
     }
 }

@@ -13,6 +13,7 @@
 mod effect_log;
 mod event;
 mod limits;
+mod live;
 mod message;
 mod meter;
 mod model;
@@ -44,11 +45,12 @@ pub use serde_json::json;
 pub use tool::{IntoTool, Tool, ToolContext, ToolOutput};
 pub use trace::TraceName;
 
-/// What the code that `#[tool]` generates calls. It is no part of the public API.
+/// What the code that `#[tool]` generates calls, and what graph-server uses. It is no part of the public API.
 #[doc(hidden)]
 pub mod __private {
     // rustc names an item in errors by any path that leads to it. So no crate is here as a whole, and
     // nor is any trait that an error may name.
+    pub use crate::live::{CallPiece, Live, LiveEvent};
     pub use crate::tool::expansion::{Infallible, Returned, WithoutUpdate, spec};
     pub use graph_runtime::{__private::Checked, Update, Writes};
 

@@ -26,7 +26,7 @@ impl Document {
     pub(crate) fn new(stored: Stored, score: Option<f32>) -> Self {
         let (namespace, key) = stored.address.split();
         Self {
-            namespace,
+            namespace: namespace.within(None),
             key,
             json: stored.json,
             created: system_time(stored.created),

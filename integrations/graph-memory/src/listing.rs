@@ -67,8 +67,12 @@ impl Listing {
         self
     }
 
-    pub(crate) async fn run(self, backend: &dyn Backend) -> Result<Vec<Namespace>> {
-        let mut scope = Scope::under(&self.prefix)?;
+    pub(crate) async fn run(
+        self,
+        backend: &dyn Backend,
+        partition: Option<&str>,
+    ) -> Result<Vec<Namespace>> {
+        let mut scope = Scope::under(&self.prefix.within(partition))?;
         let (wanted, mut found) = (self.offset.saturating_add(self.limit), Vec::new());
         while found.len() < wanted && scope.start < scope.end {
             let page = backend.list(&scope, 0, PAGE).await?;
@@ -83,7 +87,7 @@ impl Listing {
                         namespace.truncate(self.depth);
                         scope.start = namespace.end();
                     }
-                    found.push(namespace);
+                    found.push(namespace.within(None));
                 }
             }
             if page.len() < PAGE {

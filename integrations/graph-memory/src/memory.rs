@@ -37,6 +37,7 @@ const BATCH: usize = 128;
 pub struct Memory {
     backend: Arc<dyn Backend>,
     embedder: Option<Arc<dyn Embedder>>,
+    partition: Option<Arc<str>>,
 }
 
 impl Memory {
@@ -64,6 +65,7 @@ impl Memory {
         Self {
             backend: Arc::new(backend),
             embedder: None,
+            partition: None,
         }
     }
 
@@ -72,6 +74,28 @@ impl Memory {
     pub fn with_embedder(mut self, embedder: impl Embedder) -> Self {
         self.embedder = Some(Arc::new(embedder));
         self
+    }
+
+    /// A memory of its own in the same tables, as for one tenant. It sees only what was stored in a partition
+    /// of this name, and no other handle sees that. The name may have up to 128 bytes.
+    #[must_use]
+    pub fn partition(&self, name: &str) -> Self {
+        // A partition of a partition must not be a way out of it.
+        let escaped = name.replace('%', "%25").replace('/', "%2F");
+        let name = self
+            .partition
+            .iter()
+            .map(|outer| format!("{outer}/"))
+            .collect::<String>()
+            + &escaped;
+        Self {
+            partition: Some(name.into()),
+            ..self.clone()
+        }
+    }
+
+    fn own(&self, namespace: impl Into<Namespace>) -> Namespace {
+        namespace.into().within(self.partition.as_deref())
     }
 
     /// Stores a document, in place of any at that key. [`write`](Self::write) takes options.
@@ -88,7 +112,7 @@ impl Memory {
     pub async fn write(&self, puts: impl IntoIterator<Item = Put>) -> Result<(), MemoryError> {
         let mut entries = BTreeMap::new();
         for put in puts {
-            let entry = put.into_entry()?;
+            let entry = put.into_entry(self.partition.as_deref())?;
             entries.insert(entry.address.clone(), entry);
         }
         let mut entries = Vec::from_iter(entries.into_values());
@@ -113,7 +137,7 @@ impl Memory {
         namespace: impl Into<Namespace>,
         key: &str,
     ) -> Result<Option<Document>, MemoryError> {
-        let address = namespace.into().address(key)?;
+        let address = self.own(namespace).address(key)?;
         let stored = self.backend.load(vec![address]).await?.pop();
         let live = stored.filter(|stored| stored.expires > now());
         Ok(live.map(|stored| Document::new(stored, None)))
@@ -125,7 +149,7 @@ impl Memory {
         namespace: impl Into<Namespace>,
         key: &str,
     ) -> Result<(), MemoryError> {
-        let address = namespace.into().address(key)?;
+        let address = self.own(namespace).address(key)?;
         Ok(self.backend.delete(address).await?)
     }
 
@@ -135,18 +159,24 @@ impl Memory {
         namespace: impl Into<Namespace>,
         key: &str,
     ) -> Result<bool, MemoryError> {
-        let address = namespace.into().address(key)?;
+        let address = self.own(namespace).address(key)?;
         Ok(self.backend.refresh(address, now()).await?)
     }
 
     /// The documents that the search asks for.
     pub async fn search(&self, search: Search) -> Result<Vec<Document>, MemoryError> {
-        search.run(&*self.backend, self.embedder.as_deref()).await
+        search
+            .run(
+                &*self.backend,
+                self.embedder.as_deref(),
+                self.partition.as_deref(),
+            )
+            .await
     }
 
     /// The namespaces that the listing asks for.
     pub async fn namespaces(&self, listing: Listing) -> Result<Vec<Namespace>, MemoryError> {
-        listing.run(&*self.backend).await
+        listing.run(&*self.backend, self.partition.as_deref()).await
     }
 
     /// Deletes every expired document, and counts them. No call sees them in any case, and each
@@ -162,7 +192,7 @@ impl Memory {
     /// Embeds the documents under this namespace that have no vector from the present model, and
     /// counts them. If it is stopped, the next call goes on from there. Without an embedder it does nothing.
     pub async fn reindex(&self, under: impl Into<Namespace>) -> Result<usize, MemoryError> {
-        let mut scope = Scope::under(&under.into())?;
+        let mut scope = Scope::under(&self.own(under))?;
         let Some(embedder) = self.embedder.as_deref() else {
             return Ok(0);
         };

@@ -1,7 +1,10 @@
 //! Namespaces, and the bytes by which a document is stored and ordered.
 //!
 //! An address is each label followed by `END_OF_LABEL`, then `START_OF_KEY`, then the key. No label
-//! holds either byte, so one namespace's bytes start another's only if its whole labels do.
+//! holds either byte, so one namespace's bytes start another's only if its whole labels do. An address in a
+//! partition has `PARTITION` and a label before all that, which puts it past the end of every other.
+
+use std::iter;
 
 use sha2::{Digest, Sha256};
 
@@ -12,32 +15,53 @@ const END_OF_LABEL: u8 = 1;
 /// UTF-8 never has this byte or those above it, so they can stand for the two markers in a label.
 const ESCAPES: u8 = 0xFD;
 
+const PARTITION: u8 = u8::MAX;
+
 /// Starts the terms that stand for namespaces. No word holds it.
 pub(crate) const TERM_MARK: char = '§';
 
 const MAX_LABELS: usize = 32;
 /// A namespace and a key of this size fit one entry of a PostgreSQL index.
 const MAX_BYTES: usize = 1024;
+/// This leaves room for a name of 128 bytes that are all escaped.
+const MAX_PARTITION_BYTES: usize = 400;
 
 /// A list of labels, such as `["users", "ann"]`. A label is any text, and is compared exactly.
 ///
 /// The default has no labels. It holds no documents itself, and every namespace is under it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Namespace(Vec<String>);
+pub struct Namespace {
+    labels: Vec<String>,
+    /// It is set only within this crate, on the way to a backend and back.
+    partition: Option<String>,
+}
 
 impl Namespace {
     /// The labels, with the outermost first.
     pub fn labels(&self) -> &[String] {
-        &self.0
+        &self.labels
+    }
+
+    pub(crate) fn within(self, partition: Option<&str>) -> Self {
+        Self {
+            partition: partition.map(String::from),
+            ..self
+        }
     }
 
     pub(crate) fn truncate(&mut self, depth: usize) {
-        self.0.truncate(depth);
+        self.labels.truncate(depth);
     }
 
     /// What every address under this namespace starts with.
     pub(crate) fn prefix(&self) -> Vec<u8> {
-        self.0.iter().flat_map(|label| encoded(label)).collect()
+        let partition = self
+            .partition
+            .iter()
+            .flat_map(|name| iter::once(PARTITION).chain(encoded(name)));
+        partition
+            .chain(self.labels.iter().flat_map(|label| encoded(label)))
+            .collect()
     }
 
     /// Bytes that come after every address under this namespace, and before any later address.
@@ -53,16 +77,30 @@ impl Namespace {
     /// A term for this namespace's first label, one for its first two, and so on. They are indexed
     /// with a document's words, so that a search can skip other namespaces.
     pub(crate) fn terms(&self) -> impl Iterator<Item = String> {
-        self.0.iter().scan(Sha256::new(), |hasher, label| {
-            hasher.update(Vec::from_iter(encoded(label)));
-            let hash = hasher.clone().finalize().into_iter().take(8);
-            let hash = hash.fold(0, |hash, byte| hash << 8 | u64::from(byte));
-            Some(format!("{TERM_MARK}{hash:x}"))
-        })
+        self.partition
+            .iter()
+            .chain(&self.labels)
+            .scan(Sha256::new(), |hasher, label| {
+                hasher.update(Vec::from_iter(encoded(label)));
+                let hash = hasher.clone().finalize().into_iter().take(8);
+                let hash = hash.fold(0, |hash, byte| hash << 8 | u64::from(byte));
+                Some(format!("{TERM_MARK}{hash:x}"))
+            })
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.len() > MAX_LABELS || self.0.iter().map(String::len).sum::<usize>() > MAX_BYTES {
+        if self
+            .partition
+            .as_ref()
+            .is_some_and(|name| name.len() > MAX_PARTITION_BYTES)
+        {
+            return Err(MemoryError::Invalid(
+                "the name of the partition is too long".into(),
+            ));
+        }
+        if self.labels.len() > MAX_LABELS
+            || self.labels.iter().map(String::len).sum::<usize>() > MAX_BYTES
+        {
             return Err(MemoryError::Invalid(format!(
                 "a namespace may have at most {MAX_LABELS} labels, of {MAX_BYTES} bytes in all"
             )));
@@ -72,7 +110,7 @@ impl Namespace {
 
     pub(crate) fn address(&self, key: &str) -> Result<Address> {
         self.check()?;
-        if self.0.is_empty() {
+        if self.labels.is_empty() {
             let why = "a document's namespace needs at least one label";
             return Err(MemoryError::Invalid(why.into()));
         }
@@ -102,7 +140,10 @@ fn decoded(label: &[u8]) -> String {
 
 impl<L: AsRef<str>> From<&[L]> for Namespace {
     fn from(labels: &[L]) -> Self {
-        Self(labels.iter().map(|label| label.as_ref().into()).collect())
+        Self {
+            labels: labels.iter().map(|label| label.as_ref().into()).collect(),
+            partition: None,
+        }
     }
 }
 
@@ -132,9 +173,20 @@ impl Address {
     pub fn split(&self) -> (Namespace, String) {
         let mut parts = self.0.splitn(2, |&byte| byte == START_OF_KEY);
         let (labels, key) = (parts.next(), parts.next());
-        let labels = (labels.unwrap_or_default()).split_inclusive(|&byte| byte == END_OF_LABEL);
+        let mut labels = (labels.unwrap_or_default())
+            .split_inclusive(|&byte| byte == END_OF_LABEL)
+            .peekable();
+        let partition = labels
+            .next_if(|label| label[0] == PARTITION)
+            .map(|label| decoded(&label[1..]));
         let key = String::from_utf8_lossy(key.unwrap_or_default());
-        (Namespace(labels.map(decoded).collect()), key.into_owned())
+        (
+            Namespace {
+                labels: labels.map(decoded).collect(),
+                partition,
+            },
+            key.into_owned(),
+        )
     }
 
     /// The first bytes that come after this address.

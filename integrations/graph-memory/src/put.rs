@@ -77,7 +77,8 @@ impl Put {
     }
 
     /// What is stored, but for the vector.
-    pub(crate) fn into_entry(self) -> Result<Entry> {
+    pub(crate) fn into_entry(mut self, partition: Option<&str>) -> Result<Entry> {
+        self.namespace = self.namespace.within(partition);
         let address = self.namespace.address(&self.key)?;
         let invalid = |why: &str| {
             MemoryError::Invalid(format!(

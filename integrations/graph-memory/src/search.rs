@@ -99,8 +99,9 @@ impl Search {
         self,
         backend: &dyn Backend,
         embedder: Option<&dyn Embedder>,
+        partition: Option<&str>,
     ) -> Result<Vec<Document>> {
-        let mut scope = Scope::under(&self.namespace)?;
+        let mut scope = Scope::under(&self.namespace.within(partition))?;
         let conditions: Result<_, _> = self.conditions.into_iter().collect();
         scope.filter = Filter(conditions.map_err(MemoryError::Invalid)?);
         let wanted = self.offset.saturating_add(self.limit);

@@ -10,6 +10,8 @@ pub enum ServeError {
     InvalidToken,
     /// The text is not a host name or an IP address without a port.
     InvalidHost(String),
+    /// The text is not an origin, which is a scheme, a host and perhaps a port.
+    InvalidOrigin(String),
     /// A graph's name is empty, or is that of another graph.
     InvalidName(String),
     /// The address could not be listened on.
@@ -30,6 +32,10 @@ impl fmt::Display for ServeError {
             Self::InvalidHost(host) => write!(
                 f,
                 "{host:?} is not a host: give a name or an IP address, with no scheme or port"
+            ),
+            Self::InvalidOrigin(origin) => write!(
+                f,
+                "{origin:?} is not an origin: give a scheme, a host and any port, as in \"http://localhost:3000\""
             ),
             Self::InvalidName(name) => {
                 write!(

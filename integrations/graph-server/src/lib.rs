@@ -32,27 +32,36 @@
 mod api;
 mod app;
 mod catalog;
+mod dialect;
 mod error;
 mod event_log;
+mod feed;
 mod guard;
 mod hosted;
+mod identity;
 mod json;
 mod limits;
 mod listening;
 mod plan;
 mod problem;
 mod registry;
+mod ring;
+mod run_config;
 mod runs;
 mod server;
+mod snapshot;
 mod studio;
 mod translator;
 
 /// The version of axum that [`Server::router`] and [`ServerBuilder::auth_layer`] are made for.
 pub use axum;
 
+pub use dialect::Dialect;
 pub use error::ServeError;
+pub use identity::Identity;
 pub use limits::Limits;
 pub use listening::Listening;
+pub use run_config::RunConfig;
 pub use server::{Server, ServerBuilder};
 
 #[cfg(doctest)]

@@ -11,8 +11,10 @@ use std::time::Duration;
 pub struct Limits {
     /// The bytes in a request's body; past it, 413. 8 MiB by default.
     pub body_bytes: usize,
-    /// The runs under way at once; past it, 429. 2,048 by default.
+    /// The runs under way or queued at once; past it, 429. 2,048 by default.
     pub runs: usize,
+    /// How many of those runs execute at once. The others wait in the queue. 2,048 by default.
+    pub executing: usize,
     /// The clients that stream or wait for a run at once; past it, 429. 4,096 by default.
     pub followers: usize,
     /// The bytes of a run's latest events that are kept for its clients. One that falls further
@@ -30,6 +32,10 @@ impl Limits {
     pub(crate) const THREAD_ID_BYTES: usize = 512;
     /// The bytes in the metadata of a thread or a run, as JSON; past it, 422.
     pub(crate) const METADATA_BYTES: usize = 64 << 10;
+    /// The runs that wait their turn on one thread; past it, 429.
+    pub(crate) const QUEUE: usize = 100;
+    /// The bytes in a page of a thread's history, as JSON. A page that reaches it ends early.
+    pub(crate) const HISTORY_BYTES: usize = 32 << 20;
     /// The items in one page of a list; past it, 422.
     pub(crate) const PAGE: usize = 1000;
 }
@@ -39,6 +45,7 @@ impl Default for Limits {
         Self {
             body_bytes: 8 << 20,
             runs: 2048,
+            executing: 2048,
             followers: 4096,
             event_bytes: 4 << 20,
             drain: Duration::from_secs(30),

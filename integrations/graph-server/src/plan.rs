@@ -21,7 +21,98 @@ pub(crate) struct Plan {
     pub pause_before: Breakpoints,
     pub pause_after: Breakpoints,
     pub step_limit: Option<NonZeroU32>,
+    #[serde(default)]
+    pub settings: Settings,
 }
+
+/// What a run's request and its assistant say for its nodes to read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub context: Fields,
+    pub tags: Vec<String>,
+    pub metadata: Fields,
+}
+
+/// LangGraph's `config`, of a run or of an assistant.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Config {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recursion_limit: Option<NonZeroU32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub configurable: Option<Fields>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tags: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metadata: Option<Fields>,
+}
+
+impl Plan {
+    pub fn new(start: Start) -> Self {
+        Self {
+            start,
+            answer_key: None,
+            pause_before: Breakpoints::default(),
+            pause_after: Breakpoints::default(),
+            step_limit: None,
+            settings: Settings::default(),
+        }
+    }
+
+    /// Lays these settings over the earlier ones, key by key. `configurable` is LangGraph's older name
+    /// for `context`.
+    pub fn configure(&mut self, config: Config, context: Fields) {
+        let names_a_place = |key: &str| key == "thread_id" || key.starts_with("checkpoint_");
+        let configurable = config.configurable.into_iter().flatten();
+        let settings = &mut self.settings;
+        (settings.context).extend(
+            configurable
+                .filter(|(key, _)| !names_a_place(key))
+                .chain(context),
+        );
+        settings.tags.extend(config.tags.into_iter().flatten());
+        settings
+            .metadata
+            .extend(config.metadata.into_iter().flatten());
+        self.step_limit = config.recursion_limit.or(self.step_limit);
+    }
+}
+
+/// What a run's request asks of the thread before the graph runs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Order {
+    /// One answer, or a map from questions' ids to answers.
+    pub resume: Option<Value>,
+    /// Whether an answer with no open question is refused. Otherwise it is dropped.
+    pub is_strict: bool,
+    /// An edit to make first.
+    pub update: Option<Fields>,
+    pub goto: Vec<String>,
+    /// The checkpoint to start from, if it is not the newest.
+    pub checkpoint: Option<u64>,
+    /// The checkpoint that must be the newest.
+    pub if_checkpoint: Option<u64>,
+}
+
+/// What becomes of a run that is asked for while its thread is busy.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Strategy {
+    #[default]
+    Reject,
+    /// It waits for the earlier runs.
+    Enqueue,
+    /// It stops them.
+    Interrupt,
+    /// It stops them, and removes them with their checkpoints.
+    Rollback,
+}
+
+/// The number of the checkpoint before a thread's first input. Stored ones count from 1.
+pub(crate) const START: u64 = 0;
+/// LangGraph's names for where a graph begins and ends.
+pub(crate) const START_NODE: &str = "__start__";
+pub(crate) const END_NODE: &str = "__end__";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -91,6 +182,7 @@ pub(crate) struct Edit {
 }
 
 /// How a run ended.
+#[derive(Clone)]
 pub(crate) enum Ending {
     /// The graph finished or paused.
     Success,
@@ -102,7 +194,7 @@ pub(crate) enum Ending {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Failure {
     error: String,
-    message: String,
+    pub message: String,
 }
 
 impl Failure {
@@ -111,6 +203,12 @@ impl Failure {
             error: "ServerError".into(),
             message: message.into(),
         }
+    }
+}
+
+impl From<Problem> for Ending {
+    fn from(problem: Problem) -> Self {
+        Self::Failed(Failure::of_server(problem.detail))
     }
 }
 

@@ -16,12 +16,18 @@ pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 pub(crate) struct Problem {
     pub status: StatusCode,
     pub detail: String,
+    /// Whether another process's work on the thread is the cause.
+    is_contention: bool,
 }
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Display) -> Self {
         let detail = detail.to_string();
-        Self { status, detail }
+        Self {
+            status,
+            detail,
+            is_contention: false,
+        }
     }
 
     pub fn invalid(detail: impl Display) -> Self {
@@ -40,8 +46,30 @@ impl Problem {
         Self::new(StatusCode::CONFLICT, detail)
     }
 
+    fn contention(detail: impl Display) -> Self {
+        Self {
+            is_contention: true,
+            ..Self::conflict(detail)
+        }
+    }
+
     pub fn busy() -> Self {
-        Self::conflict("the thread is busy: wait for its run to end, or cancel it")
+        Self::contention("the thread is busy: wait for its run to end, or cancel it")
+    }
+
+    /// Whether it comes of an outage or of another process's work, so that trying again may succeed.
+    pub fn may_pass(&self) -> bool {
+        self.status == StatusCode::SERVICE_UNAVAILABLE || self.is_contention
+    }
+
+    pub fn stale() -> Self {
+        Self::conflict("the thread has changed since the checkpoint in `if_checkpoint`")
+    }
+
+    pub fn not_here() -> Self {
+        Self::conflict(
+            "this process cannot cancel the run: another has it, or it is about to be picked up",
+        )
     }
 
     pub fn too_many(limit: usize, what: &str) -> Self {
@@ -65,7 +93,7 @@ impl From<&StoreError> for Problem {
     fn from(error: &StoreError) -> Self {
         let status = match error {
             StoreError::Busy => return Self::busy(),
-            StoreError::LeaseLost => StatusCode::CONFLICT,
+            StoreError::LeaseLost => return Self::contention(error),
             StoreError::InvalidThreadId => StatusCode::UNPROCESSABLE_ENTITY,
             StoreError::Full(_) => StatusCode::INSUFFICIENT_STORAGE,
             StoreError::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,

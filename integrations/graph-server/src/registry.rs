@@ -1,9 +1,9 @@
-//! The runs that this process is executing, the limits on them, and the events of those that have
+//! The runs that this process is executing or has queued, the limits on them, and the events of those that have
 //! just ended.
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
     time::Duration,
 };
 
@@ -16,8 +16,9 @@ use tokio_util::{
 use uuid::Uuid;
 
 use crate::{
-    catalog::{Job, RunEntry, ThreadName},
+    catalog::{Job, RunEntry, ThreadKey},
     event_log::{EventLog, Events},
+    feed::Feed,
     limits::Limits,
     problem::{Problem, Result},
 };
@@ -27,7 +28,7 @@ const KEEP: Duration = Duration::from_secs(120);
 const KEPT_RUNS: usize = 4096;
 const KEPT_BYTES: usize = 64 << 20;
 
-/// A run that this process is executing.
+/// A run that this process is executing, or will when its turn comes.
 #[derive(Clone)]
 pub(crate) struct RunHandle {
     pub run: Arc<RunEntry>,
@@ -49,11 +50,20 @@ pub(crate) struct Slot {
     _token: TaskTrackerToken,
 }
 
+struct Ended {
+    run: Uuid,
+    events: Events,
+    _feed: Option<Arc<Feed>>,
+    /// The size of its events when it ended.
+    bytes: usize,
+}
+
 #[derive(Default)]
 struct Table {
-    live: HashMap<ThreadName, RunHandle>,
-    /// The ended runs, oldest first, each with the size of its log when it ended.
-    ended: VecDeque<(Uuid, Events, usize)>,
+    live: HashMap<ThreadKey, Vec<RunHandle>>,
+    feeds: HashMap<ThreadKey, Weak<Feed>>,
+    /// The oldest comes first.
+    ended: VecDeque<Ended>,
     ended_bytes: usize,
 }
 
@@ -61,6 +71,7 @@ pub(crate) struct Registry {
     table: Mutex<Table>,
     limits: Limits,
     slots: Arc<Semaphore>,
+    workers: Arc<Semaphore>,
     followers: Arc<Semaphore>,
     tasks: TaskTracker,
     /// Cancelled when a shutdown has waited long enough, which stops the remaining runs.
@@ -77,6 +88,7 @@ impl Registry {
             table: Mutex::default(),
             limits: limits.clone(),
             slots: semaphore(limits.runs),
+            workers: semaphore(limits.executing.max(1)),
             followers: semaphore(limits.followers),
             tasks: TaskTracker::new(),
             cut_off: CancellationToken::new(),
@@ -105,69 +117,121 @@ impl Registry {
         self.followers.clone().try_acquire_owned().map_err(full)
     }
 
-    pub fn has_run_on(&self, thread: &ThreadName) -> bool {
-        self.table().live.contains_key(thread)
+    /// One of the places that [`Limits::executing`] allows, if one is free and no run is waiting for it.
+    pub fn try_worker(&self) -> Option<OwnedSemaphorePermit> {
+        self.workers.clone().try_acquire_owned().ok()
     }
 
-    pub fn live(&self, thread: &ThreadName, run: Uuid) -> Option<RunHandle> {
-        self.table()
+    /// Waits for such a place. Runs get them in the order in which they ask.
+    pub async fn worker(&self) -> Option<OwnedSemaphorePermit> {
+        self.workers.clone().acquire_owned().await.ok()
+    }
+
+    pub fn live(&self, thread: &ThreadKey, run: Uuid) -> Option<RunHandle> {
+        let table = self.table();
+        table
             .live
-            .get(thread)
-            .filter(|handle| handle.run.id == run)
+            .get(thread)?
+            .iter()
+            .find(|handle| handle.run.id == run)
             .cloned()
     }
 
-    pub fn events(&self, thread: &ThreadName, run: Uuid) -> Option<Events> {
+    pub fn events(&self, thread: &ThreadKey, run: Uuid) -> Option<Events> {
         self.live(thread, run)
             .map(|handle| handle.events)
             .or_else(|| {
                 let table = self.table();
-                let (_, events, _) = table.ended.iter().rfind(|(id, ..)| *id == run)?;
-                Some(events.clone())
+                Some(
+                    table
+                        .ended
+                        .iter()
+                        .rfind(|ended| ended.run == run)?
+                        .events
+                        .clone(),
+                )
             })
     }
 
-    /// Lists the job's run as live, and returns the sender for its output.
-    pub fn register(&self, job: &Job) -> (RunHandle, watch::Sender<Option<Bytes>>) {
+    /// The thread's feed, which lasts while a run writes to it, a client reads it, or it has recent events.
+    pub fn feed(&self, thread: &ThreadKey) -> Arc<Feed> {
+        let feeds = &mut self.table().feeds;
+        feeds
+            .get(thread)
+            .and_then(Weak::upgrade)
+            .unwrap_or_else(|| {
+                if feeds.len() == feeds.capacity() {
+                    feeds.retain(|_, feed| feed.strong_count() > 0);
+                }
+                let feed = Arc::new(Feed::new(self.limits.event_bytes));
+                feeds.insert(thread.clone(), Arc::downgrade(&feed));
+                feed
+            })
+    }
+
+    pub fn existing_feed(&self, thread: &ThreadKey) -> Option<Arc<Feed>> {
+        self.table().feeds.get(thread)?.upgrade()
+    }
+
+    /// Keeps a deleted thread's events from whoever follows a new thread of the same name.
+    pub fn forget_feed(&self, thread: &ThreadKey) {
+        if let Some(feed) = self.existing_feed(thread) {
+            tokio::spawn(feed.ring.expire_after(Duration::ZERO, |_| false));
+            feed.start_afresh();
+        }
+    }
+
+    /// Lists the job's run as live and returns the sender for its output, unless it is live already.
+    pub fn register(&self, job: &Job) -> (RunHandle, Option<watch::Sender<Option<Bytes>>>) {
+        let mut table = self.table();
+        let live = table.live.entry(job.run.thread.clone()).or_default();
+        if let Some(handle) = live.iter().find(|handle| handle.run.id == job.run.id) {
+            return (handle.clone(), None);
+        }
         let (sender, output) = watch::channel(None);
         let events = Events {
             log: EventLog::new(self.limits.event_bytes),
             view: job.view.clone(),
         };
-        let run = Arc::new(job.run.clone());
         let handle = RunHandle {
-            run,
+            run: Arc::new(job.run.clone()),
             events,
             cancel: CancellationToken::new(),
             output,
         };
-        self.table()
-            .live
-            .insert(job.run.thread.clone(), handle.clone());
-        (handle, sender)
+        live.push(handle.clone());
+        (handle, Some(sender))
     }
 
     /// Takes the run off the live list, and keeps its events for a while if it has ended.
-    pub fn retire(&self, handle: &RunHandle, ended: bool) {
+    pub fn retire(&self, handle: &RunHandle, has_ended: bool) {
+        let (thread, feed) = (&handle.run.thread, self.existing_feed(&handle.run.thread));
         let mut table = self.table();
-        if table
-            .live
-            .get(&handle.run.thread)
-            .is_some_and(|live| Arc::ptr_eq(&live.run, &handle.run))
-        {
-            table.live.remove(&handle.run.thread);
+        if let Some(live) = table.live.get_mut(thread) {
+            live.retain(|live| live.run.id != handle.run.id);
+            if live.is_empty() {
+                table.live.remove(thread);
+            }
         }
-        if ended {
-            let bytes = handle.events.log.bytes();
-            table
-                .ended
-                .push_back((handle.run.id, handle.events.clone(), bytes));
+        tokio::spawn(handle.events.log.expire_after(KEEP));
+        if let Some(feed) = &feed {
+            tokio::spawn(feed.ring.expire_after(KEEP, |_| false));
+        }
+        if has_ended {
+            let bytes =
+                handle.events.log.ring.bytes() + feed.as_ref().map_or(0, |feed| feed.ring.bytes());
+            let (run, events) = (handle.run.id, handle.events.clone());
+            table.ended.push_back(Ended {
+                run,
+                events,
+                _feed: feed,
+                bytes,
+            });
             table.ended_bytes += bytes;
         }
         while table.ended.len() > KEPT_RUNS || table.ended_bytes > KEPT_BYTES {
-            table.ended_bytes -= table.ended.pop_front().map_or(0, |(.., bytes)| bytes);
+            table.ended_bytes -= table.ended.pop_front().map_or(0, |ended| ended.bytes);
         }
-        tokio::spawn(handle.events.log.expire_after(KEEP));
     }
 
     /// Refuses new runs, waits for those under way, and stops any that outlast `limit`.

@@ -3,17 +3,23 @@
 use std::{collections::BTreeMap, convert::Infallible, fmt, sync::Arc};
 
 use axum::{
-    Router, extract::Request, middleware::from_fn_with_state, response::IntoResponse,
+    Router,
+    extract::Request,
+    http::{StatusCode, request::Parts},
+    middleware::from_fn_with_state,
+    response::IntoResponse,
     routing::Route,
 };
 use graph_runtime::{Durable, Graph, store::Store};
+use serde::de::DeserializeOwned;
 use tower::{Layer, Service};
 
 use crate::{
-    Limits, ServeError, api,
+    Dialect, Identity, Limits, ServeError, api,
     app::App,
+    catalog::Catalog,
     guard::{self, AllowedHosts},
-    hosted::{self, Answers, Unhosted},
+    hosted::{self, Answers, Hosting, Unhosted},
     runs, studio,
 };
 
@@ -23,8 +29,11 @@ pub struct ServerBuilder {
     store: Arc<dyn Store>,
     graphs: Vec<(String, Unhosted)>,
     answers: Answers,
+    dialect: Dialect,
     limits: Limits,
     hosts: Vec<String>,
+    origins: Vec<String>,
+    identify: Option<guard::Identify>,
     token: Option<String>,
     auth_layers: Vec<Box<dyn FnOnce(Router) -> Router + Send + Sync>>,
 }
@@ -32,8 +41,44 @@ pub struct ServerBuilder {
 impl ServerBuilder {
     /// Serves `graph` as the assistant `name`.
     pub fn graph(mut self, name: impl Into<String>, graph: impl Graph + Durable) -> Self {
-        let hosted = hosted::host(graph, self.store.clone());
-        self.graphs.push((name.into(), hosted));
+        self.graphs.push((name.into(), hosted::host(graph)));
+        self
+    }
+
+    /// Serves `graph`, and gives its runs a `C` as their [context](graph_runtime::TaskContext::context).
+    /// It is read from [`RunConfig::context`](crate::RunConfig::context), and a run that it does not fit is refused.
+    pub fn graph_with_context<C>(
+        mut self,
+        name: impl Into<String>,
+        graph: impl Graph + Durable,
+    ) -> Self
+    where
+        C: DeserializeOwned + Send + Sync + 'static,
+    {
+        self.graphs
+            .push((name.into(), hosted::host_with_context::<C>(graph)));
+        self
+    }
+
+    /// Chooses the wire format. LangGraph's chat clients need [`Dialect::LangGraph`].
+    pub fn dialect(mut self, dialect: Dialect) -> Self {
+        self.dialect = dialect;
+        self
+    }
+
+    /// Lets pages on this origin, such as `http://localhost:3000`, call the API from a browser.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.origins.push(origin.into());
+        self
+    }
+
+    /// Gives the server tenants. `identify` is asked who sent each call to the API, and may refuse the call
+    /// with a status. What belongs to another owner then looks as if it did not exist.
+    pub fn identify<F>(mut self, identify: impl Fn(Parts) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Identity, StatusCode>> + Send + 'static,
+    {
+        self.identify = Some(Arc::new(move |request| Box::pin(identify(request))));
         self
     }
 
@@ -78,7 +123,7 @@ impl ServerBuilder {
     ///
     /// # Errors
     ///
-    /// If a graph's name, a host or the token is not valid, or a host lacks authentication.
+    /// If a graph's name, a host, an origin or the token is not valid, or a host lacks authentication.
     pub async fn start(self) -> Result<Server, ServeError> {
         let server = self.prepare()?;
         runs::start_recovery(&server.app);
@@ -86,16 +131,28 @@ impl ServerBuilder {
     }
 
     pub(crate) fn prepare(self) -> Result<Server, ServeError> {
-        let authenticated = self.token.is_some() || !self.auth_layers.is_empty();
-        let allowed = AllowedHosts::new(&self.hosts, authenticated)?;
+        let authenticated =
+            self.token.is_some() || !self.auth_layers.is_empty() || self.identify.is_some();
+        let allowed = AllowedHosts::new(&self.hosts, &self.origins, authenticated)?;
+        let hosting = Hosting {
+            store: self.store.clone(),
+            answers: self.answers,
+            dialect: self.dialect,
+        };
         let mut graphs = BTreeMap::new();
         for (name, host) in self.graphs {
-            if name.is_empty() || graphs.insert(name.clone(), host(self.answers)).is_some() {
+            if name.is_empty() || graphs.insert(name.clone(), host(hosting.clone())).is_some() {
                 return Err(ServeError::InvalidName(name));
             }
         }
-        let app = Arc::new(App::new(self.store, graphs, self.limits));
-        let mut api = api::router(app.clone());
+        let app = Arc::new(App::new(
+            Catalog::in_store(self.store),
+            graphs,
+            self.dialect,
+            self.limits,
+        ));
+        let mut api = api::router(app.clone())
+            .route_layer(from_fn_with_state(self.identify, guard::identify));
         for add_layer in self.auth_layers {
             api = add_layer(api);
         }
@@ -107,6 +164,10 @@ impl ServerBuilder {
                 Arc::<str>::from(token),
                 guard::require_token,
             ));
+        }
+        // A browser's preflight has no token, and it must be able to read the refusal of one.
+        if let Some(cors) = allowed.cors() {
+            api = api.route_layer(cors);
         }
         let guard = from_fn_with_state(Arc::new(allowed), guard::refuse_foreign);
         let router = api.merge(studio::router()).route_layer(guard);
@@ -138,8 +199,11 @@ impl Server {
             store: Arc::new(store),
             graphs: Vec::new(),
             answers: Answers::Kept,
+            dialect: Dialect::default(),
             limits: Limits::default(),
             hosts: Vec::new(),
+            origins: Vec::new(),
+            identify: None,
             token: None,
             auth_layers: Vec::new(),
         }

@@ -93,6 +93,9 @@ pub(crate) struct Pause {
     pub questions: Blob,
     /// Why the task did not accept an answer, if it did not.
     pub refusal: Option<Failure>,
+    /// When its first sleep or deadline ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due: Option<std::time::SystemTime>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

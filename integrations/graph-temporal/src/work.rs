@@ -95,6 +95,7 @@ impl Work<'_> {
                 refusal,
                 ..
             } => {
+                let due = questions.iter().filter_map(|question| question.due).min();
                 // The task asks its other questions once these are answered.
                 questions.truncate(MAX_OPEN_QUESTIONS / task.step_width.min(MAX_SCHEDULED_TASKS));
                 let sharers = task.step_width.min(MAX_OPEN_QUESTIONS);
@@ -108,6 +109,7 @@ impl Work<'_> {
                         .put(at, driver::encode(&questions)?, sharers)
                         .await?,
                     refusal: refusal.map(|error| Error::from(error).into_failure()),
+                    due,
                 }))
             }
         }

@@ -38,6 +38,10 @@ pub fn stored(state: &State) -> TokenStream {
             }
         }
     });
+    let (schemas, visits) = (
+        fields.iter().map(|f| schema(f)),
+        fields.iter().map(|f| visit(f)),
+    );
     let state_name = name(&state.ident);
     let (wide, outcome) = (
         quote!(__rt::Update<Self>),
@@ -54,6 +58,15 @@ pub fn stored(state: &State) -> TokenStream {
             const __VERSION: __rt::u32 = #version;
 
             #migrate
+
+            #[inline]
+            fn fields_schema() -> __rt::Value {
+                __rt::state_schema(#state_name, &[#(#schemas),*])
+            }
+
+            fn __visit(__update: &mut #wide, __visit: __rt::Visit<'_>) {
+                #(#visits(&mut __update.#slots, __visit);)*
+            }
 
             fn __blank() -> Self {
                 #[allow(unused_mut)]
@@ -125,6 +138,40 @@ fn column(field: &Field) -> TokenStream {
             input: Some(input), ..
         } => quote!(__rt::Column::<#ty, #input>::with_input(#name, #codec)),
         _ => quote!(__rt::Column::reduced(#name, #codec)),
+    }
+}
+
+fn schema(field: &Field) -> TokenStream {
+    let (name, ty, serde) = (&field.serde.name, &field.ty, &field.serde);
+    let schema = match (
+        &field.reducer,
+        &serde.serialize_with,
+        &serde.deserialize_with,
+    ) {
+        (Reducer::Nested, ..) => quote!(__rt::Some(<#ty as __rt::Stored>::fields_schema())),
+        (_, None, None) => quote!(__rt::Some(<#ty as __rt::Serde>::schema())),
+        _ => quote!(__rt::None),
+    };
+    let reducer = match field.reducer {
+        Reducer::Plain => return quote!((#name, __rt::None, #schema)),
+        Reducer::Append => "append",
+        Reducer::Add => "add",
+        Reducer::Merge => "merge",
+        Reducer::Best { least: true, .. } => "min",
+        Reducer::Best { least: false, .. } => "max",
+        Reducer::Concat(_) => "concat",
+        Reducer::Upsert { .. } => "upsert",
+        Reducer::Nested => "nested",
+        Reducer::With { .. } => "with",
+    };
+    quote!((#name, __rt::Some(#reducer), #schema))
+}
+
+fn visit(field: &Field) -> TokenStream {
+    match field.reducer {
+        Reducer::Nested => quote!(__rt::visit_nested),
+        Reducer::Upsert { .. } => quote!(__rt::visit_upsert),
+        _ => quote!(__rt::visit_field),
     }
 }
 

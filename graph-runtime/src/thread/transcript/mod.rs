@@ -4,7 +4,7 @@ mod branch;
 mod steps;
 mod unlogged;
 
-use std::mem;
+use std::{collections::HashMap, mem};
 
 use super::{
     handle::Handle,
@@ -12,7 +12,7 @@ use super::{
     status::{Outcome, Phase, Status, phase},
 };
 use crate::{
-    ErrorKind, Origin, RunError, State, Topology, Transcript,
+    ErrorKind, Origin, RunError, State, Topology, Transcript, Value, Written,
     journal::{
         notes::Keeps,
         pending::{PendingWrites, Slot},
@@ -24,7 +24,7 @@ use crate::{
         replay::Replayed,
     },
     state::fields::nest,
-    step::erased::unpack,
+    step::{erased::unpack, saved::SavedNode},
     topology::address::Address,
     transcript::{
         Source,
@@ -65,6 +65,35 @@ impl<S: State> Handle<S> {
             turn.run.states.push(nest(teller.state.fields.0));
         }
         Ok(Transcript::new(Source::Thread, teller.turns, result))
+    }
+
+    pub async fn writes_at(&self, id: u64) -> Result<Vec<(String, Value)>, RunError> {
+        let Checkpoint {
+            origin,
+            log,
+            effects,
+            position,
+            ..
+        } = self.history().at(id).await?.head.checkpoint;
+        let Some(mut log) = log.filter(|_| origin == Origin::Step) else {
+            return Ok(Vec::new());
+        };
+        log.unpack(&effects);
+        let mut writes: HashMap<_, _> = log.take_writes().collect();
+        let ran = Vec::from_iter(position.last.iter().filter(|task| !task.idle));
+        let tasks = ran
+            .chunk_by(|a, b| a.node == b.node)
+            .flat_map(|tasks| tasks.iter().enumerate());
+        let written = tasks.map(|(item, SavedNode { node, .. })| {
+            // The log has no name for a task that was alone in its step.
+            let names = [format!("{node}[{item}]"), node.clone(), String::new()];
+            let changes = names.iter().find_map(|name| writes.remove(name));
+            (
+                node.clone(),
+                Written::value_of(&changes.unwrap_or_default()),
+            )
+        });
+        Ok(written.collect())
     }
 
     /// The outcome of the thread's last run.
@@ -159,6 +188,8 @@ impl Teller {
                     .unwrap_or(&mut turn.run.edits)
                     .push(edit(checkpoint.origin, log));
             }
+            // A branch from before the first input begins with that input.
+            (Origin::Fork, None, _) if !is_cut_off && checkpoint.position.has_ended() => {}
             _ => self.begin_turn(None),
         }
         self.previous = Some((checkpoint, pending));

@@ -5,6 +5,7 @@ mod error;
 mod extract;
 mod find_json;
 mod format;
+mod relay;
 mod request;
 mod thinking;
 mod tool_spec;
@@ -21,6 +22,7 @@ pub(crate) use error::excerpt;
 pub use error::{ModelError, ModelErrorKind};
 pub(crate) use find_json::sole_answer;
 pub(crate) use format::{Format, with_schema};
+use relay::Relay;
 pub use request::{Effort, Request, Settings};
 pub use tool_spec::ToolSpec;
 
@@ -184,21 +186,27 @@ impl Model {
     ) -> Result<Message, ModelError> {
         let reserved = meter::reserve(events.__task()).map_err(ModelError::at_limit)?;
         (request.messages.iter_mut()).for_each(Message::remove_private_parts);
-        let attempts = self.reply_with_retries(events, &request);
+        let relay = Relay::new(events);
+        let heard_by = relay.as_ref().map_or(events, |relay| relay as _);
+        let attempts = self.reply_with_retries(heard_by, &request);
         let kind_of = |error: &ModelError| format!("{:?}", error.kind());
         let name = self.inner.trace_name();
-        let mut reply = trace::model_call(name, &request.messages, attempts, kind_of).await?;
+        let reply = trace::model_call(name, &request.messages, attempts, kind_of).await;
+        if let (Some(relay), Err(_)) = (&relay, &reply) {
+            relay.withdraw().await;
+        }
+        let mut reply = reply?;
         number_calls(&mut reply, &request.messages);
         let is_limited = !reserved.is_empty();
         for reservation in reserved {
             reservation.spend(tokens_of(&request, &reply));
         }
-        events
-            .hear(AgentEvent::Replied {
-                usage: reply.usage(),
-            })
-            .await;
-        meter::charge(events.__task(), reply.usage());
+        let usage = reply.usage();
+        match &relay {
+            Some(relay) => relay.finish(&mut reply).await,
+            None => events.hear(AgentEvent::Replied { usage }).await,
+        }
+        meter::charge(events.__task(), usage);
         if is_limited {
             // The count is stored beside the work, so it needs a turn before the work goes on.
             tokio::task::yield_now().await;

@@ -11,6 +11,7 @@ use super::finished::{FinishedCall, Origin};
 use super::spending::causes;
 use super::{Approval, Hook, NextTool};
 use crate::effect_log::EffectLog;
+use crate::live::{Live, LiveEvent};
 use crate::meter::{admit_tool_call, measure};
 use crate::tool::update::{Declared, Misfit};
 use crate::tool::{AnyState, ToolSet};
@@ -67,6 +68,11 @@ impl Batch<'_> {
                         Ok(cleared) => self.run_one(&key, call, &cleared).await?,
                         Err(reason) => FinishedCall::new(Message::tool_error(call, reason)),
                     };
+                    if let Some(live) = Live::of(task) {
+                        finished.result.id = Some((live.new_id)());
+                        task.emit(LiveEvent::ToolEnded(finished.result.clone()))
+                            .await;
+                    }
                     finished.reply_id = Some(reply_id.to_owned());
                     if !has_origin.swap(true, Ordering::Relaxed) {
                         finished.origin = Some(Origin::new(reply, reply_id, self.history).into());
@@ -104,6 +110,9 @@ impl Batch<'_> {
         cleared: &ToolCall,
     ) -> Result<FinishedCall> {
         let (task, changed_calls) = (self.task, EffectLog::new());
+        if Live::of(task).is_some() {
+            task.emit(LiveEvent::ToolStarted(cleared.clone())).await;
+        }
         let next = NextTool {
             hooks: self.hooks,
             tools: self.tools,

@@ -3,6 +3,17 @@
 use graph_runtime::TaskContext;
 
 use crate::Message;
+use crate::live::Live;
+
+/// Gives `message` the id that it is stored under. In a live run that is the id that it was streamed
+/// with, unless a hook has answered with a message that the conversation already has.
+pub(super) fn with_own_id(message: Message, ctx: &TaskContext, history: &[Message]) -> Message {
+    match (Live::of(ctx), message.id()) {
+        (None, _) => with_stable_id(message, ctx, history),
+        (Some(_), id @ Some(_)) if history.iter().all(|earlier| earlier.id() != id) => message,
+        (Some(live), _) => message.with_id((live.new_id)()),
+    }
+}
 
 /// Gives `message` an id that follows from where it was written. The id is unique, and yet the same in
 /// every run of a test.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use graph_runtime::{Result, TaskContext};
 
 use super::Hook;
-use super::ids::with_stable_id;
+use super::ids::with_own_id;
 use super::spending::{account, limited, notice_of};
 use super::summary::{Shortening, Summaries};
 use super::view::seen_by;
@@ -58,6 +58,6 @@ impl Speaker<'_> {
         }
         account(std::slice::from_mut(&mut reply), spent);
         number_calls(&mut reply, history);
-        Ok((with_stable_id(reply, task, history), value))
+        Ok((with_own_id(reply, task, history), value))
     }
 }

@@ -4,7 +4,7 @@ use graph_runtime::{Result, TaskContext};
 
 use super::changes::{Changes, upsert};
 use super::handoff::refusals;
-use super::ids::with_stable_id;
+use super::ids::with_own_id;
 use super::spending::{account, limited, notice_of};
 use super::{Exit, Member};
 use crate::{Limits, Message};
@@ -68,7 +68,7 @@ impl Team {
             // A member's own node that calls a model fails at a limit, where an agent would give notice.
             let notice = notice_of(error)?.with_name(&member.name);
             let mut changes = Changes::default();
-            changes.added.push(with_stable_id(notice, ctx, messages));
+            changes.added.push(with_own_id(notice, ctx, messages));
             Ok((changes, Exit::Answered))
         });
         let log_key = Some(format!("member {}", member.name));

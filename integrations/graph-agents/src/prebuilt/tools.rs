@@ -8,7 +8,7 @@ use graph_runtime::prelude::*;
 use super::batch::{Access, Batch};
 use super::finished::{FinishedCall, abandoned_messages};
 use super::handoff::too_late;
-use super::ids::with_stable_id;
+use super::ids::{with_own_id, with_stable_id};
 use super::spending::{account, limited};
 use super::view::exchanges;
 use super::{Approval, HasMessages, Hook};
@@ -159,7 +159,7 @@ impl Tools {
         let restored = answers.results.len();
         for (&(_, call), finished) in calls.iter().zip(finished) {
             let result = answers.accept(call, finished);
-            answers.results.push(with_stable_id(result, ctx, messages));
+            answers.results.push(with_own_id(result, ctx, messages));
         }
         account(&mut answers.results[restored..], spent);
         Ok(answers)

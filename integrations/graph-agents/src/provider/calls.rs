@@ -4,6 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 
 use super::failure::Failure;
+use crate::live::CallPiece;
 use crate::message::ToolCall;
 
 /// Far more than any model asks for at once. It bounds the search for a piece's call.
@@ -26,6 +27,8 @@ pub(super) struct Call {
     arguments: String,
     /// Whether the arguments came with the name, as a stand-in for any that are streamed later.
     is_provisional: bool,
+    /// How many bytes of the arguments have been passed on, once the call has been announced.
+    passed_on: Option<usize>,
     /// Gemini's signature of the call.
     pub signature: Option<String>,
     /// Whatever else a chat server wants back with the call.
@@ -135,6 +138,29 @@ impl Calls {
         self.list
             .iter()
             .rposition(|call| index.is_none() || call.index == index)
+    }
+
+    /// What has come since the last time, up to the first call that lacks its id or its name. A server may
+    /// still replace these pieces, so the finished reply is what counts.
+    pub fn news(&mut self) -> Vec<CallPiece> {
+        let known = |call: &&mut Call| !call.id.is_empty() && !call.name.is_empty();
+        let calls = self.list.iter_mut().take_while(known).enumerate();
+        let pieces = calls.filter_map(|(index, call)| {
+            let firm = if call.is_provisional {
+                ""
+            } else {
+                &call.arguments
+            };
+            let arguments = firm.get(call.passed_on.unwrap_or(0)..)?;
+            let is_news = call.passed_on.replace(firm.len()) != Some(firm.len());
+            is_news.then(|| CallPiece {
+                index,
+                id: call.id.clone(),
+                name: call.name.clone(),
+                arguments: arguments.to_owned(),
+            })
+        });
+        pieces.collect()
     }
 
     pub fn has_id(&self, id: &str) -> bool {

@@ -1,4 +1,4 @@
-//! Reads a response to its end, and passes on its text as that comes.
+//! Reads a response to its end, and passes on its text and its calls as they come.
 
 use super::draft::Draft;
 use super::failure::Failure;
@@ -76,6 +76,9 @@ impl Stream<'_> {
         }
         self.draft.check_size()?;
         self.tokens.send(&self.draft.text[sent..]).await;
+        for piece in self.draft.calls.news() {
+            self.tokens.0.__hear_call(piece).await;
+        }
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::live::CallPiece;
 use crate::lock;
 use crate::model::excerpt;
 use crate::{
@@ -104,6 +105,10 @@ impl Listener for Tap<'_> {
             lock(&self.heard).push(text.clone());
         }
         self.onward.0.hear(event).await;
+    }
+
+    async fn __hear_call(&self, piece: CallPiece) {
+        self.onward.0.__hear_call(piece).await;
     }
 }
 

@@ -8,23 +8,37 @@ use axum::{
     http::{StatusCode, request::Parts},
 };
 use futures_util::StreamExt;
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{
-    Limits,
+    Dialect, Limits,
     app::App,
     problem::{Problem, Result},
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The request types list all that the server supports, so a field or variant that serde does not
-/// know is reported as not supported.
+/// Reads a request's fields. The request types list all that the server supports, so the dialect judges any
+/// other field, and an unknown variant is reported as not supported.
+pub(super) fn fields<'de, T: Deserialize<'de>>(
+    input: impl Deserializer<'de>,
+    dialect: Dialect,
+) -> Result<T> {
+    let mut judged = Ok(());
+    let mut judge = |path: serde_ignored::Path<'_>| {
+        if judged.is_ok() {
+            judged = dialect.ignore_unknown(&path.to_string().replace("?.", ""));
+        }
+    };
+    let read =
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(input, &mut judge));
+    judged.and(read.map_err(refuse))
+}
+
 fn refuse<E: Display>(error: serde_path_to_error::Error<E>) -> Problem {
     let (path, cause) = (error.path().to_string(), error.inner().to_string());
-    if cause.starts_with("unknown field") {
-        Problem::unsupported(format_args!("`{path}`"))
-    } else if let Some(variant) = cause.strip_prefix("unknown variant ") {
+    if let Some(variant) = cause.strip_prefix("unknown variant ") {
         Problem::unsupported(format_args!("`{path}` = {variant}"))
     } else if path == "." {
         Problem::invalid(cause)
@@ -55,22 +69,18 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
                 "the body nests deeper than {most} levels"
             )));
         }
-        let malformed = |cause: &dyn Display| {
+        let malformed = |cause| {
             Problem::new(
                 StatusCode::BAD_REQUEST,
                 format_args!("the body is not JSON: {cause}"),
             )
         };
-        let mut reader = serde_json::Deserializer::from_slice(json);
-        let value = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-            if error.inner().is_data() {
-                refuse(error)
-            } else {
-                malformed(error.inner())
-            }
-        })?;
-        reader.end().map_err(|error| malformed(&error))?;
-        Ok(Self(value))
+        let mut body: Value = serde_json::from_slice(json).map_err(malformed)?;
+        // Clients send null for what they were not given.
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        fields(body, app.dialect).map(Self)
     }
 }
 
@@ -112,25 +122,48 @@ fn is_too_deep(json: &[u8]) -> bool {
 /// The query string.
 pub(super) struct Query<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
+impl<T: DeserializeOwned> FromRequestParts<Arc<App>> for Query<T> {
     type Rejection = Problem;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        // The Python client sends `name=` for what it was not given.
-        let pairs = parts.uri.query().unwrap_or_default().split('&');
+    async fn from_request_parts(parts: &mut Parts, app: &Arc<App>) -> Result<Self> {
+        let query = parts.uri.query().unwrap_or_default();
+        let pairs: Vec<(String, String)> =
+            serde_html_form::from_str(query).map_err(Problem::invalid)?;
+        // The Python client sends `name=` for what it was not given, and the JavaScript one a list as JSON.
         let given = pairs
-            .filter(|pair| !pair.ends_with('='))
-            .collect::<Vec<_>>()
-            .join("&");
-        let reader = serde_html_form::Deserializer::from_bytes(given.as_bytes());
-        serde_path_to_error::deserialize(reader)
-            .map(Self)
-            .map_err(refuse)
+            .iter()
+            .filter(|(_, value)| !value.is_empty())
+            .flat_map(|(name, value)| {
+                let items = serde_json::from_str(value).unwrap_or_else(|_| vec![value.clone()]);
+                items.into_iter().map(move |item| (name, item))
+            });
+        let query = serde_html_form::to_string(Vec::from_iter(given)).map_err(Problem::internal)?;
+        fields(
+            serde_html_form::Deserializer::from_bytes(query.as_bytes()),
+            app.dialect,
+        )
+        .map(Self)
+    }
+}
+
+/// A yes or a no, as the clients write one in a query or a body.
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(try_from = "Value")]
+pub(super) struct Flag(pub bool);
+
+impl TryFrom<Value> for Flag {
+    type Error = String;
+
+    fn try_from(given: Value) -> Result<Self, String> {
+        match given.to_string().trim_matches('"') {
+            "1" | "true" | "True" => Ok(Self(true)),
+            "0" | "false" | "False" | "null" => Ok(Self(false)),
+            _ => Err(format!("expected true or false, and not {given}")),
+        }
     }
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Nothing {}
 
 pub(super) type NoQuery = Query<Nothing>;

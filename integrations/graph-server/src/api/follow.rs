@@ -1,6 +1,6 @@
 //! Responses that stay open: a run's events as they happen, or its output when it ends.
 
-use std::{io, pin::pin, sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use axum::{
     body::{Body, Bytes},
@@ -10,33 +10,52 @@ use axum::{
 use futures_util::{Stream, StreamExt, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
-use tokio::{
-    sync::OwnedSemaphorePermit,
-    time::{sleep, timeout},
-};
+use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 use tokio_util::sync::DropGuard;
 
 use crate::{
     app::App,
-    catalog::{RunEntry, RunStatus},
-    event_log::{self, Cursor, EventFilter, Mode},
+    catalog::RunEntry,
+    event_log::{EventFilter, Events, Mode},
+    feed::{Feed, Subscription},
+    plan::Ending,
     problem::{Problem, Result},
     registry::RunHandle,
+    ring::{self, Cursor},
     runs,
 };
 
 /// Keeps proxies from closing a quiet connection, and finds out if its client has gone.
 const HEARTBEAT: Duration = Duration::from_secs(10);
-const POLL: Duration = Duration::from_millis(250);
+const HEARTBEAT_FRAME: &str = ": heartbeat\n\n";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
+
+/// A content type, and what can be sent in it that means nothing.
+type Format = (&'static str, &'static str);
+const EVENTS: Format = ("text/event-stream", HEARTBEAT_FRAME);
+const JSON: Format = ("application/json", "\n");
 
 /// The run's path below the API's root, to which clients add their base URL.
 pub(super) fn location(run: &RunEntry) -> String {
     format!(
         "/threads/{}/runs/{}",
-        utf8_percent_encode(run.thread.as_str(), ESCAPED),
+        utf8_percent_encode(run.thread.name.as_str(), ESCAPED),
         run.id
     )
+}
+
+/// Names the run, and the place where its client reconnects after a broken connection.
+fn rejoin_headers(run: &RunEntry, rejoin: &str) -> [(header::HeaderName, String); 2] {
+    [
+        (header::CONTENT_LOCATION, location(run)),
+        (header::LOCATION, format!("{}/{rejoin}", location(run))),
+    ]
+}
+
+fn frames<Tag: Send + Sync>(cursor: Cursor<Tag>) -> impl Stream<Item = Result<Bytes>> + Send {
+    stream::unfold(cursor, |mut cursor| async {
+        Some((Ok(cursor.read().await?), cursor))
+    })
 }
 
 /// One client that streams or waits. It is dropped when the client goes.
@@ -57,24 +76,54 @@ impl Follower {
         self.cancel = Some(handle.cancel.clone().drop_guard());
     }
 
-    pub fn stream(self, run: &RunEntry, view: &EventFilter, cursor: Cursor) -> Response {
-        let frames = stream::unfold(cursor, async |mut cursor| {
-            Some((Ok(cursor.read().await?), cursor))
-        });
-        self.events(run, view, frames)
+    /// Streams the events that this process has of a run.
+    pub fn stream(
+        self,
+        app: &App,
+        run: &RunEntry,
+        view: &EventFilter,
+        events: &Events,
+        after: Option<&str>,
+    ) -> Response {
+        // Without an `end` event, only a broken connection tells a client that it must rejoin the run.
+        let watched = app
+            .runs
+            .live(&run.thread, run.id)
+            .filter(|_| !app.dialect.announces_end());
+        let broken = stream::iter(watched)
+            .filter_map(async |handle| output_here(handle).await.err().map(Err));
+        self.events(
+            run,
+            view,
+            frames(events.log.cursor(view.clone(), after)).chain(broken),
+        )
     }
 
-    /// Streams a run whose events this process does not have: a `gap` at once, and `end` when the run ends.
+    /// Streams a run whose events this process does not have: a `gap` at once, and its end when it ends.
     pub fn stream_elsewhere(self, app: Arc<App>, run: RunEntry, view: &EventFilter) -> Response {
         let waited = run.clone();
         let closing = async move {
-            let failure = ended(&app, waited).await?.failure;
-            let error =
-                failure.map(|failure| format!("event: error\ndata: {}\n\n", json!(failure)));
-            Ok((error.unwrap_or_default() + "event: end\ndata: null\n\n").into())
+            let error = match runs::ended(&app, &waited).await? {
+                Ending::Failed(failure) => format!("event: error\ndata: {}\n\n", json!(failure)),
+                Ending::Success | Ending::Cancelled => String::new(),
+            };
+            let end = if app.dialect.announces_end() {
+                "event: end\ndata: null\n\n"
+            } else {
+                ""
+            };
+            Ok((error + end).into())
         };
-        let gap = stream::iter([Ok(event_log::gap("expired").into())]);
+        let gap = stream::iter([Ok(ring::gap("expired").into())]);
         self.events(&run, view, gap.chain(stream::once(closing)))
+    }
+
+    /// Streams a thread's feed until the server has shut down.
+    pub fn subscribe(self, app: &App, feed: Arc<Feed>, subscription: Subscription) -> Response {
+        let frames = frames(feed.cursor(subscription)).take_until(app.runs.drained());
+        // A browser shows a response to its page only once the body has begun.
+        let frames = stream::iter([Ok(HEARTBEAT_FRAME.into())]).chain(frames);
+        self.respond(EVENTS, frames.inspect(move |_| _ = &feed))
     }
 
     fn events(
@@ -91,7 +140,7 @@ impl Follower {
             view.subgraphs,
             modes.collect::<String>()
         );
-        self.respond(run, &rejoin, "text/event-stream", ": heartbeat\n\n", frames)
+        (rejoin_headers(run, &rejoin), self.respond(EVENTS, frames)).into_response()
     }
 
     pub fn wait(
@@ -99,16 +148,17 @@ impl Follower {
         run: &RunEntry,
         output: impl Future<Output = Result<Bytes>> + Send + 'static,
     ) -> Response {
-        self.respond(run, "join", "application/json", "\n", stream::once(output))
+        (
+            rejoin_headers(run, "join"),
+            self.respond(JSON, stream::once(output)),
+        )
+            .into_response()
     }
 
-    /// An error among the chunks breaks the connection, and the client then reconnects to `rejoin`.
+    /// An error among the chunks breaks the connection.
     fn respond(
         self,
-        run: &RunEntry,
-        rejoin: &str,
-        content_type: &str,
-        heartbeat: &'static str,
+        (content_type, heartbeat): Format,
         chunks: impl Stream<Item = Result<Bytes>> + Send + 'static,
     ) -> Response {
         let body = stream::unfold(
@@ -126,8 +176,6 @@ impl Follower {
         let headers = [
             (header::CONTENT_TYPE, content_type.to_owned()),
             (header::CACHE_CONTROL, "no-store".into()),
-            (header::CONTENT_LOCATION, location(run)),
-            (header::LOCATION, format!("{}/{rejoin}", location(run))),
             (
                 header::HeaderName::from_static("x-accel-buffering"),
                 "no".into(),
@@ -137,28 +185,7 @@ impl Follower {
     }
 }
 
-/// Waits for a run to end, in whichever process.
-async fn ended(app: &App, mut run: RunEntry) -> Result<RunEntry> {
-    let mut drained = pin!(app.runs.drained());
-    while run.status == RunStatus::Running {
-        tokio::select! {
-            () = sleep(POLL) => run = app.catalog.run(&run.thread, run.id).await?,
-            () = &mut drained => return Err(Problem::shutting_down()),
-        }
-    }
-    Ok(run)
-}
-
+/// Waits for the output of a run that this process has.
 pub(super) async fn output_here(handle: RunHandle) -> Result<Bytes> {
     handle.output().await.ok_or_else(Problem::shutting_down)
-}
-
-/// The run's failure, or else the thread's state as it is now.
-pub(super) async fn output_elsewhere(app: Arc<App>, run: RunEntry) -> Result<Bytes> {
-    let run = ended(&app, run).await?;
-    let output = match &run.failure {
-        Some(failure) => runs::failure_output(failure),
-        None => runs::state_output(app.head(&app.catalog.thread(&run.thread).await?).await?),
-    };
-    Ok(output.to_string().into())
 }

@@ -1,11 +1,17 @@
 //! The routes of LangGraph's HTTP API.
 
 mod assistants;
+mod caller;
+mod checkpoint;
+mod commands;
 mod extract;
 mod follow;
+mod graphs;
 mod listing;
+mod presenter;
 mod run_request;
 mod runs;
+mod search;
 mod state;
 mod threads;
 
@@ -17,24 +23,16 @@ use axum::{
     http::{Method, StatusCode, Uri},
     middleware::{Next, from_fn},
     response::Response,
-    routing::{any, get, post},
+    routing::{any, get},
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     app::App,
-    catalog::ThreadName,
     problem::{Problem, Result},
 };
 
-type Shared = axum::extract::State<Arc<App>>;
 type Reply = Result<Json<Value>>;
-
-#[derive(Deserialize)]
-struct AtThread {
-    thread_id: ThreadName,
-}
 
 pub(crate) fn router(app: Arc<App>) -> Router {
     let info = json!({ "version": env!("CARGO_PKG_VERSION"), "flags": { "strict_resume": true } });
@@ -48,10 +46,12 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .route("/ok", get(Json(json!({ "ok": true }))))
         .route("/info", get(Json(info)))
         .merge(assistants::routes())
+        .merge(graphs::routes())
         .merge(threads::routes())
+        .merge(search::routes())
         .merge(state::routes())
         .merge(runs::routes())
-        .route("/assistants", post(fixed_assistants))
+        .merge(commands::routes())
         .method_not_allowed_fallback(async |method, uri| {
             unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
         })
@@ -64,10 +64,6 @@ fn unsupported(status: StatusCode, method: Method, uri: Uri) -> Problem {
         status,
         format_args!("not supported: {method} {}", uri.path()),
     )
-}
-
-async fn fixed_assistants() -> Problem {
-    Problem::unsupported("creating assistants; they are the graphs that the program registers")
 }
 
 /// Finishes a request even if its client vanishes, so that no change stops halfway or keeps a lease.

@@ -1,75 +1,65 @@
 //! The body of a request for a run.
 
-use std::num::NonZeroU32;
+use std::time::Duration;
 
 use serde::{Deserialize, de::Error};
 use serde_json::Value;
+use uuid::Uuid;
 
-use super::{extract::Nothing, state::Checkpoint};
+use super::{caller::Caller, checkpoint::Checkpoint};
 use crate::{
-    catalog::{Metadata, ThreadName},
+    catalog::{Job, Metadata, RunEntry, RunStatus, ThreadName, Timestamp},
     event_log::{EventFilter, Mode},
     json::Fields,
-    plan::{Breakpoints, Plan, Start},
+    plan::{Breakpoints, Config, Order, Plan, Start, Strategy},
     problem::{Problem, Result},
-    runs::NewRun,
 };
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 pub(super) struct RunRequest {
     assistant_id: Option<String>,
     input: Option<Fields>,
     command: Option<Command>,
     checkpoint: Checkpoint,
     checkpoint_id: Checkpoint,
-    interrupt_before: Option<Breakpoints>,
-    interrupt_after: Option<Breakpoints>,
-    config: Option<Config>,
+    /// The run is refused unless this is the thread's newest checkpoint. LangGraph does not have this.
+    if_checkpoint: Checkpoint,
+    interrupt_before: Breakpoints,
+    interrupt_after: Breakpoints,
+    config: Config,
+    context: Fields,
     metadata: Metadata,
-    stream_mode: Option<Modes>,
+    stream_mode: Option<OneOrMany<Mode>>,
     stream_subgraphs: bool,
+    multitask_strategy: Option<Strategy>,
+    strict_resume: Option<bool>,
+    after_seconds: f64,
     if_not_exists: Option<IfNotExists>,
     on_completion: Option<OnCompletion>,
     on_disconnect: Option<OnDisconnect>,
-    // The rest are accepted only where they ask for what the server always does.
+    // Every stream can be resumed, and every step is stored before the next begins.
     stream_resumable: bool,
-    strict_resume: Option<bool>,
     checkpoint_during: Option<bool>,
-    after_seconds: f64,
-    #[serde(rename = "context")]
-    _context: Option<Nothing>,
-    #[serde(rename = "multitask_strategy")]
-    _multitask_strategy: Option<MultitaskStrategy>,
-    #[serde(rename = "durability")]
-    _durability: Option<Durability>,
+    durability: Option<Durability>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Command {
     resume: Option<Value>,
     update: Option<Fields>,
+    goto: Option<OneOrMany<Value>>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Config {
-    recursion_limit: Option<NonZeroU32>,
-    #[serde(rename = "configurable")]
-    _configurable: Option<Nothing>,
-}
+struct OneOrMany<T>(Vec<T>);
 
-/// One mode, or a list.
-struct Modes(Vec<Mode>);
-
-impl<'de> Deserialize<'de> for Modes {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for OneOrMany<T> {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let modes = match Value::deserialize(input)? {
-            modes @ Value::Array(_) => modes,
-            mode => vec![mode].into(),
+        let items = match Value::deserialize(input)? {
+            items @ Value::Array(_) => items,
+            item => vec![item].into(),
         };
-        Vec::deserialize(modes).map(Self).map_err(Error::custom)
+        Vec::deserialize(items).map(Self).map_err(Error::custom)
     }
 }
 
@@ -85,8 +75,16 @@ choices! {
     IfNotExists { Create, Reject }
     OnCompletion { Delete, Keep }
     OnDisconnect { Cancel, Continue }
-    MultitaskStrategy { Reject }
-    Durability { Sync }
+    Durability { Sync, Async, Exit }
+}
+
+fn node_name(target: Value) -> Result<String> {
+    match target {
+        Value::String(node) => Ok(node),
+        _ => Err(Problem::unsupported(
+            "a `Send` in `command.goto`; a compiled graph makes its own fan-outs",
+        )),
+    }
 }
 
 impl RunRequest {
@@ -94,18 +92,28 @@ impl RunRequest {
         self.on_disconnect == Some(OnDisconnect::Cancel)
     }
 
-    /// With no thread, the run gets one of its own.
-    pub fn into_new_run(self, thread: Option<ThreadName>) -> Result<NewRun> {
-        let deletes = self.on_completion == Some(OnCompletion::Delete);
-        let refusals = [
-            (self.strict_resume == Some(false), "`strict_resume` = false"),
+    pub fn has_stream_mode(&self) -> bool {
+        self.stream_mode.is_some()
+    }
+
+    /// Returns the job, and whether it may create its thread. With no thread, it gets one of its own.
+    pub async fn into_job(
+        self,
+        caller: &Caller,
+        thread: Option<ThreadName>,
+    ) -> Result<(Job, bool)> {
+        let dialect = caller.dialect;
+        let without_effect = [
             (
                 self.checkpoint_during == Some(false),
                 "`checkpoint_during` = false",
             ),
-            (self.after_seconds != 0.0, "`after_seconds`"),
             (
-                deletes && thread.is_some(),
+                self.durability.is_some_and(|it| it != Durability::Sync),
+                "any `durability` but `sync`",
+            ),
+            (
+                self.on_completion == Some(OnCompletion::Delete) && thread.is_some(),
                 "`on_completion` = `delete` for a thread of your own",
             ),
             (
@@ -113,38 +121,78 @@ impl RunRequest {
                 "`input` together with `command`",
             ),
         ];
-        if let Some((_, what)) = refusals.iter().find(|(applies, _)| *applies) {
-            return Err(Problem::unsupported(what));
-        }
-        let Command { resume, update } = self.command.unwrap_or_default();
-        Ok(NewRun {
-            graph: self
-                .assistant_id
-                .ok_or_else(|| Problem::invalid("`assistant_id` is missing"))?,
-            plan: Plan {
-                start: self
-                    .input
-                    .map_or(Start::Resume(Default::default()), Start::Input),
-                answer_key: None,
-                pause_before: self.interrupt_before.unwrap_or_default(),
-                pause_after: self.interrupt_after.unwrap_or_default(),
-                step_limit: self.config.and_then(|config| config.recursion_limit),
-            },
+        (without_effect.iter().filter(|(applies, _)| *applies))
+            .try_for_each(|(_, what)| dialect.ignore(what))?;
+        let delay = Duration::try_from_secs_f64(self.after_seconds).map_err(|_| {
+            Problem::invalid("`after_seconds` must be a number of seconds from now")
+        })?;
+        let id = self
+            .assistant_id
+            .ok_or_else(|| Problem::invalid("`assistant_id` is missing"))?;
+        let assistant = caller.assistant(&caller.owner(), &id).await?;
+
+        let configured = Value::from(self.config.configurable.clone().unwrap_or_default());
+        let mut configured = Checkpoint::try_from(configured).map_err(Problem::invalid)?;
+        // A graph that calls this one as its node sends a namespace of its own.
+        configured.namespace.clear();
+        let input = self.input.filter(|_| self.command.is_none());
+        let Command {
             resume,
             update,
-            checkpoint: self.checkpoint.or(self.checkpoint_id)?,
+            goto,
+        } = self.command.unwrap_or_default();
+        let order = Order {
+            resume,
+            is_strict: self.strict_resume.unwrap_or(dialect.resumes_strictly()),
+            update,
+            goto: goto
+                .into_iter()
+                .flat_map(|goto| goto.0)
+                .map(node_name)
+                .collect::<Result<_>>()?,
+            checkpoint: Checkpoint::among([self.checkpoint, self.checkpoint_id])?.or(configured.id),
+            if_checkpoint: self.if_checkpoint.id,
+        };
+
+        let mut plan = Plan::new(input.map_or(Start::Resume(Default::default()), Start::Input));
+        (plan.pause_before, plan.pause_after) = (self.interrupt_before, self.interrupt_after);
+        plan.configure(
+            assistant.current.config.clone(),
+            assistant.current.context.clone(),
+        );
+        plan.configure(self.config, self.context);
+        plan.settings
+            .metadata
+            .extend(self.metadata.clone().into_map());
+
+        let (now, has_thread) = (Timestamp::now(), thread.is_some());
+        let run = RunEntry {
+            id: Uuid::now_v7(),
+            thread: caller.key(thread.unwrap_or_else(ThreadName::random)),
+            assistant: assistant.created_id(),
+            graph: assistant.current.graph,
+            strategy: self
+                .multitask_strategy
+                .unwrap_or(dialect.default_strategy()),
+            status: RunStatus::Pending,
+            failure: None,
+            metadata: self.metadata,
+            created_at: now,
+            updated_at: now,
+        };
+        let job = Job {
+            order: Some(order),
             view: EventFilter {
                 modes: self.stream_mode.map_or(vec![Mode::Values], |modes| modes.0),
                 subgraphs: self.stream_subgraphs,
             },
-            metadata: self.metadata,
-            may_create: thread.is_none() || self.if_not_exists == Some(IfNotExists::Create),
-            temporary: thread.is_none() && self.on_completion != Some(OnCompletion::Keep),
-            thread: thread.unwrap_or_else(ThreadName::random),
-        })
-    }
-
-    pub fn has_stream_mode(&self) -> bool {
-        self.stream_mode.is_some()
+            temporary: !has_thread && self.on_completion != Some(OnCompletion::Keep),
+            due: (!delay.is_zero()).then(|| now.plus(delay)),
+            ..Job::new(run, caller.identity.clone(), plan)
+        };
+        Ok((
+            job,
+            !has_thread || self.if_not_exists == Some(IfNotExists::Create),
+        ))
     }
 }

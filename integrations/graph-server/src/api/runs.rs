@@ -13,19 +13,21 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{
-    AtThread, Reply, Shared,
-    extract::{Body, NoQuery, Path, Query},
+    Reply,
+    caller::{AtThread, Caller},
+    extract::{Body, Flag, NoQuery, Path, Query},
     follow::{self, Follower},
     listing::{Limit, Select},
     run_request::RunRequest,
 };
 use crate::{
+    Dialect,
     app::App,
-    catalog::{RunEntry, RunStatus, ThreadName},
+    catalog::{Cancel, RunEntry, RunStatus, ThreadName},
     event_log::{EventFilter, Mode},
     problem::{Problem, Result},
     registry::RunHandle,
-    runs::{self, NewRun},
+    runs,
 };
 
 pub(super) fn routes() -> Router<Arc<App>> {
@@ -63,48 +65,62 @@ struct AtRun {
     run_id: Uuid,
 }
 
-fn describe(run: &RunEntry) -> Value {
+impl AtRun {
+    async fn run(self, caller: &Caller) -> Result<RunEntry> {
+        caller
+            .catalog
+            .run(&caller.key(self.thread_id), self.run_id)
+            .await
+    }
+}
+
+fn describe(dialect: Dialect, run: &RunEntry) -> Value {
     json!({
         "run_id": run.id,
-        "thread_id": run.thread,
-        "assistant_id": run.graph,
+        "thread_id": run.thread.name,
+        "assistant_id": dialect.assistant_id(&run.graph, run.assistant),
         "status": run.status,
         "error": run.failure,
         "metadata": run.metadata,
-        "multitask_strategy": "reject",
+        "multitask_strategy": run.strategy,
         "created_at": run.created_at.to_string(),
         "updated_at": run.updated_at.to_string(),
     })
 }
 
 async fn create(
-    app: Shared,
+    caller: Caller,
     Path(at): Path<MaybeAtThread>,
     _: NoQuery,
     Body(request): Body<RunRequest>,
 ) -> Result<impl IntoResponse> {
     if request.cancels_on_disconnect() {
-        return Err(Problem::unsupported(
-            "`on_disconnect` = `cancel` for a run in the background",
-        ));
+        caller
+            .dialect
+            .ignore("`on_disconnect` = `cancel` for a run in the background")?;
     }
-    let run = runs::admit(&app, request.into_new_run(at.thread_id)?)
-        .await?
-        .run;
+    let (job, may_create) = request.into_job(&caller, at.thread_id).await?;
+    let run = runs::admit(&caller, job, may_create).await?.run;
     Ok((
         [(header::CONTENT_LOCATION, follow::location(&run))],
-        Json(describe(&run)),
+        Json(describe(caller.dialect, &run)),
     ))
 }
 
-/// Starts a run only if there is room for its client to follow it.
+/// Starts a run only if there is room for its client to follow it. `modes` are for a request that names none.
 async fn admit_followed(
-    app: &Arc<App>,
-    new_run: NewRun,
-    cancels: bool,
+    caller: &Caller,
+    at: MaybeAtThread,
+    request: RunRequest,
+    modes: [Mode; 1],
 ) -> Result<(Follower, RunHandle)> {
-    let mut follower = Follower::new(app)?;
-    let handle = runs::admit(app, new_run).await?;
+    let (cancels, has_modes) = (request.cancels_on_disconnect(), request.has_stream_mode());
+    let (mut job, may_create) = request.into_job(caller, at.thread_id).await?;
+    if !has_modes {
+        job.view.modes = modes.into();
+    }
+    let mut follower = Follower::new(caller)?;
+    let handle = runs::admit(caller, job, may_create).await?;
     if cancels {
         follower.cancel_on_disconnect(&handle);
     }
@@ -112,64 +128,81 @@ async fn admit_followed(
 }
 
 async fn stream(
-    app: Shared,
+    caller: Caller,
     Path(at): Path<MaybeAtThread>,
     _: NoQuery,
     Body(request): Body<RunRequest>,
 ) -> Result<Response> {
-    let cancels = request.cancels_on_disconnect();
-    let (follower, handle) =
-        admit_followed(&app, request.into_new_run(at.thread_id)?, cancels).await?;
-    let view = &handle.events.view;
-    Ok(follower.stream(
-        &handle.run,
-        view,
-        handle.events.log.cursor(view.clone(), None),
-    ))
+    let (follower, RunHandle { run, events, .. }) =
+        admit_followed(&caller, at, request, [Mode::Values]).await?;
+    Ok(follower.stream(&caller, &run, &events.view, &events, None))
 }
 
 async fn wait(
-    app: Shared,
+    caller: Caller,
     Path(at): Path<MaybeAtThread>,
     _: NoQuery,
     Body(request): Body<RunRequest>,
 ) -> Result<Response> {
-    let (cancels, has_stream_mode) = (request.cancels_on_disconnect(), request.has_stream_mode());
-    let mut new_run = request.into_new_run(at.thread_id)?;
-    if !has_stream_mode {
-        // Nobody is there to read the whole state after each step.
-        new_run.view.modes = vec![Mode::Updates];
-    }
-    let (follower, handle) = admit_followed(&app, new_run, cancels).await?;
+    // Nobody is there to read the whole state after each step.
+    let (follower, handle) = admit_followed(&caller, at, request, [Mode::Updates]).await?;
     Ok(follower.wait(&handle.run, follow::output_here(handle.clone())))
 }
 
-async fn join(app: Shared, Path(at): Path<AtRun>, _: NoQuery) -> Result<Response> {
-    let follower = Follower::new(&app)?;
-    if let Some(handle) = app.runs.live(&at.thread_id, at.run_id) {
-        return Ok(follower.wait(&handle.run, follow::output_here(handle.clone())));
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Join {
+    cancel_on_disconnect: Flag,
+}
+
+impl Join {
+    fn follower(&self, app: &App, run: &RunEntry) -> Result<Follower> {
+        let mut follower = Follower::new(app)?;
+        if self.cancel_on_disconnect.0 && run.status.is_open() {
+            follower.cancel_on_disconnect(
+                &app.runs
+                    .live(&run.thread, run.id)
+                    .ok_or_else(Problem::not_here)?,
+            );
+        }
+        Ok(follower)
     }
-    let run = app.catalog.run(&at.thread_id, at.run_id).await?;
-    Ok(follower.wait(&run, follow::output_elsewhere(app.0, run.clone())))
+}
+
+async fn join(caller: Caller, Path(at): Path<AtRun>, Query(join): Query<Join>) -> Result<Response> {
+    let handle = caller
+        .runs
+        .live(&caller.key(at.thread_id.clone()), at.run_id);
+    if let Some(handle) = handle {
+        return Ok(join
+            .follower(&caller, &handle.run)?
+            .wait(&handle.run, follow::output_here(handle.clone())));
+    }
+    let run = at.run(&caller).await?;
+    let (follower, waited) = (join.follower(&caller, &run)?, run.clone());
+    Ok(follower.wait(&run, async move {
+        Ok(runs::output_of(&caller, &waited).await?.to_string().into())
+    }))
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 struct JoinStream {
     stream_mode: Vec<Mode>,
-    stream_subgraphs: Option<bool>,
-    cancel_on_disconnect: bool,
+    stream_subgraphs: Option<Flag>,
+    cancel_on_disconnect: Flag,
+    /// A client that rejoins repeats the checkpoint that it started the run from.
+    checkpoint_id: String,
 }
 
 async fn join_stream(
-    app: Shared,
+    caller: Caller,
     Path(at): Path<AtRun>,
     Query(query): Query<JoinStream>,
     headers: HeaderMap,
 ) -> Result<Response> {
-    let mut follower = Follower::new(&app)?;
-    let run = app.catalog.run(&at.thread_id, at.run_id).await?;
-    let events = app.runs.events(&run.thread, run.id);
+    let run = at.run(&caller).await?;
+    let events = caller.runs.events(&run.thread, run.id);
     let asked = events
         .as_ref()
         .map(|events| events.view.clone())
@@ -180,51 +213,42 @@ async fn join_stream(
         } else {
             query.stream_mode
         },
-        subgraphs: query.stream_subgraphs.unwrap_or(asked.subgraphs),
+        subgraphs: query
+            .stream_subgraphs
+            .map_or(asked.subgraphs, |flag| flag.0),
     };
-    let Some(events) = events else {
-        if query.cancel_on_disconnect && run.status == RunStatus::Running {
-            return Err(not_here());
-        }
-        return Ok(follower.stream_elsewhere(app.0, run, &view));
-    };
-    if let Some(mode) = view
-        .modes
-        .iter()
-        .find(|mode| mode.is_costly() && !asked.modes.contains(mode))
-    {
-        return Err(Problem::invalid(format_args!(
+    let is_lacking =
+        |mode: &&Mode| events.is_some() && mode.is_costly() && !asked.modes.contains(mode);
+    if let Some(mode) = view.modes.iter().find(is_lacking) {
+        let lack = format_args!(
             "the run was not started with the stream mode {}",
             json!(mode)
-        )));
+        )
+        .to_string();
+        caller
+            .dialect
+            .ignore(&lack)
+            .map_err(|_| Problem::invalid(lack))?;
     }
-    if let Some(handle) = app
-        .runs
-        .live(&run.thread, run.id)
-        .filter(|_| query.cancel_on_disconnect)
-    {
-        follower.cancel_on_disconnect(&handle);
+    let follower = Join {
+        cancel_on_disconnect: query.cancel_on_disconnect,
     }
+    .follower(&caller, &run)?;
     let after = headers
         .get("last-event-id")
         .map(|id| id.to_str().unwrap_or_default());
-    Ok(follower.stream(&run, &view, events.log.cursor(view.clone(), after)))
+    Ok(match events {
+        Some(events) => follower.stream(&caller, &run, &view, &events, after),
+        None => follower.stream_elsewhere(caller.app, run, &view),
+    })
 }
 
-fn not_here() -> Problem {
-    Problem::conflict(
-        "this process cannot cancel the run: another has it, or it is about to be picked up",
-    )
-}
-
-async fn read(app: Shared, Path(at): Path<AtRun>, _: NoQuery) -> Reply {
-    Ok(Json(describe(
-        &app.catalog.run(&at.thread_id, at.run_id).await?,
-    )))
+async fn read(caller: Caller, Path(at): Path<AtRun>, _: NoQuery) -> Reply {
+    Ok(Json(describe(caller.dialect, &at.run(&caller).await?)))
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 struct List {
     limit: Limit,
     offset: usize,
@@ -232,76 +256,55 @@ struct List {
     select: Select,
 }
 
-async fn list(app: Shared, Path(at): Path<AtThread>, Query(list): Query<List>) -> Reply {
-    app.catalog.thread(&at.thread_id).await?;
-    let enough = if list.status.is_some() {
-        usize::MAX
-    } else {
-        list.offset.saturating_add(list.limit.0)
+async fn list(caller: Caller, AtThread(thread): AtThread, Query(list): Query<List>) -> Reply {
+    caller.catalog.thread(&thread).await?;
+    let enough = match list.status {
+        Some(status) if status.is_open() => 0,
+        Some(_) => usize::MAX,
+        None => list.offset.saturating_add(list.limit.0),
     };
-    let runs = app
-        .catalog
-        .runs(&at.thread_id, enough.min(i32::MAX as usize))
-        .await?;
+    let runs = caller.catalog.runs(&thread, enough).await?;
     let matches = runs
         .iter()
         .filter(|run| list.status.is_none_or(|status| run.status == status));
     let page = matches.skip(list.offset).take(list.limit.0);
-    page.map(|run| list.select.apply(describe(run)))
+    page.map(|run| list.select.apply(describe(caller.dialect, run)))
         .collect::<Result<_>>()
         .map(Json)
 }
 
-async fn delete(app: Shared, Path(at): Path<AtRun>, _: NoQuery) -> Result<StatusCode> {
-    let run = app.catalog.run(&at.thread_id, at.run_id).await?;
-    if run.status == RunStatus::Running {
+async fn delete(caller: Caller, Path(at): Path<AtRun>, _: NoQuery) -> Result<StatusCode> {
+    let run = at.run(&caller).await?;
+    if run.status.is_open() {
         return Err(Problem::conflict("the run is under way: cancel it first"));
     }
-    app.catalog.delete_run(&run).await?;
+    caller.catalog.delete_run(&run).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Action {
-    Interrupt,
-}
-
 #[derive(Default, Deserialize)]
-enum Wait {
-    #[serde(rename = "1", alias = "true")]
-    Yes,
-    #[default]
-    #[serde(rename = "0", alias = "false")]
-    No,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Cancel {
-    wait: Wait,
-    #[serde(rename = "action")]
-    _action: Option<Action>,
+#[serde(default)]
+struct Cancelling {
+    wait: Flag,
+    action: Cancel,
 }
 
 async fn cancel(
-    app: Shared,
+    caller: Caller,
     Path(at): Path<AtRun>,
-    Query(cancel): Query<Cancel>,
+    Query(cancelling): Query<Cancelling>,
 ) -> Result<StatusCode> {
-    let Some(handle) = app.runs.live(&at.thread_id, at.run_id) else {
-        return Err(
-            match app.catalog.run(&at.thread_id, at.run_id).await?.status {
-                RunStatus::Running => not_here(),
-                _ => Problem::conflict("the run has ended already"),
-            },
-        );
-    };
-    handle.cancel.cancel();
-    match cancel.wait {
-        Wait::Yes => follow::output_here(handle)
+    let run = at.run(&caller).await?;
+    if run.status == RunStatus::Running && caller.runs.events(&run.thread, run.id).is_none() {
+        return Err(Problem::not_here());
+    }
+    if !runs::cancel(&caller, &run, cancelling.action).await? {
+        return Err(Problem::conflict("the run has ended already"));
+    }
+    match cancelling.wait {
+        Flag(true) => runs::ended(&caller, &run)
             .await
             .map(|_| StatusCode::NO_CONTENT),
-        Wait::No => Ok(StatusCode::ACCEPTED),
+        Flag(false) => Ok(StatusCode::ACCEPTED),
     }
 }

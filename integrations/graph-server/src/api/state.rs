@@ -4,23 +4,30 @@ use std::sync::Arc;
 
 use axum::{
     Json, Router,
+    http::header,
+    response::{IntoResponse, Response},
     routing::{get, post},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    AtThread, Reply, Shared,
-    extract::{Body, NoQuery, Path, Query},
-    listing::{Limit, Select},
+    Reply,
+    caller::{AtThread, Caller},
+    checkpoint::Checkpoint,
+    extract::{Body, Flag, NoQuery, Path, Query},
+    listing::{Limit, Select, has_fields},
+    presenter::Presenter,
 };
 use crate::{
+    Limits,
     app::App,
-    catalog::ThreadName,
-    hosted::{Snapshot, Task},
+    catalog::{ThreadEntry, ThreadStatus},
+    dialect::checkpoint_number,
     json::Fields,
-    plan::Edit,
+    plan::{Edit, START},
     problem::{Problem, Result},
+    snapshot::Snapshot,
 };
 
 pub(super) fn routes() -> Router<Arc<App>> {
@@ -28,233 +35,240 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/threads/{thread_id}/state", get(read).post(edit))
         .route("/threads/{thread_id}/state/checkpoint", post(read_posted))
         .route("/threads/{thread_id}/state/{checkpoint_id}", get(read))
-        .route("/threads/{thread_id}/history", post(history))
-}
-
-/// A checkpoint as clients name it: its id, the object that holds the id, or a config around that.
-#[derive(Clone, Copy, Default, Deserialize)]
-#[serde(try_from = "Value")]
-pub(super) struct Checkpoint(Option<u64>);
-
-impl TryFrom<Value> for Checkpoint {
-    type Error = String;
-
-    fn try_from(named: Value) -> Result<Self, String> {
-        let named = named.get("configurable").unwrap_or(&named);
-        if named["checkpoint_ns"]
-            .as_str()
-            .is_some_and(|namespace| !namespace.is_empty())
-        {
-            return Err(
-                "not supported: a subgraph's checkpoint; read the thread with `subgraphs`".into(),
-            );
-        }
-        match if named.is_object() {
-            &named["checkpoint_id"]
-        } else {
-            named
-        } {
-            Value::Null => Ok(Self(None)),
-            id => (id.as_str().and_then(|id| id.parse().ok()))
-                .map(|id| Self(Some(id)))
-                .ok_or_else(|| format!("{id} is not a checkpoint's id, which is a number as text")),
-        }
-    }
-}
-
-impl Checkpoint {
-    /// The checkpoint that either field of a request names.
-    pub fn or(self, other: Self) -> Result<Option<u64>> {
-        match (self.0, other.0) {
-            (Some(one), Some(other)) if one != other => {
-                Err(Problem::invalid("`checkpoint` and `checkpoint_id` differ"))
-            }
-            (one, other) => Ok(one.or(other)),
-        }
-    }
-}
-
-fn checkpoint(thread: &ThreadName, namespace: &str, id: Option<u64>) -> Value {
-    let id = id.map(|id| id.to_string());
-    json!({ "thread_id": thread, "checkpoint_ns": namespace, "checkpoint_id": id, "checkpoint_map": null })
-}
-
-struct Presenter<'a> {
-    thread: &'a ThreadName,
-    subgraphs: bool,
-    /// Only the thread as it is now has a phase.
-    is_head: bool,
-}
-
-impl Presenter<'_> {
-    fn state(&self, snapshot: &Snapshot, namespace: &str) -> Value {
-        let mut next: Vec<_> = snapshot.tasks.iter().map(|task| &task.name).collect();
-        next.dedup();
-        json!({
-            "values": snapshot.values,
-            "next": next,
-            "tasks": snapshot.tasks.iter().map(|task| self.task(task, namespace)).collect::<Value>(),
-            "interrupts": snapshot.questions().collect::<Vec<_>>(),
-            "checkpoint": checkpoint(self.thread, namespace, Some(snapshot.id)),
-            "parent_checkpoint": snapshot.parent.map(|id| checkpoint(self.thread, namespace, Some(id))),
-            "created_at": snapshot.created_at.to_string(),
-            "metadata": {
-                "source": snapshot.source,
-                "step": snapshot.step,
-                "nodes": snapshot.nodes,
-                "phase": self.is_head.then_some(snapshot.phase),
-                "error": snapshot.error,
-            },
-        })
-    }
-
-    fn task(&self, task: &Task, outer: &str) -> Value {
-        let separator = if outer.is_empty() { "" } else { "|" };
-        let namespace = format!("{outer}{separator}{}", task.id);
-        let child = task.child.as_ref();
-        json!({
-            "id": task.id,
-            "name": task.name,
-            "error": task.error,
-            "interrupts": task.questions,
-            "checkpoint": child.map(|_| checkpoint(self.thread, &namespace, None)),
-            "state": child.filter(|_| self.subgraphs).map(|child| self.state(child, &namespace)),
-            "result": null,
-        })
-    }
-
-    fn never_run(&self) -> Value {
-        json!({
-            "values": {},
-            "next": [],
-            "tasks": [],
-            "interrupts": [],
-            "checkpoint": checkpoint(self.thread, "", None),
-            "parent_checkpoint": null,
-            "created_at": null,
-            "metadata": {},
-        })
-    }
+        .route(
+            "/threads/{thread_id}/history",
+            get(history_by_query).post(history_posted),
+        )
 }
 
 #[derive(Deserialize)]
 struct AtCheckpoint {
-    thread_id: ThreadName,
     checkpoint_id: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 struct Read {
     checkpoint: Checkpoint,
-    subgraphs: bool,
+    subgraphs: Flag,
     select: Select,
 }
 
-async fn read(app: Shared, Path(at): Path<AtCheckpoint>, Query(mut read): Query<Read>) -> Reply {
+async fn read(
+    caller: Caller,
+    AtThread(thread): AtThread,
+    Path(at): Path<AtCheckpoint>,
+    Query(mut read): Query<Read>,
+) -> Reply {
     if let Some(id) = at.checkpoint_id {
-        let unknown = |_| Problem::not_found(format_args!("checkpoint {id:?}"));
-        read.checkpoint = Checkpoint(Some(id.parse().map_err(unknown)?));
+        let unknown = || Problem::not_found(format_args!("checkpoint {id:?}"));
+        read.checkpoint.id = Some(checkpoint_number(&id).ok_or_else(unknown)?);
     }
-    state(&app, &at.thread_id, read).await
+    state(&caller, &caller.catalog.thread(&thread).await?, &read)
+        .await
+        .map(Json)
 }
 
 async fn read_posted(
-    app: Shared,
-    Path(at): Path<AtThread>,
+    caller: Caller,
+    AtThread(thread): AtThread,
     _: NoQuery,
     Body(read): Body<Read>,
 ) -> Reply {
-    state(&app, &at.thread_id, read).await
+    state(&caller, &caller.catalog.thread(&thread).await?, &read)
+        .await
+        .map(Json)
 }
 
-async fn state(app: &App, thread: &ThreadName, read: Read) -> Reply {
-    let snapshot = match app.graph_of(&app.catalog.thread(thread).await?)? {
-        Some(graph) => graph.snapshot(thread, read.checkpoint.0).await?,
+async fn state(app: &App, thread: &ThreadEntry, read: &Read) -> Result<Value> {
+    let Checkpoint { id, namespace } = &read.checkpoint;
+    let snapshot = match app.graph_of(thread)? {
+        Some(graph) => graph
+            .snapshot(&thread.id, *id)
+            .await?
+            .map(|it| it.shown(graph.wire())),
         None => None,
     };
     let presenter = Presenter {
         thread,
-        subgraphs: read.subgraphs,
-        is_head: read.checkpoint.0.is_none(),
+        dialect: app.dialect,
+        subgraphs: read.subgraphs.0,
+        is_head: id.is_none(),
     };
-    let state = match (snapshot, read.checkpoint.0) {
-        (Some(snapshot), _) => presenter.state(&snapshot, ""),
+    let graphs = snapshot.iter().flat_map(Snapshot::graphs);
+    let state = match (
+        Vec::from_iter(graphs)
+            .into_iter()
+            .find(|graph| graph.is_at(namespace)),
+        id,
+    ) {
+        (Some(graph), _) => presenter.state(graph),
+        (None, _) if !namespace.is_empty() => {
+            return Err(Problem::unsupported(format_args!(
+                "the state of {namespace:?}, which is not a subgraph that is under way; one that has ended is not kept"
+            )));
+        }
         (None, Some(id)) => return Err(Problem::not_found(format_args!("checkpoint {id}"))),
         (None, None) => presenter.never_run(),
     };
-    read.select.apply(state).map(Json)
+    read.select.apply(state)
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 struct History {
     limit: Limit,
     before: Checkpoint,
+    checkpoint: Checkpoint,
+    metadata: Fields,
     select: Select,
 }
 
-async fn history(
-    app: Shared,
-    Path(at): Path<AtThread>,
+async fn history_by_query(
+    caller: Caller,
+    AtThread(thread): AtThread,
+    Query(page): Query<History>,
+) -> Result<Response> {
+    history(&caller, &caller.catalog.thread(&thread).await?, page).await
+}
+
+async fn history_posted(
+    caller: Caller,
+    AtThread(thread): AtThread,
     _: NoQuery,
     Body(page): Body<History>,
-) -> Reply {
-    let thread = &at.thread_id;
-    let whole = ["values", "tasks", "interrupts"]
+) -> Result<Response> {
+    history(&caller, &caller.catalog.thread(&thread).await?, page).await
+}
+
+/// Each state is made into text before the next is read, so that a page takes no more memory than its size.
+async fn history(app: &App, thread: &ThreadEntry, page: History) -> Result<Response> {
+    let History {
+        limit: Limit(limit),
+        before,
+        checkpoint,
+        metadata,
+        select,
+    } = page;
+    if checkpoint.id.is_some() || !checkpoint.namespace.is_empty() {
+        let read = Read {
+            checkpoint,
+            select,
+            subgraphs: Flag(false),
+        };
+        return Ok(Json([state(app, thread, &read).await?]).into_response());
+    }
+    let is_whole = ["values", "tasks", "interrupts"]
         .iter()
-        .any(|field| page.select.wants(field));
-    let snapshots = match app.graph_of(&app.catalog.thread(thread).await?)? {
-        Some(graph) => {
-            graph
-                .history(thread, page.before.0, page.limit.0, whole)
-                .await?
-        }
-        None => Vec::new(),
-    };
+        .any(|field| select.wants(field));
     let presenter = Presenter {
         thread,
+        dialect: app.dialect,
         subgraphs: false,
         is_head: false,
     };
-    let states = snapshots
-        .into_iter()
-        .map(|snapshot| page.select.apply(presenter.state(&snapshot, "")));
-    states.collect::<Result<_>>().map(Json)
+    let (mut states, mut bytes, mut before, mut rest) = (Vec::new(), 0, before.id, None);
+    'pages: while let Some(graph) = app.graph_of(thread)? {
+        let wanted = if metadata.is_empty() {
+            limit
+        } else {
+            Limits::PAGE
+        };
+        let outlines = graph.outlines(&thread.id, before, wanted).await?;
+        let is_last = outlines.len() < wanted;
+        for outline in outlines {
+            if bytes >= Limits::HISTORY_BYTES {
+                rest = before.map(|id| ("x-pagination-next", app.dialect.checkpoint_id(id)));
+                break 'pages;
+            }
+            before = Some(outline.id);
+            let snapshot = match has_fields(&presenter.metadata(&outline), &metadata) {
+                true if is_whole => graph.snapshot(&thread.id, before).await?,
+                matches => matches.then_some(outline),
+            };
+            let Some(snapshot) = snapshot else { continue };
+            let state = select
+                .apply(presenter.state(&snapshot.shown(graph.wire())))?
+                .to_string();
+            bytes += state.len();
+            states.push(state);
+            if states.len() == limit {
+                break 'pages;
+            }
+        }
+        if is_last {
+            break;
+        }
+    }
+    let json = [(header::CONTENT_TYPE, "application/json")];
+    Ok((
+        json,
+        axum::response::AppendHeaders(rest),
+        format!("[{}]", states.join(",")),
+    )
+        .into_response())
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 struct Update {
-    values: Option<Fields>,
+    values: Fields,
     as_node: Option<String>,
     checkpoint: Checkpoint,
     checkpoint_id: Checkpoint,
+    /// The edit is refused unless this is the thread's newest checkpoint. LangGraph does not have this.
+    if_checkpoint: Checkpoint,
 }
 
 async fn edit(
-    app: Shared,
-    Path(at): Path<AtThread>,
+    caller: Caller,
+    AtThread(thread): AtThread,
     _: NoQuery,
     Body(update): Body<Update>,
 ) -> Reply {
-    let thread = &at.thread_id;
-    let edit = Edit {
-        values: update.values.unwrap_or_default(),
-        at: update.checkpoint.or(update.checkpoint_id)?,
-        as_node: update.as_node,
-    };
     let editing = async {
-        let graph = app.graph_of(&app.catalog.thread(thread).await?)?;
+        let at = Checkpoint::among([update.checkpoint, update.checkpoint_id])?;
+        let graph = caller.graph_of(&caller.catalog.thread(&thread).await?)?;
         let graph = graph.ok_or_else(|| {
             Problem::invalid("the thread has no graph yet; create it with a `graph_id`")
         })?;
-        let id = graph.edit(thread, edit).await?;
-        app.catalog.update_thread(thread, |_| Ok(())).await?;
-        Ok(id)
+        if let Some(expected) = update.if_checkpoint.id
+            && graph
+                .outlines(&thread, None, 1)
+                .await?
+                .pop()
+                .map_or(START, |newest| newest.id)
+                != expected
+        {
+            return Err(Problem::stale());
+        }
+        let values = graph.read(update.values, graph.snapshot(&thread, at).await?.as_ref())?;
+        let id = graph
+            .edit(
+                &thread,
+                Edit {
+                    values,
+                    at,
+                    as_node: update.as_node,
+                },
+            )
+            .await?;
+        let status = ThreadStatus::of(graph.snapshot(&thread, None).await?.as_ref());
+        Ok((id, caller.touch(&thread, status).await?))
     };
-    let id = app.catalog.while_idle(thread, editing).await?;
+    let (id, thread) = caller.catalog.while_idle(&thread, editing).await?;
+    let presenter = Presenter {
+        thread: &thread,
+        dialect: caller.dialect,
+        subgraphs: false,
+        is_head: false,
+    };
+    let checkpoint = presenter.checkpoint(&[], Some(id));
+    let more =
+        || json!({ "configurable": checkpoint, "checkpoint_id": checkpoint["checkpoint_id"] });
     Ok(Json(
-        json!({ "checkpoint": checkpoint(thread, "", Some(id)) }),
+        caller
+            .dialect
+            .extend(json!({ "checkpoint": checkpoint }), more),
     ))
 }

@@ -1,4 +1,4 @@
-//! Threads: creating, finding, labelling and deleting them.
+//! Threads: creating, labelling, copying and deleting them.
 
 use std::sync::Arc;
 
@@ -8,59 +8,61 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
-    AtThread, Reply, Shared,
-    extract::{Body, NoQuery, Path},
-    listing::{Limit, Select, SortOrder, has_fields},
+    Reply,
+    caller::{AtThread, Caller},
+    extract::{Body, NoQuery},
 };
 use crate::{
     app::App,
-    catalog::{Metadata, ThreadEntry, ThreadName},
-    hosted::Phase,
+    catalog::{Metadata, ThreadEntry, ThreadName, ThreadStatus},
     problem::{Problem, Result},
+    runs,
+    snapshot::Snapshot,
 };
 
 pub(super) fn routes() -> Router<Arc<App>> {
     Router::new()
         .route("/threads", post(create))
-        .route("/threads/search", post(search))
-        .route("/threads/count", post(count))
         .route(
             "/threads/{thread_id}",
             get(read).patch(update).delete(delete),
         )
+        .route("/threads/{thread_id}/copy", post(copy))
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Status {
-    Idle,
-    Busy,
-    Interrupted,
-    Error,
-}
-
-fn metadata(thread: &ThreadEntry) -> Value {
+pub(super) fn metadata(app: &App, thread: &ThreadEntry) -> Value {
     let mut metadata = thread.metadata.clone().into_map();
     if let Some(graph) = &thread.graph {
-        metadata.extend(["graph_id", "assistant_id"].map(|key| (key.into(), json!(graph))));
+        metadata.insert("graph_id".into(), json!(graph));
+        metadata.insert(
+            "assistant_id".into(),
+            app.dialect.assistant_id(graph, thread.assistant).into(),
+        );
     }
     metadata.into()
 }
 
-async fn describe(app: &App, thread: &ThreadEntry) -> Result<Value> {
-    let has_job = app.catalog.job(&thread.id).await?.is_some();
+pub(super) async fn describe(app: &App, thread: &ThreadEntry) -> Result<Value> {
+    let has_job = app.catalog.has_job(&thread.id).await?;
     let head = app.head(thread).await?;
-    let status = match head.as_ref().map(|head| head.phase) {
-        _ if has_job => Status::Busy,
-        Some(Phase::Running) => Status::Busy,
-        Some(Phase::Paused | Phase::Stopped) => Status::Interrupted,
-        Some(Phase::Failed) => Status::Error,
-        Some(Phase::Done | Phase::Closed) | None => Status::Idle,
+    let status = if has_job {
+        ThreadStatus::Busy
+    } else {
+        ThreadStatus::of(head.as_ref())
     };
+    Ok(listed(app, thread, status, head))
+}
+
+pub(super) fn listed(
+    app: &App,
+    thread: &ThreadEntry,
+    status: ThreadStatus,
+    head: Option<Snapshot>,
+) -> Value {
     let asking = head
         .iter()
         .flat_map(|head| &head.tasks)
@@ -68,31 +70,24 @@ async fn describe(app: &App, thread: &ThreadEntry) -> Result<Value> {
     let interrupts: Map<_, _> = asking
         .map(|task| (task.id.clone(), json!(task.questions)))
         .collect();
-    Ok(listed(
-        thread,
-        status,
-        head.map(|head| head.values),
-        interrupts,
-    ))
-}
-
-fn listed(
-    thread: &ThreadEntry,
-    status: Status,
-    values: Option<Map<String, Value>>,
-    interrupts: Map<String, Value>,
-) -> Value {
-    json!({
-        "thread_id": thread.id,
+    let changed = head
+        .as_ref()
+        .map_or(thread.created_at, |head| head.created_at);
+    let thread = json!({
+        "thread_id": thread.id.name,
         "created_at": thread.created_at.to_string(),
         "updated_at": thread.updated_at.to_string(),
-        "metadata": metadata(thread),
+        "metadata": metadata(app, thread),
         "config": {},
         "context": {},
         "status": status,
-        "values": values,
+        "values": head.map(|head| head.values),
         "interrupts": interrupts,
-    })
+    });
+    app.dialect.extend(
+        thread,
+        || json!({ "state_updated_at": changed.to_string() }),
+    )
 }
 
 /// Adds to the metadata, in which `graph_id` ties the thread to a graph.
@@ -108,59 +103,65 @@ fn label(app: &App, thread: &mut ThreadEntry, metadata: Metadata) -> Result<()> 
     Ok(())
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum IfExists {
+pub(super) enum IfExists {
     #[default]
     Raise,
     DoNothing,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default)]
 struct Create {
     thread_id: Option<ThreadName>,
     metadata: Metadata,
     if_exists: IfExists,
 }
 
-async fn create(app: Shared, _: NoQuery, Body(create): Body<Create>) -> Reply {
-    let mut new = ThreadEntry::new(create.thread_id.unwrap_or_else(ThreadName::random));
-    label(&app, &mut new, create.metadata)?;
-    let id = new.id.clone();
-    let thread = app.catalog.put_thread(&id, |existing| match existing {
-        None => Ok(new),
-        Some(existing) if create.if_exists == IfExists::DoNothing => Ok(existing),
-        Some(_) => Err(Problem::conflict(format_args!(
-            "the thread {:?} exists",
-            id.as_str()
-        ))),
-    });
-    describe(&app, &thread.await?).await.map(Json)
+async fn create(caller: Caller, _: NoQuery, Body(create): Body<Create>) -> Reply {
+    let mut new = ThreadEntry::new(caller.key(create.thread_id.unwrap_or_else(ThreadName::random)));
+    label(&caller, &mut new, create.metadata)?;
+    // Another program may have run a thread of this id.
+    let head = caller.head(&new).await.unwrap_or_default();
+    new.status = Some(ThreadStatus::of(head.as_ref()));
+    let thread = caller
+        .catalog
+        .put_thread(&new.id, |existing| match existing {
+            None => Ok(new.clone()),
+            Some(existing) if create.if_exists == IfExists::DoNothing => Ok(existing),
+            Some(_) => Err(Problem::conflict(format_args!(
+                "the thread {:?} exists",
+                new.id.name.as_str()
+            ))),
+        });
+    describe(&caller, &thread.await?).await.map(Json)
 }
 
-async fn read(app: Shared, Path(at): Path<AtThread>, _: NoQuery) -> Reply {
-    describe(&app, &app.catalog.thread(&at.thread_id).await?)
+async fn read(caller: Caller, AtThread(thread): AtThread, _: NoQuery) -> Reply {
+    describe(&caller, &caller.catalog.thread(&thread).await?)
         .await
         .map(Json)
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
 struct Update {
+    #[serde(default)]
     metadata: Metadata,
 }
 
 async fn update(
-    app: Shared,
-    Path(at): Path<AtThread>,
+    caller: Caller,
+    AtThread(thread): AtThread,
     _: NoQuery,
     headers: HeaderMap,
     Body(update): Body<Update>,
 ) -> Result<Response> {
-    let thread = app
+    let thread = caller
         .catalog
-        .update_thread(&at.thread_id, |thread| label(&app, thread, update.metadata))
+        .update_thread(&thread, |thread| {
+            label(&caller, thread, update.metadata.clone())
+        })
         .await?;
     if headers
         .get("prefer")
@@ -168,102 +169,40 @@ async fn update(
     {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }
-    Ok(Json(describe(&app, &thread).await?).into_response())
+    Ok(Json(describe(&caller, &thread).await?).into_response())
 }
 
-async fn delete(app: Shared, Path(at): Path<AtThread>, _: NoQuery) -> Result<StatusCode> {
+async fn copy(caller: Caller, AtThread(thread): AtThread, _: NoQuery) -> Reply {
+    let ThreadEntry {
+        graph,
+        assistant,
+        metadata,
+        ..
+    } = caller.catalog.thread(&thread).await?;
+    let mut copy = ThreadEntry {
+        graph,
+        assistant,
+        metadata,
+        ..ThreadEntry::new(caller.key(ThreadName::random()))
+    };
+    caller.copy_checkpoints(&thread, &copy.id).await?;
+    copy.status = Some(ThreadStatus::of(caller.head(&copy).await?.as_ref()));
+    let copy = caller
+        .catalog
+        .put_thread(&copy.id, |_| Ok(copy.clone()))
+        .await?;
+    describe(&caller, &copy).await.map(Json)
+}
+
+async fn delete(caller: Caller, AtThread(thread): AtThread, _: NoQuery) -> Result<StatusCode> {
+    if caller.dialect.cancels_to_delete() {
+        runs::cancel_all(&caller, &thread).await?;
+    }
     let deleting = async {
-        app.delete_thread(&app.catalog.thread(&at.thread_id).await?)
+        caller
+            .delete_thread(&caller.catalog.thread(&thread).await?)
             .await
     };
-    app.catalog.while_idle(&at.thread_id, deleting).await?;
+    caller.catalog.while_idle(&thread, deleting).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum SortBy {
-    ThreadId,
-    #[default]
-    CreatedAt,
-    UpdatedAt,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Search {
-    ids: Option<Vec<ThreadName>>,
-    metadata: Map<String, Value>,
-    values: Map<String, Value>,
-    status: Option<Status>,
-    limit: Limit,
-    offset: usize,
-    sort_by: SortBy,
-    sort_order: Option<SortOrder>,
-    select: Select,
-}
-
-impl Search {
-    /// The first `enough` matches, in order. A thread's state is read only if a filter needs it.
-    async fn matches(&self, app: &App, enough: usize) -> Result<Vec<ThreadEntry>> {
-        let mut threads = app.catalog.threads(self.ids.clone()).await?;
-        // Other servers may keep threads of other graphs in the same store.
-        threads.retain(|thread| {
-            app.graph_of(thread).is_ok() && has_fields(&metadata(thread), &self.metadata)
-        });
-        threads.sort_by(|a, b| a.id.cmp(&b.id));
-        threads.dedup_by(|a, b| a.id == b.id);
-        match self.sort_by {
-            SortBy::ThreadId => {}
-            SortBy::CreatedAt => threads.sort_by_key(|thread| thread.created_at),
-            SortBy::UpdatedAt => threads.sort_by_key(|thread| thread.updated_at),
-        }
-        if self.sort_order != Some(SortOrder::Asc) {
-            threads.reverse();
-        }
-        let mut found = Vec::new();
-        for thread in threads {
-            if found.len() == enough {
-                break;
-            }
-            if self.matches_state(app, &thread).await {
-                found.push(thread);
-            }
-        }
-        Ok(found)
-    }
-
-    async fn matches_state(&self, app: &App, thread: &ThreadEntry) -> bool {
-        if self.status.is_none() && self.values.is_empty() {
-            return true;
-        }
-        let thread = describe_in_list(app, thread).await;
-        self.status
-            .is_none_or(|status| thread["status"] == json!(status))
-            && has_fields(&thread["values"], &self.values)
-    }
-}
-
-/// Describes a thread that cannot be read by its error, so that it does not fail the whole list.
-async fn describe_in_list(app: &App, thread: &ThreadEntry) -> Value {
-    describe(app, thread).await.unwrap_or_else(|problem| {
-        let mut unreadable = listed(thread, Status::Error, None, Map::new());
-        unreadable["error"] = problem.detail.into();
-        unreadable
-    })
-}
-
-async fn search(app: Shared, _: NoQuery, Body(search): Body<Search>) -> Reply {
-    let found = search
-        .matches(&app, search.offset.saturating_add(search.limit.0))
-        .await?;
-    let mut page = Vec::new();
-    for thread in found.iter().skip(search.offset) {
-        page.push(search.select.apply(describe_in_list(&app, thread).await)?);
-    }
-    Ok(Json(page.into()))
-}
-
-async fn count(app: Shared, _: NoQuery, Body(search): Body<Search>) -> Reply {
-    Ok(Json(search.matches(&app, usize::MAX).await?.len().into()))
 }

@@ -1,17 +1,80 @@
-//! The lock on a thread, which is the lease on its job.
+//! The lock on a thread, which is a lease of the store.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
-use graph_runtime::store::{Batch, Lease, Store, StoreError};
+use graph_runtime::store::{Claim, Lease, Store, StoreError, ThreadId};
 use tokio::time::sleep;
 
-use super::{ENTRY, Job, TTL, entries::encode};
-use crate::problem::Result;
+use super::{Catalog, QueueName, ThreadKey};
+use crate::problem::{Problem, Result};
+
+pub(super) const LOCKS: &str = "graph-server/jobs/";
+pub(super) const TTL: Duration = Duration::from_secs(10);
 
 /// The right to run, edit or delete one thread.
 pub(crate) struct ThreadLock {
-    pub(super) store: Arc<dyn Store>,
-    pub(super) lease: Lease,
+    store: Arc<dyn Store>,
+    lease: Lease,
+}
+
+fn lock_id(thread: &str) -> Result<ThreadId> {
+    Ok(ThreadId::new([LOCKS, thread].concat())?)
+}
+
+impl Catalog {
+    /// Whether a live process is working on the thread. A node that blocks its OS thread may let the lock
+    /// lapse, but the runtime renews the thread's own lease even then.
+    pub async fn is_queue_held(&self, QueueName(thread): &QueueName) -> Result<bool> {
+        Ok(self.store.is_leased(&lock_id(thread)?).await?
+            || self.store.is_leased(&ThreadId::new(thread)?).await?)
+    }
+
+    pub async fn is_held(&self, thread: &ThreadKey) -> Result<bool> {
+        self.is_queue_held(&QueueName(thread.stored())).await
+    }
+
+    /// Locks the thread, unless a live process has it.
+    pub async fn lock(&self, thread: &ThreadKey) -> Result<Option<ThreadLock>> {
+        let (store, lease) = (
+            self.store.clone(),
+            Lease::new(lock_id(&thread.stored())?, TTL),
+        );
+        match store.acquire(&lease, Claim::IfFree).await {
+            Ok(()) => Ok(Some(ThreadLock { store, lease })),
+            Err(StoreError::Busy) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// Locks the thread if it has no job.
+    pub async fn lock_idle(&self, thread: &ThreadKey) -> Result<Option<ThreadLock>> {
+        // The first look keeps this from taking a lock that has lapsed under a run that is still alive.
+        if self.has_job(thread).await? {
+            return Ok(None);
+        }
+        let Some(lock) = self.lock(thread).await? else {
+            return Ok(None);
+        };
+        match self.has_job(thread).await {
+            Ok(false) => Ok(Some(lock)),
+            other => {
+                lock.release().await;
+                other.map(|_| None)
+            }
+        }
+    }
+
+    /// Does `work` with a thread that has no run, and fails if it has one.
+    pub async fn while_idle<T>(
+        &self,
+        thread: &ThreadKey,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let lock = self.lock_idle(thread).await?.ok_or_else(Problem::busy)?;
+        let result = lock.keep_during(work).await;
+        lock.release().await;
+        result
+    }
 }
 
 impl ThreadLock {
@@ -37,22 +100,6 @@ impl ThreadLock {
     /// lease runs out again.
     pub async fn confirm(&self) -> Result<()> {
         Ok(self.store.renew(&self.lease).await?)
-    }
-
-    pub async fn put_job(&self, job: &Job) -> Result<()> {
-        let batch = Batch {
-            put: vec![encode(ENTRY, job)?],
-            delete: Vec::new(),
-        };
-        Ok(self.store.write(&self.lease, batch).await?)
-    }
-
-    pub async fn clear_job(&self) -> Result<()> {
-        let batch = Batch {
-            put: Vec::new(),
-            delete: vec![ENTRY..=ENTRY],
-        };
-        Ok(self.store.write(&self.lease, batch).await?)
     }
 
     pub async fn release(self) {

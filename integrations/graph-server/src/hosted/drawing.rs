@@ -1,10 +1,12 @@
 //! A graph's nodes and edges, in LangGraph's form.
 
+use std::collections::VecDeque;
+
 use graph_runtime::{NodeId, Topology};
 use serde_json::{Value, json};
 
-const START: &str = "__start__";
-const END: &str = "__end__";
+use crate::plan::{END_NODE as END, START_NODE as START};
+
 /// Graphs that reuse each other can unfold to any size, so subgraphs past this many stay folded.
 const MAX_OPENED: usize = 500;
 
@@ -20,6 +22,29 @@ pub(crate) fn draw(graph: Topology, depth: usize) -> Value {
         opened: 0,
     }
     .draw(graph, depth)
+}
+
+/// The subgraphs at every depth, under namespaces like `team|writer`.
+pub(crate) fn subgraphs(graph: Topology) -> Vec<(String, Topology)> {
+    let (mut found, mut open) = (
+        Vec::new(),
+        VecDeque::from([(String::new(), graph, Vec::new())]),
+    );
+    while let Some((prefix, graph, mut around)) =
+        open.pop_front().filter(|_| found.len() < MAX_OPENED)
+    {
+        around.push(graph);
+        for (node, child) in graph
+            .nodes()
+            .filter_map(|node| Some((node, node.subgraph()?)))
+        {
+            found.push((format!("{prefix}{node}"), child));
+            if !around.contains(&child) {
+                open.push_back((format!("{prefix}{node}|"), child, around.clone()));
+            }
+        }
+    }
+    found
 }
 
 struct Artist {

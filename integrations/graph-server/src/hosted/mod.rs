@@ -2,57 +2,87 @@
 
 pub(crate) mod drawing;
 mod schema;
-mod snapshot;
 mod typed;
+mod updates;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
-use graph_runtime::Topology;
+use graph_runtime::{Topology, store::Store};
 use serde_json::Value;
 
 use crate::{
-    catalog::ThreadName,
+    catalog::{Job, ThreadKey},
+    dialect::{Dialect, Wire},
+    json::Fields,
     plan::{Edit, Ending, Plan},
     problem::Result,
+    snapshot::Snapshot,
     translator::Translator,
 };
-pub(crate) use snapshot::{Phase, Question, Snapshot, Task};
-pub(crate) use typed::{Answers, Unhosted, host};
+pub(crate) use typed::{host, host_with_context};
 
+/// What becomes of an answer once its step has been committed.
+#[derive(Clone, Copy)]
+pub(crate) enum Answers {
+    Kept,
+    Forgotten,
+}
+
+/// The server's settings, as far as they concern a graph.
+#[derive(Clone)]
+pub(crate) struct Hosting {
+    pub store: Arc<dyn Store>,
+    pub answers: Answers,
+    pub dialect: Dialect,
+}
+
+/// A graph that is waiting for the server's settings.
+pub(crate) type Unhosted = Box<dyn FnOnce(Hosting) -> Arc<dyn Hosted> + Send + Sync>;
+
+/// States and writes are in their stored form here. [`Wire`] converts them for clients.
 #[async_trait]
 pub(crate) trait Hosted: Send + Sync {
     fn topology(&self) -> Topology;
 
-    /// A JSON Schema of the state.
+    fn wire(&self) -> &Arc<Wire>;
+
+    /// A JSON Schema of the state, as clients see it.
     fn schema(&self) -> Result<Value>;
 
-    /// Refuses a plan whose input or breakpoints do not fit the graph.
-    fn check(&self, thread: &ThreadName, plan: &Plan) -> Result<()>;
+    /// A JSON Schema of the graph's own type of context, if it has one.
+    fn context_schema(&self) -> Option<Value>;
+
+    /// Refuses a plan whose breakpoints or context do not fit the graph.
+    fn check(&self, plan: &Plan) -> Result<()>;
+
+    /// Converts a client's writes to the thread as it is `at`, and refuses those that do not fit the state.
+    fn read(&self, writes: Fields, at: Option<&Snapshot>) -> Result<Fields>;
 
     /// The thread at a checkpoint, or else at its newest, if there is one.
-    async fn snapshot(&self, thread: &ThreadName, at: Option<u64>) -> Result<Option<Snapshot>>;
+    async fn snapshot(&self, thread: &ThreadKey, at: Option<u64>) -> Result<Option<Snapshot>>;
 
-    /// A page of checkpoints, newest first. They have their state and their tasks' progress only if
-    /// `whole` is set.
-    async fn history(
+    /// A page of checkpoints, newest first, without their states and their tasks' progress.
+    async fn outlines(
         &self,
-        thread: &ThreadName,
+        thread: &ThreadKey,
         before: Option<u64>,
         limit: usize,
-        whole: bool,
     ) -> Result<Vec<Snapshot>>;
 
     /// Edits the thread's state, and returns the id of the new checkpoint.
-    async fn edit(&self, thread: &ThreadName, edit: Edit) -> Result<u64>;
+    async fn edit(&self, thread: &ThreadKey, edit: Edit) -> Result<u64>;
 
-    /// Runs the plan until it ends or `stop` finishes, and gives each event to the translator.
+    /// Runs the job until it ends or `stop` finishes, and gives each event to the translator. An error is
+    /// one that [may pass](crate::problem::Problem::may_pass), so the run has not ended.
     async fn run(
         &self,
-        thread: &ThreadName,
-        plan: &Plan,
+        job: &Job,
         translator: &mut Translator,
         stop: BoxFuture<'static, ()>,
-    ) -> Ending;
+    ) -> Result<Ending>;
 
-    async fn delete(&self, thread: &ThreadName) -> Result<()>;
+    /// Removes every checkpoint after this one. After [`START`](crate::plan::START), that is all of them.
+    async fn rewind(&self, thread: &ThreadKey, checkpoint: u64) -> Result<()>;
 }

@@ -1,4 +1,4 @@
-//! A JSON Schema for a state, inferred from its default value, so that no derive is needed.
+//! A JSON Schema for a state, from the types of its fields and its default value.
 
 use std::fmt;
 
@@ -6,34 +6,37 @@ use serde::{
     Deserialize, Deserializer,
     de::{MapAccess, Visitor},
 };
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use crate::problem::{Problem, Result};
 
-pub(super) fn infer(default: graph_runtime::Value) -> Result<Value> {
+/// Adds to the `schema` of a state's types each field's default, and the order of the fields.
+pub(super) fn with_defaults(mut schema: Value, default: graph_runtime::Value) -> Result<Value> {
     let InOrder(fields) = default
         .into_json_safe()
         .parse()
         .map_err(Problem::internal)?;
-    let properties: Map<_, _> = fields
-        .iter()
-        .map(|(name, value)| (name.clone(), property(name, value)))
-        .collect();
-    let order: Vec<_> = fields.iter().map(|(name, _)| name).collect();
-    Ok(json!({ "type": "object", "properties": properties, "propertyOrdering": order }))
+    for (name, default) in &fields {
+        let property = &mut schema["properties"][name];
+        if let Some(kind) = kind(default).filter(|_| property.get("type").is_none()) {
+            property["type"] = kind.into();
+        }
+        (property["title"], property["default"]) = (name.as_str().into(), default.clone());
+    }
+    schema["propertyOrdering"] = fields.into_iter().map(|(name, _)| name).collect();
+    Ok(schema)
 }
 
-fn property(name: &str, default: &Value) -> Value {
-    let kind = match default {
-        Value::Null => return json!({ "title": name, "default": null }),
+fn kind(value: &Value) -> Option<&'static str> {
+    Some(match value {
+        Value::Null => return None,
         Value::Bool(_) => "boolean",
         Value::Number(number) if number.is_f64() => "number",
         Value::Number(_) => "integer",
         Value::String(_) => "string",
         Value::Array(_) => "array",
         Value::Object(_) => "object",
-    };
-    json!({ "title": name, "type": kind, "default": default })
+    })
 }
 
 /// A map's entries in their own order, which a JSON object would lose.

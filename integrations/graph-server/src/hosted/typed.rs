@@ -1,64 +1,74 @@
-//! Converts between the JSON of requests and a graph's own types.
+//! Runs, reads and edits the threads of a graph whose types are known.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use axum::http::StatusCode;
 use futures_util::future::BoxFuture;
+use graph_agents::__private::Live;
 use graph_runtime::{
-    BoxedGraph, CheckpointId, Durable, ErrorKind, Graph, Outcome, Run, RunError, Stored, Thread,
-    Topology, Update, Value, Workflow, Writes,
-    store::{Store, StoreError},
+    BoxedGraph, CheckpointId, CheckpointInfo, Durable, ErrorKind, EventKind, Graph, Outcome, Run,
+    RunError, Stored, Thread, Topology, Workflow, store::StoreError,
 };
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use super::{Hosted, Snapshot, schema};
+use super::{
+    Answers, Hosted, Hosting, Unhosted, schema,
+    updates::{has_field, update},
+};
 use crate::{
-    catalog::ThreadName,
-    json::Fields,
-    plan::{Edit, Ending, Failure, Plan, Start, find_node},
+    RunConfig,
+    catalog::{Job, ThreadKey},
+    dialect::{Wire, new_message_id},
+    json::{Fields, Plain, to_json},
+    plan::{Edit, Ending, Plan, START, START_NODE, Start, find_node},
     problem::{Problem, Result},
+    snapshot::Snapshot,
     translator::Translator,
 };
 
-/// LangGraph's mark on a value that replaces its field, whatever the reducer.
-const OVERWRITE: &str = "__overwrite__";
-
 struct TypedGraph<S: Stored, Output> {
     graph: BoxedGraph<S, Output>,
-    store: Arc<dyn Store>,
-    answers: Answers,
+    hosting: Hosting,
+    wire: Arc<Wire>,
+    context: Option<OwnContext<Run<Outcome<S, Output>>>>,
 }
 
-/// What becomes of an answer once its step has been committed.
-#[derive(Clone, Copy)]
-pub(crate) enum Answers {
-    Kept,
-    Forgotten,
+/// A type of the user's that each run `R` gets as its context.
+struct OwnContext<R> {
+    schema: fn() -> graph_runtime::Value,
+    check: fn(&Fields) -> Result<()>,
+    give: fn(R, &Fields) -> Result<R>,
 }
 
-/// A graph that is waiting for the server's settings.
-pub(crate) type Unhosted = Box<dyn FnOnce(Answers) -> Arc<dyn Hosted> + Send + Sync>;
-
-pub(crate) fn host(graph: impl Graph + Durable, store: Arc<dyn Store>) -> Unhosted {
-    let graph = graph.boxed();
-    Box::new(|answers| {
-        Arc::new(TypedGraph {
-            graph,
-            store,
-            answers,
-        })
-    })
+pub(crate) fn host(graph: impl Graph + Durable) -> Unhosted {
+    TypedGraph::unhosted(graph.boxed(), None)
 }
 
-impl From<RunError> for Problem {
-    fn from(error: RunError) -> Self {
+pub(crate) fn host_with_context<C: DeserializeOwned + Send + Sync + 'static>(
+    graph: impl Graph + Durable,
+) -> Unhosted {
+    fn read<C: DeserializeOwned>(context: &Fields) -> Result<C> {
+        serde_path_to_error::deserialize(context)
+            .map_err(|error| Problem::invalid(format_args!("`context`: {error}")))
+    }
+    let context = OwnContext {
+        schema: graph_runtime::Value::schema_of::<C>,
+        check: |context| read::<C>(context).map(drop),
+        give: |run: Run<_>, context| Ok(run.context(read::<C>(context)?)),
+    };
+    TypedGraph::unhosted(graph.boxed(), Some(context))
+}
+
+impl From<&RunError> for Problem {
+    fn from(error: &RunError) -> Self {
         let status = match (error.kind(), error.find::<StoreError>()) {
             (_, Some(cause)) => return cause.into(),
             (ErrorKind::Busy, _) => return Self::busy(),
+            (ErrorKind::LeaseLost, _) => return StoreError::LeaseLost.into(),
             (ErrorKind::NotFound, _) => StatusCode::NOT_FOUND,
-            (ErrorKind::Closed | ErrorKind::LeaseLost | ErrorKind::Incompatible, _) => {
-                StatusCode::CONFLICT
-            }
+            (ErrorKind::Closed | ErrorKind::Incompatible, _) => StatusCode::CONFLICT,
             (
                 ErrorKind::Corrupt | ErrorKind::Store | ErrorKind::Panic | ErrorKind::NeedsRuntime,
                 _,
@@ -69,23 +79,10 @@ impl From<RunError> for Problem {
     }
 }
 
-fn update<S: Stored>(fields: &Fields) -> Result<Update<S>> {
-    let (mut reduced, mut replaced) = (Fields::new(), Fields::new());
-    for (name, value) in fields {
-        match value
-            .as_object()
-            .filter(|map| map.len() == 1)
-            .and_then(|map| map.get(OVERWRITE))
-        {
-            Some(replacement) => replaced.insert(name.clone(), replacement.clone()),
-            None => reduced.insert(name.clone(), value.clone()),
-        };
+impl From<RunError> for Problem {
+    fn from(error: RunError) -> Self {
+        Self::from(&error)
     }
-    let read = || {
-        let reduced = S::update_from_value(&Value::of(&reduced)?)?;
-        Ok(reduced.followed_by(S::replacement_from_value(&Value::of(&replaced)?)?))
-    };
-    read().map_err(|error: graph_runtime::ValueError| Problem::invalid(error))
 }
 
 fn found<T>(result: Result<T, RunError>) -> Result<Option<T>> {
@@ -95,17 +92,58 @@ fn found<T>(result: Result<T, RunError>) -> Result<Option<T>> {
     }
 }
 
+/// A node's own error ends its run, even if it came from a store.
+fn ending(error: RunError) -> Result<Ending> {
+    let is_of_thread = matches!(
+        error.kind(),
+        ErrorKind::Store | ErrorKind::Busy | ErrorKind::LeaseLost
+    );
+    match Problem::from(&error) {
+        problem if is_of_thread && problem.may_pass() => Err(problem),
+        _ => Ok(error.into()),
+    }
+}
+
 impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
-    fn thread(&self, name: &ThreadName) -> Result<Thread<S, Output>> {
-        let thread = self.graph.thread(&self.store, name.as_str())?;
-        Ok(match self.answers {
+    fn unhosted(
+        graph: BoxedGraph<S, Output>,
+        context: Option<OwnContext<Run<Outcome<S, Output>>>>,
+    ) -> Unhosted {
+        Box::new(|hosting| {
+            let wire = Arc::new(Wire::new(hosting.dialect, &to_json(S::fields_schema())));
+            Arc::new(Self {
+                graph,
+                hosting,
+                wire,
+                context,
+            })
+        })
+    }
+
+    fn thread(&self, key: &ThreadKey) -> Result<Thread<S, Output>> {
+        let thread = self.graph.thread(&self.hosting.store, key.stored())?;
+        Ok(match self.hosting.answers {
             Answers::Kept => thread,
             Answers::Forgotten => thread.forget_answers(),
         })
     }
 
-    fn prepare(&self, name: &ThreadName, plan: &Plan) -> Result<Run<Outcome<S, Output>>> {
-        let (mut thread, graph) = (self.thread(name)?, self.graph.topology());
+    /// The newest checkpoint, or the last one before `before`.
+    async fn last(
+        &self,
+        thread: &ThreadKey,
+        before: Option<u64>,
+    ) -> Result<Option<CheckpointInfo>> {
+        let page = self
+            .thread(thread)?
+            .history(before.map(CheckpointId), 1)
+            .await;
+        Ok(found(page)?.and_then(|mut page| page.pop()))
+    }
+
+    fn prepare(&self, job: &Job, translator: &Translator) -> Result<Run<Outcome<S, Output>>> {
+        let (plan, graph) = (&job.plan, self.graph.topology());
+        let mut thread = self.thread(&job.run.thread)?;
         thread = plan
             .pause_before
             .nodes(graph)?
@@ -116,16 +154,69 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
             .nodes(graph)?
             .into_iter()
             .fold(thread, Thread::pause_after);
-        let run = match &plan.start {
+        let mut run = match &plan.start {
             Start::Input(fields) => thread.restart(update::<S>(fields)?),
             Start::Resume(answers) => answers.iter().fold(thread.resume(), |run, (id, answer)| {
-                run.answer(plan.answer_key.as_ref().unwrap_or(id), answer)
+                run.answer(plan.answer_key.as_ref().unwrap_or(id), Plain(answer))
             }),
         };
-        Ok(match plan.step_limit {
-            Some(steps) => run.step_limit(steps.get().into()),
-            None => run,
-        })
+        if let Some(steps) = plan.step_limit {
+            run = run.step_limit(steps.get().into());
+        }
+        if let Some(own) = &self.context {
+            run = (own.give)(run, &plan.settings.context)?;
+        }
+        if self.wire.dialect.is_live() {
+            let ids = translator.ids.clone();
+            run = run
+                .context(Live {
+                    new_id: new_message_id,
+                })
+                .amend(move |task, written| ids.name(task, written));
+        }
+        let settings = plan.settings.clone();
+        let config = RunConfig {
+            thread_id: job.run.thread.name.to_string(),
+            run_id: job.run.id.to_string(),
+            assistant_id: self
+                .wire
+                .dialect
+                .assistant_id(&job.run.graph, job.run.assistant),
+            context: settings.context,
+            tags: settings.tags,
+            metadata: settings.metadata,
+        };
+        Ok(run.context(config).context(job.identity.clone()))
+    }
+
+    /// Tells the translator of the checkpoint with this number, which the run has just made.
+    async fn report(
+        &self,
+        thread: &ThreadKey,
+        number: u64,
+        translator: &mut Translator,
+    ) -> Result<()> {
+        if let Some(checkpoint) = self.last(thread, Some(number + 1)).await? {
+            if number == START + 1 && self.wire.dialect.start().is_some() {
+                translator.checkpoint(Snapshot::start::<S>(&checkpoint)?);
+            }
+            translator.checkpoint(Snapshot::outline(&checkpoint));
+        }
+        Ok(())
+    }
+
+    /// Begins a turn with `values` as its input, in which no node has run yet.
+    async fn begin_turn(&self, thread: &ThreadKey, values: &Fields) -> Result<u64> {
+        let paused = self
+            .graph
+            .topology()
+            .nodes()
+            .fold(self.thread(thread)?, Thread::pause_before);
+        let _outcome = paused.restart(update::<S>(values)?).await?;
+        Ok(self
+            .last(thread, None)
+            .await?
+            .map_or(START, |newest| newest.id.0))
     }
 }
 
@@ -135,74 +226,129 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
         self.graph.topology()
     }
 
-    fn schema(&self) -> Result<serde_json::Value> {
-        schema::infer(S::default().to_value().map_err(Problem::internal)?)
+    fn wire(&self) -> &Arc<Wire> {
+        &self.wire
     }
 
-    fn check(&self, thread: &ThreadName, plan: &Plan) -> Result<()> {
-        self.prepare(thread, plan).map(drop)
+    fn schema(&self) -> Result<Value> {
+        let mut types = to_json(S::fields_schema());
+        self.wire.show_schema(&mut types);
+        schema::with_defaults(types, S::default().to_value().map_err(Problem::internal)?)
     }
 
-    async fn snapshot(&self, thread: &ThreadName, at: Option<u64>) -> Result<Option<Snapshot>> {
-        let thread = self.thread(thread)?;
+    fn context_schema(&self) -> Option<Value> {
+        self.context.as_ref().map(|own| to_json((own.schema)()))
+    }
+
+    fn check(&self, plan: &Plan) -> Result<()> {
+        plan.pause_before.nodes(self.topology())?;
+        plan.pause_after.nodes(self.topology())?;
+        self.context
+            .as_ref()
+            .map_or(Ok(()), |own| (own.check)(&plan.settings.context))
+    }
+
+    fn read(&self, mut writes: Fields, at: Option<&Snapshot>) -> Result<Fields> {
+        if self.wire.drops_unknown_fields() {
+            writes.retain(|name, _| self.wire.has_field(name) || has_field::<S>(name));
+        }
+        let writes = self
+            .wire
+            .read(writes, at.map_or(&Fields::new(), |at| &at.values))?;
+        update::<S>(&writes).map(|_| writes)
+    }
+
+    async fn snapshot(&self, key: &ThreadKey, at: Option<u64>) -> Result<Option<Snapshot>> {
+        let thread = self.thread(key)?;
         let status = match at {
+            at @ Some(_) if at == self.wire.dialect.start() => {
+                let first = self.last(key, Some(START + 2)).await?;
+                return first.as_ref().map(Snapshot::start::<S>).transpose();
+            }
             Some(id) => thread.status_at(CheckpointId(id)).await,
             None => thread.status().await,
         };
         found(status)?.as_ref().map(Snapshot::new).transpose()
     }
 
-    async fn history(
+    async fn outlines(
         &self,
-        name: &ThreadName,
+        thread: &ThreadKey,
         before: Option<u64>,
         limit: usize,
-        whole: bool,
     ) -> Result<Vec<Snapshot>> {
         let page = self
-            .thread(name)?
+            .thread(thread)?
             .history(before.map(CheckpointId), limit)
             .await;
-        let mut snapshots = Vec::new();
-        for checkpoint in found(page)?.unwrap_or_default() {
-            snapshots.extend(match whole {
-                true => self.snapshot(name, Some(checkpoint.id.0)).await?,
-                false => Some(Snapshot::outline(&checkpoint)),
-            });
+        let mut page = Vec::from_iter(found(page)?.iter().flatten().map(Snapshot::outline));
+        if let Some(start) = self
+            .wire
+            .dialect
+            .start()
+            .filter(|&start| page.len() < limit && before != Some(start))
+        {
+            page.extend(self.snapshot(thread, Some(start)).await?);
         }
-        Ok(snapshots)
+        Ok(page)
     }
 
-    async fn edit(&self, thread: &ThreadName, edit: Edit) -> Result<u64> {
-        let (thread, graph) = (self.thread(thread)?, self.graph.topology());
-        let mut editing = thread.edit(update::<S>(&edit.values)?);
-        if let Some(node) = &edit.as_node {
-            editing = editing.as_node(find_node(graph, node)?);
+    async fn edit(&self, key: &ThreadKey, edit: Edit) -> Result<u64> {
+        let is_input = edit.as_node.as_deref() == Some(START_NODE);
+        let update = if is_input {
+            S::update()
+        } else {
+            update::<S>(&edit.values)?
+        };
+        let mut editing = self.thread(key)?.edit(update);
+        if let Some(node) = edit.as_node.as_ref().filter(|_| !is_input) {
+            editing = editing.as_node(find_node(self.topology(), node)?);
         }
-        if let Some(id) = edit.at {
-            editing = editing.at(CheckpointId(id));
-        } else if found(thread.history(None, 1).await)?.is_none_or(|newest| newest.is_empty()) {
-            // An edit needs a checkpoint, so a new thread begins a turn in which no node has run.
-            let thread = graph.nodes().fold(thread, Thread::pause_before);
-            let _paused = thread.invoke(S::update()).await?;
+        match edit.at {
+            at @ Some(_) if at == self.wire.dialect.start() => editing = editing.at_start(),
+            Some(id) => editing = editing.at(CheckpointId(id)),
+            None if is_input => return self.begin_turn(key, &edit.values).await,
+            // An edit needs a checkpoint.
+            None if self.last(key, None).await?.is_none() => {
+                _ = self.begin_turn(key, &Fields::new()).await?
+            }
+            None => {}
         }
-        Ok(editing.await?.0)
+        let edited = editing.await?.0;
+        if is_input {
+            self.begin_turn(key, &edit.values).await
+        } else {
+            Ok(edited)
+        }
     }
 
     async fn run(
         &self,
-        thread: &ThreadName,
-        plan: &Plan,
+        job: &Job,
         translator: &mut Translator,
         stop: BoxFuture<'static, ()>,
-    ) -> Ending {
-        let mut events = match self.prepare(thread, plan) {
+    ) -> Result<Ending> {
+        let thread = &job.run.thread;
+        let mut newest = match translator.wants_checkpoints() {
+            true => Some(
+                self.last(thread, None)
+                    .await?
+                    .map_or(START, |newest| newest.id.0),
+            ),
+            false => None,
+        };
+        let mut events = match self.prepare(job, translator) {
             Ok(run) => run.cancel_on(stop).topics(translator.topics()).stream(),
-            Err(problem) => return Ending::Failed(Failure::of_server(problem.detail)),
+            Err(problem) => return Ok(problem.into()),
         };
         let mut count = 0_u64;
         while let Some(event) = events.next().await {
+            let is_commit = event.path.is_empty() && matches!(event.kind, EventKind::State { .. });
             translator.translate(event);
+            if let Some(newest) = newest.as_mut().filter(|_| is_commit) {
+                *newest += 1;
+                self.report(thread, *newest, translator).await?;
+            }
             count += 1;
             // A burst must not fill the log before clients that keep up have had a turn to read.
             if count.is_multiple_of(64) {
@@ -212,10 +358,14 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
         events
             .finish()
             .await
-            .map_or_else(Ending::from, |_| Ending::Success)
+            .map_or_else(ending, |_| Ok(Ending::Success))
     }
 
-    async fn delete(&self, thread: &ThreadName) -> Result<()> {
-        Ok(self.thread(thread)?.delete().await?)
+    async fn rewind(&self, thread: &ThreadKey, checkpoint: u64) -> Result<()> {
+        let thread = self.thread(thread)?;
+        Ok(match checkpoint {
+            START => thread.delete().await,
+            id => thread.rewind(CheckpointId(id)).await,
+        }?)
     }
 }

@@ -2,122 +2,115 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-use uuid::Uuid;
-
-use super::{answers, execute};
+use super::{cancel, execute, prepare, turn::Turn};
 use crate::{
+    Limits,
     app::App,
-    catalog::{Job, Metadata, RunEntry, RunStatus, ThreadEntry, ThreadLock, ThreadName, Timestamp},
-    event_log::EventFilter,
-    hosted::Phase,
-    json::Fields,
-    plan::{Edit, Plan, Start},
+    catalog::{Cancel, Job, RunStatus, ThreadEntry},
+    plan::Strategy,
     problem::{Problem, Result},
     registry::RunHandle,
 };
 
-/// A client's request for a run.
-pub(crate) struct NewRun {
-    pub thread: ThreadName,
-    pub graph: String,
-    pub plan: Plan,
-    /// One answer, or a map from questions' ids to answers.
-    pub resume: Option<Value>,
-    /// An edit to make first.
-    pub update: Option<Fields>,
-    /// The checkpoint to start from, if it is not the newest.
-    pub checkpoint: Option<u64>,
-    pub view: EventFilter,
-    pub metadata: Metadata,
-    /// Whether the thread is created if it does not exist.
-    pub may_create: bool,
-    /// Whether the thread is deleted when the run ends.
-    pub temporary: bool,
-}
-
-pub(crate) async fn admit(app: &Arc<App>, new_run: NewRun) -> Result<RunHandle> {
-    app.graph(&new_run.graph)?
-        .check(&new_run.thread, &new_run.plan)?;
+/// Stores the job and starts its task. With `may_create`, its thread need not exist yet.
+pub(crate) async fn admit(app: &Arc<App>, mut job: Job, may_create: bool) -> Result<RunHandle> {
+    app.graph(&job.run.graph)?.check(&job.plan)?;
     let slot = app.runs.slot()?;
-    let lock = app.catalog.lock(&new_run.thread).await?;
-    match lock.keep_during(accept(app, &lock, new_run)).await {
-        Ok(job) => Ok(execute::spawn(app, slot, lock, job)),
-        Err(problem) => {
-            lock.release().await;
-            Err(problem)
+    let Some(lock) = app.catalog.lock_idle(&job.run.thread).await? else {
+        if job.run.strategy == Strategy::Reject {
+            return Err(Problem::busy());
         }
+        let earlier = enqueue(app, &mut job, may_create).await?;
+        let (how, handle) = (
+            displaces(job.run.strategy),
+            execute::spawn(app, slot, job, None),
+        );
+        for (job, how) in earlier.iter().rev().filter_map(|job| Some((job, how?))) {
+            cancel(app, &job.run, how).await?;
+        }
+        return Ok(handle);
+    };
+    let worker = app.runs.try_worker().filter(|_| job.due.is_none());
+    if worker.is_some() {
+        (job.run.status, job.attempts) = (RunStatus::Running, 1);
+    }
+    let accepting = async {
+        match job.due {
+            Some(_) => enqueue(app, &mut job, may_create).await.map(drop),
+            None => accept(app, &mut job, may_create).await,
+        }
+    };
+    let turn = match (lock.keep_during(accepting).await, worker) {
+        (Ok(()), worker @ Some(_)) => Some(Turn {
+            lock,
+            _worker: worker,
+            ending: None,
+        }),
+        (accepted, _) => {
+            lock.release().await;
+            accepted.map(|()| None)?
+        }
+    };
+    Ok(execute::spawn(app, slot, job, turn))
+}
+
+/// What a strategy does to the runs that came before.
+fn displaces(strategy: Strategy) -> Option<Cancel> {
+    match strategy {
+        Strategy::Reject | Strategy::Enqueue => None,
+        Strategy::Interrupt => Some(Cancel::Interrupt),
+        Strategy::Rollback => Some(Cancel::Rollback),
     }
 }
 
-async fn accept(app: &App, lock: &ThreadLock, mut new_run: NewRun) -> Result<Job> {
-    let (catalog, thread, graph) = (&app.catalog, &new_run.thread, app.graph(&new_run.graph)?);
-    catalog.ensure_idle(thread).await?;
-    let known = match new_run.may_create {
-        true => catalog.find_thread(thread).await?,
-        false => Some(catalog.thread(thread).await?),
-    };
-    let is_bound = known.as_ref().is_some_and(|entry| entry.graph.is_some());
-    let bind = |entry: Option<ThreadEntry>| {
-        let mut entry = entry.unwrap_or_else(|| ThreadEntry::new(thread.clone()));
-        entry.bind(&new_run.graph).map(|()| entry)
-    };
-    bind(known)?;
+/// Accepts a job for a thread that is idle, and that the caller has locked.
+async fn accept(app: &App, job: &mut Job, may_create: bool) -> Result<()> {
+    let (graph, is_bound) = (
+        app.graph(&job.run.graph)?,
+        is_bound(app, job, may_create).await?,
+    );
+    let head = graph.snapshot(&job.run.thread, None).await?;
+    prepare::prepare(&**graph, job, head).await?;
+    store(app, job, is_bound).await
+}
 
-    let head = graph.snapshot(thread, None).await?;
-    let mut base = head.as_ref().map(|head| head.id);
-    let fork = new_run
-        .checkpoint
-        .filter(|&checkpoint| Some(checkpoint) != base);
-    match head.as_ref().map(|head| head.phase) {
-        Some(Phase::Running) => return Err(Problem::busy()),
-        Some(Phase::Closed) => return Err(Problem::conflict("the thread is closed")),
-        None if !matches!(new_run.plan.start, Start::Input(_)) => {
-            return Err(Problem::invalid(
-                "the thread has never run, so this run needs `input`",
-            ));
-        }
-        _ => {}
+/// Accepts a job that must wait, and returns those that were there before it.
+async fn enqueue(app: &App, job: &mut Job, may_create: bool) -> Result<Vec<Job>> {
+    let is_bound = is_bound(app, job, may_create).await?;
+    let earlier = app.catalog.queue(&job.run.thread).await?;
+    if earlier.len() > Limits::QUEUE {
+        return Err(Problem::too_many(
+            Limits::QUEUE,
+            "runs waiting on one thread",
+        ));
     }
-    if let (Some(resume), Some(head)) = (new_run.resume, &head) {
-        if fork.is_some() {
-            return Err(Problem::unsupported(
-                "`command.resume` at an older checkpoint; run from there first, and it asks again",
-            ));
-        }
-        answers::add_to_plan(&mut new_run.plan, resume, head, graph.topology())?;
-    }
-    if fork.is_some() || new_run.update.is_some() {
-        let edit = Edit {
-            values: new_run.update.unwrap_or_default(),
-            at: fork,
-            as_node: None,
-        };
-        base = Some(graph.edit(thread, edit).await?);
-    }
+    prepare::check(&**app.graph(&job.run.graph)?, job).await?;
+    store(app, job, is_bound).await?;
+    Ok(earlier)
+}
+
+/// Whether the thread's entry names the job's graph and assistant already. Fails if it cannot.
+async fn is_bound(app: &App, Job { run, .. }: &Job, may_create: bool) -> Result<bool> {
+    let known = match may_create {
+        true => app.catalog.find_thread(&run.thread).await?,
+        false => Some(app.catalog.thread(&run.thread).await?),
+    };
+    let Some(mut thread) = known else {
+        return Ok(false);
+    };
+    let is_bound = thread.graph.is_some() && thread.assistant == run.assistant;
+    thread.bind(&run.graph).map(|()| is_bound)
+}
+
+async fn store(app: &App, job: &Job, is_bound: bool) -> Result<()> {
+    let run = &job.run;
     if !is_bound {
-        catalog.put_thread(thread, bind).await?;
+        let bind = |thread: Option<ThreadEntry>| {
+            let mut thread = thread.unwrap_or_else(|| ThreadEntry::new(run.thread.clone()));
+            thread.assistant = run.assistant;
+            thread.bind(&run.graph).map(|()| thread)
+        };
+        app.catalog.put_thread(&run.thread, bind).await?;
     }
-
-    let now = Timestamp::now();
-    let run = RunEntry {
-        id: Uuid::now_v7(),
-        thread: new_run.thread,
-        graph: new_run.graph,
-        status: RunStatus::Running,
-        failure: None,
-        metadata: new_run.metadata,
-        created_at: now,
-        updated_at: now,
-    };
-    let job = Job {
-        run,
-        plan: new_run.plan,
-        view: new_run.view,
-        base,
-        temporary: new_run.temporary,
-        crashes: 0,
-    };
-    lock.put_job(&job).await?;
-    Ok(job)
+    app.catalog.add_job(job).await
 }

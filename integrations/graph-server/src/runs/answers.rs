@@ -8,9 +8,9 @@ use graph_runtime::Topology;
 use serde_json::{Map, Value};
 
 use crate::{
-    hosted::{Question, Snapshot},
     plan::{Plan, Start},
     problem::{Problem, Result},
+    snapshot::{Question, Snapshot},
 };
 
 pub(super) fn add_to_plan(
@@ -23,7 +23,12 @@ pub(super) fn add_to_plan(
     let open = Vec::from_iter(questions.iter().map(|question| question.id.as_str()));
     let is_open = |key: &String| open.contains(&key.as_str());
     let is_id = |key: &String| is_open(key) || looks_like_id(key, graph);
-    let answers = match (resume, &questions[..]) {
+    // A sleep is ended early only by its id.
+    let asked = Vec::from_iter(questions.iter().filter(|question| !question.sleep));
+    let answers = match (resume, &asked[..]) {
+        (Value::Object(answers), _) if !answers.is_empty() && answers.keys().all(is_open) => {
+            answers.into_iter().collect()
+        }
         (_, []) => {
             return Err(Problem::invalid(
                 "the thread has no open question; to go on from a breakpoint, start a run with no input",
@@ -52,6 +57,13 @@ pub(super) fn add_to_plan(
     };
     plan.start = Start::Resume(answers);
     Ok(())
+}
+
+/// Whether this may be a map from questions' ids to answers.
+pub(super) fn names_ids(resume: &Value, graph: Topology) -> bool {
+    resume
+        .as_object()
+        .is_some_and(|answers| answers.keys().any(|key| looks_like_id(key, graph)))
 }
 
 /// Whether `text` has the form of a question's id on any thread: `STEP:NODE[ITEM]/KEY` as here, or 32

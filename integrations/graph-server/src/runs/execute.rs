@@ -1,143 +1,201 @@
-//! Executes a job, and records how it ended.
+//! The task of a run, which executes its job and tells its clients.
 
-use std::{panic::AssertUnwindSafe, sync::Arc};
+use std::{convert::Infallible, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use axum::http::StatusCode;
 use futures_util::{FutureExt, future::select};
+use graph_runtime::Path;
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
+use super::{
+    end,
+    turn::{self, Turn, Waited},
+};
 use crate::{
     app::App,
-    catalog::{Job, RunStatus, ThreadLock, Timestamp},
-    event_log::{Audience, Mode},
-    hosted::{Phase, Snapshot},
+    catalog::{Job, ThreadLock, ThreadStatus},
+    event_log::Audience,
     plan::{Ending, Failure, Start},
-    problem::Result,
+    problem::{Problem, Result},
     registry::{RunHandle, Slot},
     translator::Translator,
 };
 
-pub(super) fn spawn(app: &Arc<App>, slot: Slot, lock: ThreadLock, job: Job) -> RunHandle {
+/// How often a run looks for a cancel that another process has accepted.
+const CANCEL_POLL: Duration = Duration::from_secs(2);
+
+/// Starts the job's task, unless this process has one for it. Without a `turn`, the task waits for one.
+pub(super) fn spawn(app: &Arc<App>, slot: Slot, job: Job, turn: Option<Turn>) -> RunHandle {
     let (handle, output) = app.runs.register(&job);
+    let Some(output) = output else { return handle };
+    let attempt = job.attempts + u32::from(turn.is_none());
     let about =
-        json!({ "run_id": job.run.id, "thread_id": job.run.thread, "attempt": job.crashes + 1 });
+        json!({ "run_id": job.run.id, "thread_id": job.run.thread.name, "attempt": attempt });
     handle.events.log.push(Audience::All, "metadata", &about);
+    // A client that subscribes as soon as it is answered must find this run in the feed, and not the last.
+    let mut translator = turn
+        .as_ref()
+        .and_then(|_| announce(app, &job, &handle, true).ok());
     let (app, returned) = (app.clone(), handle.clone());
     tokio::spawn(async move {
-        let ended = lock.keep_during(execute(&app, &lock, job, &handle)).await;
-        lock.release().await;
+        let ended = drive(&app, job, turn, &handle, &mut translator).await;
         // The thread and the slot are free before any client hears of the end.
         drop(slot);
-        let ended = ended.unwrap_or_else(|problem| {
-            // After a conflict the job is still there, and its clients can rejoin it as after a restart.
-            (problem.status != StatusCode::CONFLICT)
-                .then(|| failure_output(&Failure::of_server(problem.detail)))
-        });
-        app.runs.retire(&handle, ended.is_some());
-        let log = &handle.events.log;
-        if let Some(ended) = ended {
-            if let Some(failure) = ended.get(ERROR) {
-                log.push(Audience::All, "error", failure);
+        app.runs.retire(&handle, ended.is_ok());
+        match (ended, translator) {
+            (Ok((ending, ended)), Some(translator)) => {
+                translator.end(&ending);
+                output.send_replace(Some(ended.to_string().into()));
             }
-            log.push(Audience::All, "end", &Value::Null);
-            output.send_replace(Some(ended.to_string().into()));
+            // The job is still there, and its clients can rejoin it as after a restart.
+            (ended, _) => {
+                tracing::info!(run = %handle.run.id, problem = ?ended.err(), "a run is left to be picked up")
+            }
         }
-        log.close();
+        handle.events.log.ring.close();
     });
     returned
 }
 
-/// Returns the run's output, or none if a shutdown has left it for the next process.
+/// Only the run whose turn it is writes to its thread's feed.
+fn announce(app: &App, job: &Job, handle: &RunHandle, has_turn: bool) -> Result<Translator> {
+    let thread = &job.run.thread;
+    let feed = match job.feeds {
+        _ if !has_turn => None,
+        true => Some(app.runs.feed(thread)),
+        false => app.runs.existing_feed(thread),
+    };
+    feed.iter().for_each(|feed| feed.start_afresh());
+    let wire = app.graph(&job.run.graph)?.wire().clone();
+    Ok(Translator::start(
+        handle.run.clone(),
+        wire,
+        handle.events.clone(),
+        feed,
+    ))
+}
+
+/// Returns the run's ending and its output. After an error, the run has not ended.
+async fn drive(
+    app: &App,
+    mut job: Job,
+    turn: Option<Turn>,
+    handle: &RunHandle,
+    translator: &mut Option<Translator>,
+) -> Result<(Ending, Value)> {
+    let waited = match turn {
+        Some(turn) => Waited::Turn(turn),
+        None => {
+            mark_busy(app, &job).await;
+            tokio::select! {
+                waited = turn::wait(app, &mut job, handle) => waited,
+                () = app.runs.cut_off() => return Err(Problem::shutting_down()),
+            }
+        }
+    };
+    let translator = match translator {
+        Some(translator) => translator,
+        None => translator.insert(announce(
+            app,
+            &job,
+            handle,
+            matches!(waited, Waited::Turn(_)),
+        )?),
+    };
+    match waited {
+        Waited::Turn(Turn {
+            lock,
+            _worker,
+            ending,
+        }) => {
+            let ended = lock
+                .keep_during(execute(app, &lock, job, ending, handle, translator))
+                .await;
+            lock.release().await;
+            ended
+        }
+        Waited::Ended(mut ending) => {
+            let head = end::head(app, &job.run, &mut ending).await?;
+            let output = end::output(&ending, head.as_ref());
+            Ok((ending, output))
+        }
+    }
+}
+
+async fn mark_busy(app: &App, job: &Job) {
+    if app.catalog.knows_statuses() && !job.temporary {
+        // Only a search by status would be the worse for a failure, and only until the run ends.
+        _ = app.touch(&job.run.thread, ThreadStatus::Busy).await;
+    }
+}
+
 async fn execute(
     app: &App,
     lock: &ThreadLock,
     mut job: Job,
+    ending: Option<Ending>,
     handle: &RunHandle,
-) -> Result<Option<Value>> {
+    translator: &mut Translator,
+) -> Result<(Ending, Value)> {
+    let ending = match ending {
+        Some(ending) => ending,
+        None => {
+            let running = tokio::select! {
+                (ending, ()) = async { tokio::join!(run(app, &job, handle, translator), mark_busy(app, &job)) } => ending,
+                never = pass_on_cancel(app, handle) => match never {},
+            };
+            match running? {
+                Ending::Cancelled if !handle.cancel.is_cancelled() => {
+                    job.crashes = 0;
+                    let attempts = job.attempts;
+                    app.catalog.save_job(&mut job, attempts).await?;
+                    return Err(Problem::shutting_down());
+                }
+                ending => ending,
+            }
+        }
+    };
+    // A process that stalled must not declare the end of a run that another is carrying on.
+    lock.confirm().await?;
+    let (ending, head) = end::record(app, job, ending).await?;
+    translator.finish(&ending, head.as_ref());
+    let output = end::output(&ending, head.as_ref());
+    Ok((ending, output))
+}
+
+async fn run(
+    app: &App,
+    job: &Job,
+    handle: &RunHandle,
+    translator: &mut Translator,
+) -> Result<Ending> {
     let graph = app.graph(&job.run.graph)?;
-    let thread = &job.run.thread;
-    let mut translator = Translator::new(handle.run.clone(), handle.events.clone());
     // The graph reports its state only after a commit, and a resumed run does not begin with one.
     if matches!(job.plan.start, Start::Resume(_))
-        && translator.publishes(Mode::Values)
-        && let Some(head) = graph.snapshot(thread, None).await?
+        && translator.wants_state()
+        && let Some(head) = graph.snapshot(&job.run.thread, None).await?
     {
-        translator.state(head.values.into());
+        translator.state(&Path::default(), head.values);
     }
     let stop = select(
         Box::pin(handle.cancel.clone().cancelled_owned()),
         Box::pin(app.runs.cut_off()),
     );
-    let running = graph.run(thread, &job.plan, &mut translator, stop.map(drop).boxed());
-    let ending = AssertUnwindSafe(running).catch_unwind().await;
-    let ending = ending.unwrap_or_else(|_| Ending::Failed(Failure::of_server("the run panicked")));
-    if matches!(ending, Ending::Cancelled) && !handle.cancel.is_cancelled() {
-        job.crashes = 0;
-        lock.put_job(&job).await?;
-        return Ok(None);
-    }
-    translator.finish();
-    let output = match &ending {
-        Ending::Failed(failure) => failure_output(failure),
-        Ending::Success | Ending::Cancelled => {
-            let head = graph.snapshot(thread, None).await?;
-            let is_paused = head
-                .as_ref()
-                .is_some_and(|head| head.phase == Phase::Paused);
-            let output = state_output(head);
-            if is_paused {
-                translator.paused(&output);
-            }
-            output
+    let running =
+        AssertUnwindSafe(graph.run(job, translator, stop.map(drop).boxed())).catch_unwind();
+    running
+        .await
+        .unwrap_or_else(|_| Ok(Ending::Failed(Failure::of_server("the run panicked"))))
+}
+
+async fn pass_on_cancel(app: &App, handle: &RunHandle) -> Infallible {
+    loop {
+        sleep(CANCEL_POLL).await;
+        if let Ok(Some(Job {
+            cancel: Some(_), ..
+        })) = app.catalog.job(&handle.run.thread, handle.run.id).await
+        {
+            handle.cancel.cancel();
         }
-    };
-    record_end(app, lock, job, ending).await?;
-    Ok(Some(output))
-}
-
-pub(super) async fn record_end(
-    app: &App,
-    lock: &ThreadLock,
-    job: Job,
-    ending: Ending,
-) -> Result<()> {
-    // A process that stalled must not declare the end of a run that another is carrying on.
-    lock.confirm().await?;
-    let mut run = job.run.clone();
-    run.updated_at = Timestamp::now();
-    (run.status, run.failure) = match ending {
-        Ending::Success => (RunStatus::Success, None),
-        Ending::Cancelled => (RunStatus::Interrupted, None),
-        Ending::Failed(failure) => (RunStatus::Error, Some(failure)),
-    };
-    app.catalog.put_ended_run(&run).await?;
-    clean_up(app, lock, &job).await
-}
-
-/// Removes an ended run's job, and its thread if that was temporary.
-pub(super) async fn clean_up(app: &App, lock: &ThreadLock, job: &Job) -> Result<()> {
-    if job.temporary
-        && let Some(thread) = app.catalog.find_thread(&job.run.thread).await?
-    {
-        app.delete_thread(&thread).await?;
     }
-    lock.clear_job().await
-}
-
-const ERROR: &str = "__error__";
-
-/// What a client that waits for a failed run gets.
-pub(crate) fn failure_output(failure: &Failure) -> Value {
-    json!({ ERROR: failure })
-}
-
-/// What a client that waits for any other run gets.
-pub(crate) fn state_output(head: Option<Snapshot>) -> Value {
-    let Some(head) = head else { return json!({}) };
-    let questions: Vec<_> = head.questions().map(|question| json!(question)).collect();
-    let mut values = head.values;
-    if !questions.is_empty() {
-        values.insert("__interrupt__".into(), questions.into());
-    }
-    values.into()
 }

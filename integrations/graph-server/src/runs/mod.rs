@@ -1,12 +1,19 @@
-//! The life of a run: admitting it, executing it, and recovering it after a crash.
+//! The life of a run: it is admitted, waits its turn, has its thread prepared, executes and ends.
 //!
-//! Each run is a tokio task of its own, which no client can hold up.
+//! Each run is a tokio task of its own, which no client can hold up. Its job in the catalog is the truth
+//! about it, so a process that finds a job whose owner has died starts such a task and carries on.
 
 mod admit;
 mod answers;
+mod cancel;
+mod end;
 mod execute;
+mod prepare;
 mod recover;
+mod take;
+mod turn;
 
-pub(crate) use admit::{NewRun, admit};
-pub(crate) use execute::{failure_output, state_output};
+pub(crate) use admit::admit;
+pub(crate) use cancel::{cancel, cancel_all};
+pub(crate) use end::{ended, output_of};
 pub(crate) use recover::start_recovery;

@@ -1,7 +1,12 @@
 //! All that the workflow knows of a run. It is the workflow's input too, so a run can go on in a
 //! new execution from any point, even from the middle of a step.
 
-use std::{collections::BTreeMap, iter, ops::Range, time::Duration};
+use std::{
+    collections::BTreeMap,
+    iter,
+    ops::Range,
+    time::{Duration, SystemTime},
+};
 
 use graph_runtime::driver::Group;
 use serde::{Deserialize, Serialize};
@@ -98,12 +103,32 @@ impl Progress {
         self.step().into_iter().flat_map(Step::pauses)
     }
 
-    /// Starts the next turn. As on a thread, a task that waits only for other answers stays paused.
-    pub fn resume(&mut self, answers: Vec<Answer>) {
+    fn begin_turn(&mut self) -> Option<&mut Step> {
         self.phase = Phase::Running;
         self.turn += 1;
         self.turn_began = self.last_step();
-        let Stage::Step(step) = &mut self.stage else {
+        match &mut self.stage {
+            Stage::Step(step) => Some(step),
+            Stage::Input(_) | Stage::End(_) => None,
+        }
+    }
+
+    /// Starts the next turn with only the tasks whose timers end by `moment`.
+    pub fn wake(&mut self, moment: SystemTime) {
+        for task in self
+            .begin_turn()
+            .into_iter()
+            .flat_map(|step| step.unfinished.values_mut())
+        {
+            if matches!(task, Unfinished::Paused(Pause { due: Some(due), .. }) if *due <= moment) {
+                *task = Unfinished::Due(Vec::new());
+            }
+        }
+    }
+
+    /// Starts the next turn. As on a thread, a task that waits only for other answers stays paused.
+    pub fn resume(&mut self, answers: Vec<Answer>) {
+        let Some(step) = self.begin_turn() else {
             return;
         };
         step.at_breakpoint = false;

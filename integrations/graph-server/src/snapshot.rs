@@ -1,14 +1,17 @@
 //! A thread's status, arranged as LangGraph does: by task, with subgraphs inside their tasks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use graph_runtime::{CheckpointInfo, Origin, Path, Status, Stored, SubgraphStatus};
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::{
-    catalog::Timestamp,
-    json::{Fields, task_id, to_json},
+    catalog::{ThreadStatus, Timestamp},
+    dialect::{Dialect, Wire},
+    json::{Fields, into_fields, is_named, task_id, to_json, with_key},
+    plan::{START, START_NODE},
     problem::{Problem, Result},
 };
 
@@ -36,13 +39,28 @@ impl From<graph_runtime::Phase> for Phase {
     }
 }
 
+impl ThreadStatus {
+    /// The status of a thread that has no job, and `head` as its newest checkpoint.
+    pub fn of(head: Option<&Snapshot>) -> Self {
+        match head.map(|head| head.phase) {
+            Some(Phase::Running) => Self::Busy,
+            Some(Phase::Paused | Phase::Stopped) => Self::Interrupted,
+            Some(Phase::Failed) => Self::Error,
+            Some(Phase::Done | Phase::Closed) | None => Self::Idle,
+        }
+    }
+}
+
 pub(crate) struct Snapshot {
     pub id: u64,
     pub parent: Option<u64>,
     pub created_at: Timestamp,
     pub step: u64,
-    /// LangGraph's word for what made the checkpoint.
-    pub source: &'static str,
+    origin: Origin,
+    /// The namespace of the graph, once the snapshot has been [`shown`](Self::shown).
+    pub namespace: Vec<String>,
+    /// The key under which its task called this subgraph.
+    key: Option<String>,
     /// The nodes that had just run.
     pub nodes: Vec<String>,
     pub values: Fields,
@@ -52,6 +70,8 @@ pub(crate) struct Snapshot {
     outdated: Vec<Question>,
     pub phase: Phase,
     pub error: Option<String>,
+    /// When a sleep or a deadline ends.
+    pub due: Option<Timestamp>,
 }
 
 pub(crate) struct Task {
@@ -63,17 +83,33 @@ pub(crate) struct Task {
     pub child: Option<Box<Snapshot>>,
 }
 
+impl Task {
+    fn named(name: &str) -> Self {
+        Self {
+            id: name.into(),
+            name: name.into(),
+            error: None,
+            questions: Vec::new(),
+            child: None,
+        }
+    }
+}
+
 #[derive(Serialize)]
 pub(crate) struct Question {
     pub id: String,
     #[serde(skip)]
     pub key: String,
-    value: Value,
+    pub value: Value,
     node: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response_schema: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     replaces: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    due: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sleep: bool,
 }
 
 impl Question {
@@ -85,19 +121,18 @@ impl Question {
             node: question.node.clone(),
             response_schema: question.answer_schema.clone().map(to_json),
             replaces: question.replaces.clone(),
+            due: question.due.map(|due| Timestamp::from(due).to_string()),
+            sleep: question.is_sleep,
         }
     }
 }
 
 fn fields(state: graph_runtime::Value) -> Fields {
-    match to_json(state) {
-        Value::Object(fields) => fields,
-        _ => Fields::new(),
-    }
+    into_fields(to_json(state))
 }
 
 impl Snapshot {
-    pub(super) fn new<S: Stored>(status: &Status<S>) -> Result<Self> {
+    pub fn new<S: Stored>(status: &Status<S>) -> Result<Self> {
         let open = OpenWork {
             questions: status.questions.iter().collect(),
             subgraphs: status.subgraphs.iter().collect(),
@@ -108,33 +143,28 @@ impl Snapshot {
             outdated: status.outdated.iter().map(Question::new).collect(),
             phase: status.phase.into(),
             error: status.error.clone(),
+            due: status.due().map(Timestamp::from),
             ..Self::outline(&status.checkpoint)
         })
     }
 
     /// The part of a snapshot that is known without reading the checkpoint's state.
-    pub(super) fn outline(checkpoint: &CheckpointInfo) -> Self {
-        let task = |name: &String| Task {
-            id: name.clone(),
-            name: name.clone(),
-            error: None,
-            questions: Vec::new(),
-            child: None,
-        };
+    pub fn outline(checkpoint: &CheckpointInfo) -> Self {
         Self {
             id: checkpoint.id.0,
             parent: checkpoint.parent.map(|parent| parent.0),
             created_at: checkpoint.time.into(),
             step: checkpoint.step,
-            source: match checkpoint.origin {
-                Origin::Input => "input",
-                Origin::Step => "loop",
-                Origin::Fork => "fork",
-                _ => "update",
-            },
+            origin: checkpoint.origin,
+            namespace: Vec::new(),
+            key: None,
             nodes: checkpoint.last.clone(),
             values: Fields::new(),
-            tasks: checkpoint.next.iter().map(task).collect(),
+            tasks: checkpoint
+                .next
+                .iter()
+                .map(|name| Task::named(name))
+                .collect(),
             outdated: Vec::new(),
             phase: if checkpoint.next.is_empty() {
                 Phase::Done
@@ -142,7 +172,103 @@ impl Snapshot {
                 Phase::Stopped
             },
             error: None,
+            due: None,
         }
+    }
+
+    /// The thread before its `first` checkpoint, with the default state.
+    pub fn start<S: Stored>(first: &CheckpointInfo) -> Result<Self> {
+        Ok(Self {
+            id: START,
+            parent: None,
+            nodes: Vec::new(),
+            values: fields(S::default().to_value().map_err(Problem::internal)?),
+            tasks: vec![Task::named(START_NODE)],
+            phase: Phase::Stopped,
+            ..Self::outline(first)
+        })
+    }
+
+    /// Gives it the values, the ids and the parent that clients see.
+    pub fn shown(mut self, wire: &Wire) -> Self {
+        let dialect = wire.dialect;
+        wire.show(&mut self.values, |_| {});
+        self.parent = (self.parent).or(dialect.start().filter(|&start| start != self.id));
+        for task in &mut self.tasks {
+            let name = task.id.clone();
+            task.id = dialect.task_id(name.clone(), &self.namespace, &name, self.step + 1);
+            task.child = task.child.take().map(|mut child| {
+                let segment = dialect.segment(&name, &task.name, &task.id);
+                let segment =
+                    with_key(&segment, child.key.as_deref().filter(|_| dialect.is_live()));
+                child.namespace = [&self.namespace[..], &[segment]].concat();
+                Box::new(child.shown(wire))
+            });
+        }
+        self
+    }
+
+    /// Whether its graph has this namespace, in which a node's name stands for any of its tasks.
+    pub fn is_at(&self, namespace: &str) -> bool {
+        let names = Vec::from_iter(namespace.split('|').filter(|name| !name.is_empty()));
+        names.len() == self.namespace.len()
+            && self
+                .namespace
+                .iter()
+                .zip(names)
+                .all(|(part, name)| is_named(part, name))
+    }
+
+    /// The step as LangGraph counts it, from -1.
+    pub fn shown_step(&self) -> i64 {
+        match self.id {
+            START => -1,
+            _ => self.step.try_into().unwrap_or(i64::MAX),
+        }
+    }
+
+    /// LangGraph's word for what made the checkpoint.
+    pub fn source(&self, dialect: Dialect) -> &'static str {
+        match self.origin {
+            _ if self.id == START => "input",
+            Origin::Input => dialect.source_of_input(),
+            Origin::Step => "loop",
+            Origin::Fork => "fork",
+            _ => "update",
+        }
+    }
+
+    /// The state with any open questions, which is what a client that waits for a run gets.
+    pub fn output(&self) -> Value {
+        let mut values = self.values.clone();
+        if self.questions().next().is_some() {
+            let questions = self.questions().map(|question| json!(question));
+            values.insert("__interrupt__".into(), questions.collect());
+        }
+        values.into()
+    }
+
+    /// The nodes of the next step.
+    pub fn next(&self) -> Vec<&str> {
+        let mut next = Vec::from_iter(self.tasks.iter().map(|task| task.name.as_str()));
+        next.dedup();
+        next
+    }
+
+    /// This graph and the subgraphs under way in it, each after those that it holds.
+    pub fn graphs(&self) -> Vec<&Self> {
+        let children = self.tasks.iter().filter_map(|task| task.child.as_deref());
+        children.flat_map(Self::graphs).chain([self]).collect()
+    }
+
+    /// A text that changes when a task ends or a subgraph takes a step, neither of which makes a checkpoint.
+    pub fn progress(&self) -> String {
+        let tasks = self
+            .tasks
+            .iter()
+            .map(|task| (&task.id, task.child.as_ref().map(|child| child.progress())));
+        let text = format!("{} {:?}", self.step, Vec::from_iter(tasks));
+        Uuid::new_v5(&Uuid::NAMESPACE_OID, text.as_bytes()).to_string()
     }
 
     pub fn questions(&self) -> impl Iterator<Item = &Question> {
@@ -152,6 +278,12 @@ impl Snapshot {
     /// The questions that a run may answer.
     pub fn answerable(&self) -> impl Iterator<Item = &Question> {
         self.questions().chain(&self.outdated)
+    }
+
+    /// Whether all the questions with these ids may be answered.
+    pub fn has_open<'a>(&self, mut ids: impl Iterator<Item = &'a String>) -> bool {
+        let open: HashSet<_> = self.answerable().map(|question| &question.id).collect();
+        ids.all(|id| open.contains(id))
     }
 }
 
@@ -229,6 +361,7 @@ impl<'a> OpenWork<'a> {
             self.subgraphs.retain(|subgraph| is_inside(&subgraph.path));
             Box::new(Snapshot {
                 step: child.step,
+                key: (child.path.segments().last()).and_then(|last| last.key().map(String::from)),
                 nodes: child.last.clone(),
                 values: fields(child.state.clone()),
                 tasks: self.tasks(status, &child.next, depth + 1),

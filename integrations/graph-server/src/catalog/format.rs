@@ -1,0 +1,163 @@
+//! How entries are stored: a byte that names the format, and then JSON.
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use super::entries::{AssistantEntry, AssistantVersion, Job, RunEntry, ThreadEntry, ThreadStatus};
+use crate::{
+    identity::Identity,
+    plan::START,
+    problem::{Problem, Result},
+};
+
+const FORMAT: u8 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Table {
+    Threads,
+    /// The runs that have ended, grouped by their threads.
+    Runs,
+    /// The runs that have not.
+    Jobs,
+    Assistants,
+    Versions,
+}
+
+/// The parts of an entry that it can be found by. Times are in microseconds.
+#[derive(Clone, Default)]
+pub(crate) struct Columns {
+    pub owner: String,
+    pub graph: String,
+    pub status: Option<ThreadStatus>,
+    pub created: i64,
+    pub updated: i64,
+    /// When the server has something to do about it.
+    pub due: Option<i64>,
+}
+
+pub(crate) trait Entry: Clone + Serialize + DeserializeOwned + Send + Sync {
+    const TABLE: Table;
+
+    fn columns(&self) -> Columns {
+        Columns::default()
+    }
+
+    /// Turns the JSON of format 1 into that of the present format.
+    fn upgrade(_json: &mut Value) {}
+}
+
+pub(super) fn encode(entry: &impl Entry) -> Result<Vec<u8>> {
+    let mut bytes = vec![FORMAT];
+    serde_json::to_writer(&mut bytes, entry).map_err(Problem::internal)?;
+    Ok(bytes)
+}
+
+pub(super) fn decode<T: Entry>(bytes: &[u8]) -> Result<T> {
+    let entry = match bytes.split_first() {
+        Some((&FORMAT, json)) => serde_json::from_slice(json),
+        Some((1, json)) => serde_json::from_slice(json).and_then(|fields| {
+            let mut json = Value::Object(fields);
+            T::upgrade(&mut json);
+            T::deserialize(json)
+        }),
+        _ => {
+            return Err(Problem::internal(
+                "a record of the server is damaged, or from a newer version",
+            ));
+        }
+    };
+    entry.map_err(|cause| {
+        Problem::internal(format_args!("a record of the server is damaged: {cause}"))
+    })
+}
+
+/// Format 1 had no owners.
+fn add_owner(thread: Option<&mut Value>) {
+    if let Some(thread) = thread {
+        *thread = json!({ "owner": "", "name": thread });
+    }
+}
+
+impl Entry for ThreadEntry {
+    const TABLE: Table = Table::Threads;
+
+    fn columns(&self) -> Columns {
+        Columns {
+            owner: self.id.owner.as_str().into(),
+            graph: self.graph.clone().unwrap_or_default(),
+            status: self.status,
+            created: self.created_at.micros(),
+            updated: self.updated_at.micros(),
+            due: None,
+        }
+    }
+
+    fn upgrade(json: &mut Value) {
+        add_owner(json.get_mut("id"));
+    }
+}
+
+impl Entry for RunEntry {
+    const TABLE: Table = Table::Runs;
+
+    fn upgrade(json: &mut Value) {
+        add_owner(json.get_mut("thread"));
+    }
+}
+
+impl Entry for Job {
+    const TABLE: Table = Table::Jobs;
+
+    fn columns(&self) -> Columns {
+        let due = self
+            .due
+            .filter(|_| self.cancel.is_none())
+            .unwrap_or(self.run.created_at);
+        Columns {
+            graph: self.run.graph.clone(),
+            due: Some(due.micros()),
+            ..Columns::default()
+        }
+    }
+
+    fn upgrade(json: &mut Value) {
+        add_owner(json.pointer_mut("/run/thread"));
+        json["identity"] = json!(Identity::unowned());
+        json["origin"] = json["base"].as_u64().unwrap_or(START).into();
+        json["attempts"] = json["crashes"]
+            .as_u64()
+            .unwrap_or_default()
+            .saturating_add(1)
+            .into();
+    }
+}
+
+impl Entry for AssistantEntry {
+    const TABLE: Table = Table::Assistants;
+
+    fn columns(&self) -> Columns {
+        Columns {
+            owner: self.owner.as_str().into(),
+            graph: self.current.graph.clone(),
+            created: self.created_at.micros(),
+            updated: self.updated_at.micros(),
+            ..Columns::default()
+        }
+    }
+}
+
+impl Entry for AssistantVersion {
+    const TABLE: Table = Table::Versions;
+}
+
+impl Table {
+    /// The columns of a stored entry of this table.
+    pub(super) fn columns(self, bytes: &[u8]) -> Result<Columns> {
+        match self {
+            Self::Threads => decode::<ThreadEntry>(bytes).map(|entry| entry.columns()),
+            Self::Jobs => decode::<Job>(bytes).map(|entry| entry.columns()),
+            Self::Assistants => decode::<AssistantEntry>(bytes).map(|entry| entry.columns()),
+            Self::Runs | Self::Versions => Ok(Columns::default()),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Waits until a job is first in its thread's queue, its time has come, and the server has room for it.
+
+use std::time::Duration;
+
+use tokio::{
+    sync::OwnedSemaphorePermit,
+    time::{sleep, timeout},
+};
+
+use super::{
+    end::{self, POLL},
+    take::take,
+};
+use crate::{
+    app::App,
+    catalog::{Cancel, Job, ThreadLock},
+    plan::Ending,
+    problem::Result,
+    registry::RunHandle,
+};
+
+/// A job is read again after this long, since another process may have cancelled it.
+const LONGEST_WAIT: Duration = Duration::from_secs(5);
+
+/// The right to execute a job and to end it.
+pub(super) struct Turn {
+    pub lock: ThreadLock,
+    pub _worker: Option<OwnedSemaphorePermit>,
+    /// It is set if nothing is left for the graph to do.
+    pub ending: Option<Ending>,
+}
+
+pub(super) enum Waited {
+    Turn(Turn),
+    /// It was cancelled before its turn, or another process has ended it.
+    Ended(Ending),
+}
+
+/// Keeps `job` up to date as it waits.
+pub(super) async fn wait(app: &App, job: &mut Job, handle: &RunHandle) -> Waited {
+    loop {
+        match look(app, job, handle).await {
+            Ok(Some(waited)) => return waited,
+            Ok(None) => {}
+            Err(problem) => {
+                if problem.status.is_server_error() {
+                    tracing::warn!(run = %job.run.id, "a run is held up: {}", problem.detail);
+                }
+                sleep(POLL).await;
+            }
+        }
+    }
+}
+
+/// Returns `None` once it has waited for something that may have changed matters.
+async fn look(app: &App, job: &mut Job, handle: &RunHandle) -> Result<Option<Waited>> {
+    let (catalog, run) = (&app.catalog, &*handle.run);
+    if handle.cancel.is_cancelled() && job.cancel.is_none() {
+        catalog
+            .cancel_job(&run.thread, run.id, Cancel::Interrupt)
+            .await?;
+    }
+    let mut queue = catalog.queue(&run.thread).await?;
+    let Some(place) = queue.iter().position(|queued| queued.run.id == run.id) else {
+        let ended = catalog.ended_run(&run.thread, run.id).await?;
+        return Ok(Some(Waited::Ended(end::ending_of(ended))));
+    };
+    *job = queue.swap_remove(place);
+    if job.cancel.is_some() && job.origin.is_none() {
+        let (ending, _) = end::record(app, job.clone(), Ending::Cancelled).await?;
+        return Ok(Some(Waited::Ended(ending)));
+    }
+    let delay = job
+        .due
+        .map(|due| due.remaining())
+        .filter(|delay| !delay.is_zero());
+    let before = place
+        .checked_sub(1)
+        .and_then(|place| app.runs.live(&run.thread, queue[place].run.id));
+    drop(queue);
+    let is_cancelled = job.cancel.is_some();
+    let waiting = async {
+        match (before, delay) {
+            (Some(before), _) => _ = timeout(LONGEST_WAIT, before.output()).await,
+            (_, Some(delay)) => sleep(delay.min(LONGEST_WAIT)).await,
+            _ if place > 0 || catalog.is_held(&run.thread).await? => sleep(POLL).await,
+            _ if is_cancelled => return Ok(Some(None)),
+            _ => return Ok(Some(app.runs.worker().await)),
+        }
+        Result::<_>::Ok(None)
+    };
+    let worker = tokio::select! {
+        worker = waiting => worker?,
+        () = handle.cancel.cancelled(), if !is_cancelled => None,
+    };
+    let Some(_worker) = worker else {
+        return Ok(None);
+    };
+    let Some(lock) = catalog.lock(&run.thread).await? else {
+        return Ok(None);
+    };
+    match lock.keep_during(take(app, job)).await {
+        Ok(ending) => Ok(Some(Waited::Turn(Turn {
+            lock,
+            _worker,
+            ending,
+        }))),
+        Err(problem) => {
+            lock.release().await;
+            Err(problem)
+        }
+    }
+}
