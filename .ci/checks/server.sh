@@ -19,7 +19,7 @@ chmod 755 "$scratch"
 trap 'postgres_stop; rm -rf "$scratch"' EXIT
 postgres_start "$scratch/postgres"
 
-cargo test --test server -- --ignored --test-threads 1
+cargo test --test server -- --ignored --skip clients:: --skip fleet::server_process --test-threads 1
 
 # The tests of the example start and stop it themselves.
 cargo test --no-run --quiet

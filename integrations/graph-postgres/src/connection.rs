@@ -1,8 +1,11 @@
 //! One connection, which leads either straight to a server or to a pooler such as PgBouncer.
 
+use std::future::poll_fn;
+
 use deadpool_postgres::ClientWrapper;
 use graph_runtime::store::Durability;
-use tokio_postgres::{Config, Error, Row, types::ToSql};
+use tokio::sync::mpsc;
+use tokio_postgres::{AsyncMessage, Config, Error, Row, types::ToSql};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::{
@@ -12,10 +15,15 @@ use crate::{
 
 pub(crate) type Params<'a> = [&'a (dyn ToSql + Sync)];
 
+/// Notifications past this many are dropped until some have been read.
+const NOTIFICATIONS: usize = 256;
+
 pub(crate) struct Connection {
     pub client: ClientWrapper,
     /// Whether the server took writes when the connection was made.
     pub is_writable: bool,
+    /// The payloads of the channels that it listens to.
+    pub notifications: mpsc::Receiver<String>,
     route: Route,
 }
 
@@ -32,8 +40,16 @@ impl Connection {
         tls: MakeRustlsConnect,
         durability: Durability,
     ) -> Result<Self, Error> {
-        let (client, driver) = config.connect(tls).await?;
-        let client = ClientWrapper::new(client, tokio::spawn(async { _ = driver.await }));
+        let (client, mut driver) = config.connect(tls).await?;
+        let (sender, notifications) = mpsc::channel(NOTIFICATIONS);
+        let drive = async move {
+            while let Some(Ok(message)) = poll_fn(|cx| driver.poll_message(cx)).await {
+                if let AsyncMessage::Notification(notification) = message {
+                    _ = sender.try_send(notification.payload().to_owned());
+                }
+            }
+        };
+        let client = ClientWrapper::new(client, tokio::spawn(drive));
         let about = "SELECT pg_backend_pid(), current_setting('transaction_read_only') = 'off'";
         let about = client.query_typed_one(about, &[]).await?;
         let (backend, is_writable) = (about.try_get(0)?, about.try_get(1)?);
@@ -50,8 +66,21 @@ impl Connection {
         Ok(Self {
             client,
             is_writable,
+            notifications,
             route,
         })
+    }
+
+    /// Behind a pooler it does nothing, since the session is not ours to leave listening.
+    pub async fn listen(&self, channel: &str) -> Result<(), Error> {
+        match self.route {
+            Route::Direct => {
+                self.client
+                    .batch_execute(&format!("LISTEN {channel}"))
+                    .await
+            }
+            Route::Pooled { .. } => Ok(()),
+        }
     }
 
     /// Runs the statement and commits it, in one round trip on either route.

@@ -152,6 +152,11 @@ impl Pool {
         Self::new(&self.0.manager().0, self.0.status().max_size)
     }
 
+    /// A connection to the same servers that is not in the pool.
+    pub async fn connect(&self) -> Result<Connection, Failure> {
+        self.0.manager().0.connect().await
+    }
+
     pub async fn get(&self) -> Result<Object<Manager>, Failure> {
         self.0.get().await.map_err(|error| match error {
             managed::PoolError::Backend(failure) => failure,

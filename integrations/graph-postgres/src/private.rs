@@ -1,5 +1,5 @@
-//! What graph-memory needs to keep its tables beside a store's. It is not part of the API, and
-//! graph-memory is pinned to match it.
+//! What graph-memory and graph-server need to keep their tables beside a store's. It is not part of the
+//! API, and they are pinned to match it.
 
 use graph_runtime::store::StoreError;
 pub use tokio_postgres::{
@@ -8,6 +8,7 @@ pub use tokio_postgres::{
 };
 
 use crate::{
+    connection::Connection,
     error::OrStoreError,
     pool::Pool,
     sql::Statement,
@@ -33,6 +34,13 @@ impl Database {
         })
     }
 
+    /// Listens to a channel, whose name must be an identifier.
+    pub async fn listen(&self, channel: &'static str) -> Result<Listener, StoreError> {
+        let connection = self.pool.connect().await?;
+        connection.listen(channel).await.or_store_error()?;
+        Ok(Listener(connection))
+    }
+
     /// Runs and commits one statement in the store's schema, after the `SET LOCAL`s in `settings`.
     pub async fn query(
         &self,
@@ -52,5 +60,16 @@ impl Database {
             pool.query(&statement, &params).await.or_store_error()
         })
         .await
+    }
+}
+
+/// A connection that listens to a channel.
+pub struct Listener(Connection);
+
+impl Listener {
+    /// The payload of the next notification. It fails once the connection is lost.
+    pub async fn next(&mut self) -> Result<String, StoreError> {
+        let payload = self.0.notifications.recv().await;
+        payload.ok_or_else(|| StoreError::Unavailable("the connection was closed".into()))
     }
 }

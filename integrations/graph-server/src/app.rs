@@ -2,17 +2,19 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use futures_util::FutureExt;
+use graph_memory::Memory;
 use graph_runtime::store::{Batch, Claim, Key, Lease, ThreadId};
 use uuid::Uuid;
 
 use crate::{
     Dialect, Limits,
     catalog::{
-        AssistantEntry, AssistantVersion, Catalog, Metadata, ThreadEntry, ThreadKey, ThreadStatus,
-        Timestamp,
+        AssistantEntry, AssistantVersion, Catalog, Home, Metadata, ThreadEntry, ThreadKey,
+        ThreadStatus, Timestamp,
     },
     dialect::graph_uuid,
-    hosted::{Hosted, drawing},
+    hosted::{Hosted, Hosting, drawing},
     identity::Owner,
     plan::START,
     problem::{Problem, Result},
@@ -29,6 +31,7 @@ pub(crate) struct App {
     pub runs: Registry,
     pub dialect: Dialect,
     pub limits: Limits,
+    pub memory: Option<Memory>,
     started_at: Timestamp,
 }
 
@@ -41,17 +44,35 @@ impl AssistantEntry {
 
 impl App {
     pub fn new(
-        catalog: Catalog,
+        hosting: Hosting,
+        home: Home,
         graphs: BTreeMap<String, Arc<dyn Hosted>>,
-        dialect: Dialect,
         limits: Limits,
     ) -> Self {
+        let known = graphs.clone();
+        let status_of = move |thread: ThreadEntry| {
+            let graph = thread.graph.as_ref().map(|graph| known.get(graph).cloned());
+            async move {
+                match graph {
+                    None => Ok(Some(ThreadStatus::Idle)),
+                    Some(None) => Ok(None),
+                    Some(Some(graph)) => match graph.snapshot(&thread.id, None).await {
+                        Err(problem) if problem.may_pass() => Err(problem),
+                        head => Ok(Some(head.map_or(ThreadStatus::Error, |head| {
+                            ThreadStatus::of(head.as_ref())
+                        }))),
+                    },
+                }
+            }
+            .boxed()
+        };
         Self {
             graphs,
-            catalog,
+            catalog: Catalog::new(hosting.store, home, Box::new(status_of)),
             runs: Registry::new(&limits),
-            dialect,
+            dialect: hosting.dialect,
             limits,
+            memory: hosting.memory,
             started_at: Timestamp::now(),
         }
     }

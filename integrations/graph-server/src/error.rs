@@ -14,6 +14,13 @@ pub enum ServeError {
     InvalidOrigin(String),
     /// A graph's name is empty, or is that of another graph.
     InvalidName(String),
+    /// A field that was to be hidden or closed is not in the state of a graph that is served.
+    UnknownField {
+        /// The graph's name.
+        graph: String,
+        /// The field's name.
+        field: String,
+    },
     /// The address could not be listened on.
     Bind(SocketAddr, io::Error),
 }
@@ -43,6 +50,10 @@ impl fmt::Display for ServeError {
                     "each graph needs a name of its own, which {name:?} is not"
                 )
             }
+            Self::UnknownField { graph, field } => write!(
+                f,
+                "no graph named {graph:?} has a field {field:?} to hide or close"
+            ),
             Self::Bind(address, cause) => write!(f, "cannot listen on {address}: {cause}"),
         }
     }

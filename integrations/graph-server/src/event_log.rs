@@ -1,10 +1,19 @@
 //! A run's events in LangGraph's stream modes.
 
-use std::{fmt::Display, time::Duration};
+use std::{
+    fmt::Display,
+    sync::{
+        Arc,
+        atomic::{
+            AtomicU64,
+            Ordering::{Acquire, Release},
+        },
+    },
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use uuid::Uuid;
 
 use crate::ring::{Cursor, Ring};
 
@@ -50,19 +59,53 @@ pub(crate) struct EventFilter {
 }
 
 /// Which clients an event is for.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(crate) enum Audience {
     All,
+    Nobody,
     Root(Mode),
     Subgraph(Mode),
     /// The clients that do not see subgraphs, for what the others have had from one.
     Outside(Mode),
 }
 
+impl Audience {
+    /// Whether the event can be made again from a checkpoint, or is of no interest after its step.
+    pub fn is_repeatable(self) -> bool {
+        matches!(
+            self,
+            Self::All | Self::Root(Mode::Values | Mode::Updates | Mode::Checkpoints | Mode::Nodes)
+        )
+    }
+}
+
+/// An event's place among all those of its run. Each time a process takes the run, the numbers begin again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct EventId {
+    pub attempt: u32,
+    pub number: usize,
+}
+
+impl EventId {
+    /// Reads `Last-Event-ID`. The default is the place before all events, and `None` is an id that is not ours.
+    pub fn parse(given: Option<&str>) -> Option<Self> {
+        let Some(id) = given.filter(|id| !matches!(*id, "0" | "-1" | "-")) else {
+            return Some(Self::default());
+        };
+        let (attempt, number) = id.split_once('-')?;
+        Some(Self {
+            attempt: attempt.parse().ok()?,
+            number: number.parse::<u32>().ok()? as usize,
+        })
+    }
+}
+
 impl EventFilter {
-    fn shows(&self, audience: Audience) -> bool {
+    pub fn shows(&self, audience: Audience) -> bool {
         match audience {
             Audience::All => true,
+            Audience::Nobody => false,
             Audience::Root(mode) => self.modes.contains(&mode),
             Audience::Outside(mode) => !self.subgraphs && self.modes.contains(&mode),
             Audience::Subgraph(mode) => self.subgraphs && self.modes.contains(&mode),
@@ -74,20 +117,40 @@ impl EventFilter {
 #[derive(Clone)]
 pub(crate) struct EventLog {
     pub ring: Ring<Audience>,
-    /// Distinguishes this log's event ids from those that the run had before a restart.
-    epoch: u32,
+    pub attempt: u32,
+    /// The last step whose events are all here, or were in an earlier attempt. Steps count from 1.
+    covered: Arc<AtomicU64>,
 }
 
 impl EventLog {
-    pub fn new(capacity: usize) -> Self {
-        let (ring, epoch) = (Ring::new(capacity), Uuid::now_v7().as_u128() as u32);
-        Self { ring, epoch }
+    pub fn new(capacity: usize, attempt: u32) -> Self {
+        let (ring, covered) = (Ring::new(capacity), Arc::default());
+        Self {
+            ring,
+            attempt,
+            covered,
+        }
     }
 
     pub fn push(&self, audience: Audience, event: impl Display, data: &Value) {
-        let start = format!("event: {event}\ndata: {data}\nid: {:x}-", self.epoch);
+        let start = format!("event: {event}\ndata: {data}\nid: {}-", self.attempt);
         self.ring
             .push(audience, |number| start + &format!("{number}\n\n"));
+    }
+
+    pub fn id(&self, number: usize) -> EventId {
+        EventId {
+            attempt: self.attempt,
+            number,
+        }
+    }
+
+    pub fn cover(&self, step: u64) {
+        self.covered.store(step, Release);
+    }
+
+    pub fn covers(&self) -> Option<u64> {
+        Some(self.covered.load(Acquire)).filter(|&step| step > 0)
     }
 
     /// Frees all but the closing events after `delay`.
@@ -96,14 +159,13 @@ impl EventLog {
             .expire_after(delay, |audience| matches!(audience, Audience::All))
     }
 
-    /// A cursor that begins after the event with the id `after`, or else at the start.
-    pub fn cursor(&self, view: EventFilter, after: Option<&str>) -> Cursor<Audience> {
-        let next = match after {
-            None | Some("0" | "-1" | "-") => Some(0),
-            Some(id) => (id.strip_prefix(&format!("{:x}-", self.epoch)))
-                .and_then(|number| number.parse().ok())
-                .filter(|&number| number <= self.ring.end()),
+    /// A cursor for the events after this one. If the id is not of this log, it begins with a `gap` event.
+    pub fn cursor(&self, view: EventFilter, after: Option<EventId>) -> Cursor<Audience> {
+        let is_here = |id: &EventId| {
+            *id == EventId::default()
+                || (id.attempt == self.attempt && id.number <= self.ring.end())
         };
+        let next = after.filter(is_here).map(|id| id.number);
         self.ring
             .cursor(next, move |audience| view.shows(*audience))
     }
@@ -132,8 +194,8 @@ mod tests {
 
     #[tokio::test]
     async fn a_cursor_that_never_reads_holds_no_memory() {
-        let log = EventLog::new(10_000);
-        let mut cursor = log.cursor(view(), None);
+        let log = EventLog::new(10_000, 1);
+        let mut cursor = log.cursor(view(), EventId::parse(None));
         for number in 0..10_000 {
             log.push(Audience::Root(Mode::Custom), "custom", &json!(number));
             assert!(log.ring.bytes() <= 10_000);
@@ -143,9 +205,9 @@ mod tests {
         log.expire_after(Duration::ZERO).await;
         assert!(log.ring.bytes() < 100);
         let rest = format!(
-            "{}event: end\ndata: null\nid: {:x}-10001\n\n",
+            "{}event: end\ndata: null\nid: {}-10001\n\n",
             gap("expired"),
-            log.epoch
+            log.attempt
         );
         assert_eq!(cursor.read().await.unwrap(), rest);
         assert_eq!(cursor.read().await, None);

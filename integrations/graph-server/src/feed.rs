@@ -1,14 +1,11 @@
 //! A thread's events in LangGraph's thread protocol. Unlike a run's log, a feed goes on from run to run.
 
 use std::{
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::SystemTime,
 };
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
@@ -16,8 +13,8 @@ use crate::{
     ring::{Cursor, Ring},
 };
 
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub(crate) enum Channel {
     Values,
     Updates,
@@ -49,6 +46,16 @@ impl TryFrom<String> for Channel {
     }
 }
 
+impl From<Channel> for String {
+    fn from(channel: Channel) -> Self {
+        match channel {
+            Channel::Input => "input".into(),
+            Channel::Custom(Some(name)) => format!("custom:{name}"),
+            other => other.method().into(),
+        }
+    }
+}
+
 impl Channel {
     fn method(&self) -> &'static str {
         match self {
@@ -68,8 +75,14 @@ impl Channel {
 }
 
 /// Where an event belongs.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Route {
+    /// It is a time in microseconds, so that it keeps growing from one feed of a thread to the next, in any process.
+    pub seq: u64,
+    begins_run: bool,
+    /// Whether this process made it.
+    #[serde(skip)]
+    is_own: bool,
     channel: Channel,
     namespace: Arc<[String]>,
 }
@@ -87,7 +100,12 @@ pub(crate) struct Subscription {
 }
 
 impl Subscription {
-    fn wants(&self, Route { channel, namespace }: &Route) -> bool {
+    fn wants(
+        &self,
+        Route {
+            channel, namespace, ..
+        }: &Route,
+    ) -> bool {
         let is_below = |prefix: &[String]| {
             let depth = namespace.len().checked_sub(prefix.len());
             depth.is_some_and(|depth| self.depth.is_none_or(|most| depth <= most))
@@ -103,11 +121,17 @@ impl Subscription {
 
 pub(crate) struct Feed {
     pub ring: Ring<Route>,
-    /// A frame's `seq` is its number after this. It is a time in microseconds, so that a thread's `seq`
-    /// keeps growing when its feed is made anew.
-    base: u64,
-    /// The frame after which a new client begins.
-    replayed_from: AtomicUsize,
+    marks: Mutex<Marks>,
+}
+
+#[derive(Default)]
+struct Marks {
+    /// The `seq` of the newest event.
+    newest: u64,
+    /// The `seq` after which a new client begins.
+    replayed_from: u64,
+    /// The number of the last frame that has been saved.
+    saved: usize,
 }
 
 fn now() -> std::time::Duration {
@@ -118,19 +142,49 @@ impl Feed {
     pub fn new(capacity: usize) -> Self {
         Self {
             ring: Ring::new(capacity),
-            base: now().as_micros() as u64,
-            replayed_from: AtomicUsize::new(0),
+            marks: Mutex::default(),
         }
+    }
+
+    fn marks(&self) -> MutexGuard<'_, Marks> {
+        self.marks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Keeps the events so far from clients that come later.
     pub fn start_afresh(&self) {
-        self.replayed_from.store(self.ring.end(), Relaxed);
+        let mut marks = self.marks();
+        marks.replayed_from = marks.newest;
     }
 
     /// The `seq` of the newest event.
     pub fn seq(&self) -> u64 {
-        self.base + self.ring.end() as u64
+        self.marks().newest
+    }
+
+    /// This process's frames that have not been saved, and what to pass to [`mark_saved`](Self::mark_saved).
+    pub fn unsaved(&self) -> (Vec<(Route, Box<str>)>, usize) {
+        let (mut frames, end) = self.ring.after(self.marks().saved);
+        frames.retain(|(route, _)| route.is_own);
+        (frames, end)
+    }
+
+    pub fn mark_saved(&self, end: usize) {
+        let mut marks = self.marks();
+        marks.saved = marks.saved.max(end);
+    }
+
+    /// Adds those of another process's frames that are new.
+    pub fn adopt(&self, frames: Vec<(Route, Box<str>)>) {
+        let mut marks = self.marks();
+        for (route, frame) in frames {
+            if route.seq > marks.newest {
+                if route.begins_run {
+                    marks.replayed_from = marks.newest;
+                }
+                marks.newest = route.seq;
+                self.ring.push(route, |_| frame.into());
+            }
+        }
     }
 
     pub fn push(
@@ -148,9 +202,20 @@ impl Feed {
             r#"{{"namespace":{},"timestamp":{timestamp},{node}"data":{data}}}"#,
             json!(**namespace)
         );
-        let namespace = namespace.clone();
-        self.ring.push(Route { channel, namespace }, |number| {
-            let seq = self.base + number as u64;
+        let mut marks = self.marks();
+        let (seq, begins_run) = (
+            (marks.newest + 1).max(now().as_micros() as u64),
+            marks.replayed_from == marks.newest,
+        );
+        marks.newest = seq;
+        let route = Route {
+            seq,
+            begins_run,
+            is_own: true,
+            channel,
+            namespace: namespace.clone(),
+        };
+        self.ring.push(route, |_| {
             let event =
                 format!(r#""type":"event","event_id":"{seq}","seq":{seq},"method":"{method}""#);
             format!("event: {method}\ndata: {{{event},\"params\":{params}}}\nid: {seq}\n\n")
@@ -159,12 +224,12 @@ impl Feed {
 
     /// Begins where the client left off, or else with the latest run.
     pub fn cursor(&self, subscription: Subscription) -> Cursor<Route> {
-        let since = subscription.since.filter(|&seq| seq <= self.seq());
-        let after = match since.and_then(|seq| seq.checked_sub(self.base)) {
-            Some(number) => number as usize,
-            None => self.replayed_from.load(Relaxed).max(self.ring.first()),
-        };
-        self.ring
-            .cursor(Some(after), move |route| subscription.wants(route))
+        let after = subscription
+            .since
+            .filter(|&seq| seq > 0)
+            .unwrap_or(self.marks().replayed_from);
+        self.ring.cursor(Some(self.ring.first()), move |route| {
+            route.seq > after && subscription.wants(route)
+        })
     }
 }

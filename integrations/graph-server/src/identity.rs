@@ -1,5 +1,6 @@
 //! Who is asking, and whose things are whose.
 
+use graph_memory::Memory;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -56,6 +57,13 @@ impl Identity {
         let fits =
             |owner: &String| (1..=Owner::BYTES).contains(&owner.len()) && !owner.contains('\0');
         self.owner.as_ref().is_none_or(fits)
+    }
+
+    /// The part of a memory that this identity sees.
+    pub(crate) fn part_of(&self, memory: &Memory) -> Memory {
+        self.owner
+            .as_ref()
+            .map_or_else(|| memory.clone(), |owner| memory.partition(owner))
     }
 
     pub(crate) fn to_owner(&self) -> Owner {

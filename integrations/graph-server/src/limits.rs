@@ -32,6 +32,8 @@ impl Limits {
     pub(crate) const THREAD_ID_BYTES: usize = 512;
     /// The bytes in the metadata of a thread or a run, as JSON; past it, 422.
     pub(crate) const METADATA_BYTES: usize = 64 << 10;
+    /// How long the events of an ended run are kept for clients that rejoin it.
+    pub(crate) const EVENTS_KEPT: Duration = Duration::from_secs(120);
     /// The runs that wait their turn on one thread; past it, 429.
     pub(crate) const QUEUE: usize = 100;
     /// The bytes in a page of a thread's history, as JSON. A page that reaches it ends early.

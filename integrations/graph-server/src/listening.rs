@@ -16,7 +16,7 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::Layer;
 
-use crate::{ServeError, Server, ServerBuilder, runs};
+use crate::{ServeError, Server, ServerBuilder, clock};
 
 /// How long a connection may take to send its next request's headers. Proxies keep an idle one for a
 /// minute, and must be the first to close it.
@@ -44,7 +44,7 @@ impl ServerBuilder {
         let server = self.allow_host(address.ip().to_string()).prepare()?;
         let listening = Listening::bind(server.clone(), address);
         let listening = listening.map_err(|cause| ServeError::Bind(address, cause))?;
-        runs::start_recovery(&server.app);
+        clock::start(&server.app);
         Ok(listening)
     }
 }

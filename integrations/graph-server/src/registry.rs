@@ -23,10 +23,16 @@ use crate::{
     problem::{Problem, Result},
 };
 
-/// The events of an ended run are kept this long for clients that rejoin, within the totals below.
-const KEEP: Duration = Duration::from_secs(120);
+/// The events of ended runs are kept for clients that rejoin, within these totals.
 const KEPT_RUNS: usize = 4096;
 const KEPT_BYTES: usize = 64 << 20;
+
+#[derive(Clone)]
+pub(crate) enum Output {
+    Ended(Bytes),
+    /// The run goes on without this handle, and its clients are to follow it through the catalog.
+    Elsewhere,
+}
 
 /// A run that this process is executing, or will when its turn comes.
 #[derive(Clone)]
@@ -34,12 +40,12 @@ pub(crate) struct RunHandle {
     pub run: Arc<RunEntry>,
     pub events: Events,
     pub cancel: CancellationToken,
-    output: watch::Receiver<Option<Bytes>>,
+    output: watch::Receiver<Option<Output>>,
 }
 
 impl RunHandle {
-    /// Waits for the run's output. There is none if the run was left for another process.
-    pub async fn output(mut self) -> Option<Bytes> {
+    /// Waits for the run's output. There is none if its clients must connect again.
+    pub async fn output(mut self) -> Option<Output> {
         self.output.wait_for(Option::is_some).await.ok()?.clone()
     }
 }
@@ -48,6 +54,13 @@ impl RunHandle {
 pub(crate) struct Slot {
     _permit: OwnedSemaphorePermit,
     _token: TaskTrackerToken,
+}
+
+impl Slot {
+    /// Gives the place back. A shutdown still waits until the result is dropped.
+    pub fn free(self) -> TaskTrackerToken {
+        self._token
+    }
 }
 
 struct Ended {
@@ -182,7 +195,11 @@ impl Registry {
     }
 
     /// Lists the job's run as live and returns the sender for its output, unless it is live already.
-    pub fn register(&self, job: &Job) -> (RunHandle, Option<watch::Sender<Option<Bytes>>>) {
+    pub fn register(
+        &self,
+        job: &Job,
+        attempt: u32,
+    ) -> (RunHandle, Option<watch::Sender<Option<Output>>>) {
         let mut table = self.table();
         let live = table.live.entry(job.run.thread.clone()).or_default();
         if let Some(handle) = live.iter().find(|handle| handle.run.id == job.run.id) {
@@ -190,7 +207,7 @@ impl Registry {
         }
         let (sender, output) = watch::channel(None);
         let events = Events {
-            log: EventLog::new(self.limits.event_bytes),
+            log: EventLog::new(self.limits.event_bytes, attempt),
             view: job.view.clone(),
         };
         let handle = RunHandle {
@@ -213,9 +230,9 @@ impl Registry {
                 table.live.remove(thread);
             }
         }
-        tokio::spawn(handle.events.log.expire_after(KEEP));
+        tokio::spawn(handle.events.log.expire_after(Limits::EVENTS_KEPT));
         if let Some(feed) = &feed {
-            tokio::spawn(feed.ring.expire_after(KEEP, |_| false));
+            tokio::spawn(feed.ring.expire_after(Limits::EVENTS_KEPT, |_| false));
         }
         if has_ended {
             let bytes =

@@ -102,6 +102,24 @@ impl<Tag: Clone + Send + Sync + 'static> Ring<Tag> {
         }
     }
 
+    /// The frames that are kept of those after the number `after`, and the number of the newest.
+    pub fn after(&self, after: usize) -> (Vec<(Tag, Box<str>)>, usize) {
+        let frames = self.frames.borrow();
+        let skipped = after.saturating_sub(frames.first).min(frames.kept.len());
+        (
+            frames.kept.range(skipped..).cloned().collect(),
+            frames.end(),
+        )
+    }
+
+    pub async fn grown_past(&self, number: usize) {
+        _ = self
+            .frames
+            .subscribe()
+            .wait_for(|frames| frames.end() > number)
+            .await;
+    }
+
     /// The number of the newest frame.
     pub fn end(&self) -> usize {
         self.frames.borrow().end()

@@ -10,6 +10,7 @@ use axum::{
     response::IntoResponse,
     routing::Route,
 };
+use graph_memory::Memory;
 use graph_runtime::{Durable, Graph, store::Store};
 use serde::de::DeserializeOwned;
 use tower::{Layer, Service};
@@ -17,16 +18,22 @@ use tower::{Layer, Service};
 use crate::{
     Dialect, Identity, Limits, ServeError, api,
     app::App,
-    catalog::Catalog,
+    catalog::Home,
+    clock,
+    dialect::Access,
     guard::{self, AllowedHosts},
+    health,
     hosted::{self, Answers, Hosting, Unhosted},
-    runs, studio,
+    studio,
 };
 
 /// Gathers a server's graphs and settings. See [`Server::builder`].
 #[must_use]
 pub struct ServerBuilder {
     store: Arc<dyn Store>,
+    home: Home,
+    memory: Option<Memory>,
+    access: BTreeMap<String, Access>,
     graphs: Vec<(String, Unhosted)>,
     answers: Answers,
     dialect: Dialect,
@@ -82,6 +89,35 @@ impl ServerBuilder {
         self
     }
 
+    /// Serves `memory` as LangGraph's store, and gives it to every run as its
+    /// [context](graph_runtime::TaskContext::context). Each tenant gets a [partition](Memory::partition).
+    pub fn memory(mut self, memory: Memory) -> Self {
+        self.memory = Some(memory);
+        self
+    }
+
+    /// Leaves these fields of a graph's state out of all that clients are shown.
+    pub fn hide_fields(
+        mut self,
+        graph: impl Into<String>,
+        fields: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        let access = self.access.entry(graph.into()).or_default();
+        access.hidden.extend(fields.into_iter().map(Into::into));
+        self
+    }
+
+    /// Refuses input and edits that would change these fields of a graph's state.
+    pub fn close_fields(
+        mut self,
+        graph: impl Into<String>,
+        fields: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        let access = self.access.entry(graph.into()).or_default();
+        access.closed.extend(fields.into_iter().map(Into::into));
+        self
+    }
+
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
@@ -123,10 +159,11 @@ impl ServerBuilder {
     ///
     /// # Errors
     ///
-    /// If a graph's name, a host, an origin or the token is not valid, or a host lacks authentication.
+    /// If a graph's name, a host, an origin or the token is not valid, if a host lacks authentication, or if a
+    /// field to hide or close does not exist.
     pub async fn start(self) -> Result<Server, ServeError> {
         let server = self.prepare()?;
-        runs::start_recovery(&server.app);
+        clock::start(&server.app);
         Ok(server)
     }
 
@@ -138,19 +175,42 @@ impl ServerBuilder {
             store: self.store.clone(),
             answers: self.answers,
             dialect: self.dialect,
+            access: Access::default(),
+            memory: self.memory,
         };
         let mut graphs = BTreeMap::new();
         for (name, host) in self.graphs {
-            if name.is_empty() || graphs.insert(name.clone(), host(hosting.clone())).is_some() {
+            let access = self.access.get(&name).cloned().unwrap_or_default();
+            if name.is_empty()
+                || graphs
+                    .insert(
+                        name.clone(),
+                        host(Hosting {
+                            access,
+                            ..hosting.clone()
+                        }),
+                    )
+                    .is_some()
+            {
                 return Err(ServeError::InvalidName(name));
             }
         }
-        let app = Arc::new(App::new(
-            Catalog::in_store(self.store),
-            graphs,
-            self.dialect,
-            self.limits,
-        ));
+        for (graph, access) in self.access {
+            let is_unknown = |field: &String| {
+                !graphs
+                    .get(&graph)
+                    .is_some_and(|graph| graph.wire().has_field(field))
+            };
+            if let Some(field) = access
+                .hidden
+                .into_iter()
+                .chain(access.closed)
+                .find(is_unknown)
+            {
+                return Err(ServeError::UnknownField { graph, field });
+            }
+        }
+        let app = Arc::new(App::new(hosting, self.home, graphs, self.limits));
         let mut api = api::router(app.clone())
             .route_layer(from_fn_with_state(self.identify, guard::identify));
         for add_layer in self.auth_layers {
@@ -170,7 +230,10 @@ impl ServerBuilder {
             api = api.route_layer(cors);
         }
         let guard = from_fn_with_state(Arc::new(allowed), guard::refuse_foreign);
-        let router = api.merge(studio::router()).route_layer(guard);
+        let router = api
+            .merge(studio::router())
+            .route_layer(guard)
+            .merge(health::router(app.clone()));
         Ok(Server { app, router })
     }
 }
@@ -197,6 +260,9 @@ impl Server {
     pub fn builder(store: impl Store) -> ServerBuilder {
         ServerBuilder {
             store: Arc::new(store),
+            home: Home::Store,
+            memory: None,
+            access: BTreeMap::new(),
             graphs: Vec::new(),
             answers: Answers::Kept,
             dialect: Dialect::default(),
@@ -206,6 +272,26 @@ impl Server {
             identify: None,
             token: None,
             auth_layers: Vec::new(),
+        }
+    }
+
+    /// Begins a server that keeps its catalog in indexed tables of the store's file. It moves a catalog that
+    /// [`builder`](Self::builder) has left in that store into them.
+    #[cfg(feature = "sqlite")]
+    pub fn sqlite(store: graph_sqlite::SqliteStore) -> ServerBuilder {
+        ServerBuilder {
+            home: Home::Sqlite(store.clone()),
+            ..Self::builder(store)
+        }
+    }
+
+    /// Begins one of any number of servers that keep their catalog in indexed tables of the store's schema.
+    /// It moves a catalog that [`builder`](Self::builder) has left in that store into them.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(store: graph_postgres::PostgresStore) -> ServerBuilder {
+        ServerBuilder {
+            home: Home::Postgres(store.clone()),
+            ..Self::builder(store)
         }
     }
 

@@ -1,14 +1,15 @@
-//! What graph-memory needs to keep its tables in a store's file. It is not part of the API, and
-//! graph-memory is pinned to match it.
+//! What graph-memory and graph-server need to keep their tables in a store's file. It is not part of the
+//! API, and they are pinned to match it.
 
-use std::path::Path;
+use std::{path::Path, sync::mpsc};
 
 use graph_runtime::store::StoreError;
 pub use rusqlite;
 use rusqlite::{Connection, TransactionBehavior};
 
 use crate::{
-    error::OrStoreError, reader::Reader, schema, wal::Checkpoints, worker::Worker, writer,
+    SqliteStore, error::OrStoreError, reader::Reader, schema, wal::Checkpoints, worker::Worker,
+    writer,
 };
 
 type Job = Box<dyn FnOnce(&mut Connection) + Send>;
@@ -60,4 +61,27 @@ fn serve((db, checkpoints): &mut (Connection, Checkpoints), jobs: Vec<Job>) {
         job(db);
         _ = checkpoints.make_if_due(db);
     }
+}
+
+/// Runs a query on the store's own reader.
+pub async fn read<T: Send + 'static>(
+    store: &SqliteStore,
+    query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+) -> Result<T, StoreError> {
+    store.reader.query(query).await
+}
+
+/// Makes a change in the store's next commit. It is made again if another change fails that commit.
+pub async fn write<T: Default + Send + 'static>(
+    store: &SqliteStore,
+    change: impl Fn(&Connection) -> rusqlite::Result<T> + Send + 'static,
+) -> Result<T, StoreError> {
+    let (sender, results) = mpsc::channel();
+    store
+        .writer
+        .run(Box::new(move |db| {
+            change(db).map(|result| _ = sender.send(result))
+        }))
+        .await?;
+    Ok(results.try_iter().last().unwrap_or_default())
 }

@@ -18,9 +18,22 @@ pub(crate) struct Writer(Worker<Job>);
 
 #[derive(Debug)]
 struct Job {
-    lease: Lease,
-    change: Change,
+    work: Work,
     reply: Reply<()>,
+}
+
+/// A change to another crate's tables. It is made again if the commit that it shared fails.
+pub(crate) type Statement = Box<dyn Fn(&Connection) -> rusqlite::Result<()> + Send>;
+
+enum Work {
+    Thread(Lease, Change),
+    Other(Statement),
+}
+
+impl std::fmt::Debug for Work {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Work")
+    }
 }
 
 impl Writer {
@@ -31,12 +44,13 @@ impl Writer {
     }
 
     pub(crate) async fn apply(&self, lease: &Lease, change: Change) -> Result<(), StoreError> {
-        let job = |reply| Job {
-            lease: lease.clone(),
-            change,
-            reply,
-        };
-        self.0.ask(job).await
+        let work = Work::Thread(lease.clone(), change);
+        self.0.ask(|reply| Job { work, reply }).await
+    }
+
+    pub(crate) async fn run(&self, statement: Statement) -> Result<(), StoreError> {
+        let work = Work::Other(statement);
+        self.0.ask(|reply| Job { work, reply }).await
     }
 
     pub(crate) async fn close(&self) {
@@ -106,7 +120,8 @@ impl Committer {
         self.jobs_until_sizing = self.jobs_until_sizing.saturating_sub(jobs.len());
 
         // Leases need no sync: whatever loses an unsynced commit also ends every owner's process.
-        let has_records = |job: &Job| matches!(job.change, Change::Write(_));
+        let has_records =
+            |job: &Job| matches!(job.work, Work::Thread(_, Change::Write(_)) | Work::Other(_));
         let sync = self.durability != Durability::Relaxed && jobs.iter().any(has_records);
         if sync != self.syncing {
             let level = if sync { "FULL" } else { "NORMAL" };
@@ -117,9 +132,10 @@ impl Committer {
     }
 
     fn commit(&self, jobs: &[Job]) -> rusqlite::Result<Vec<Verdict>> {
-        let verdicts = jobs
-            .iter()
-            .map(|job| job.change.apply(&self.db, &job.lease));
+        let verdicts = jobs.iter().map(|job| match &job.work {
+            Work::Thread(lease, change) => change.apply(&self.db, lease),
+            Work::Other(statement) => statement(&self.db).map(Ok),
+        });
         let committed = verdicts
             .collect::<rusqlite::Result<_>>()
             .and_then(|verdicts| self.execute("COMMIT").map(|()| verdicts));

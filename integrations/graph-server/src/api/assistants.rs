@@ -17,7 +17,7 @@ use super::{
     Reply,
     caller::Caller,
     extract::{Body, Flag, NoQuery, Path, Query},
-    listing::{Limit, Select, SortOrder, has_fields},
+    listing::{Limit, Select, SortOrder, has_fields, sort},
     threads::IfExists,
 };
 use crate::{
@@ -321,20 +321,12 @@ impl Search {
         });
         let mut found = Vec::from_iter(all.iter().map(|assistant| describe(caller, assistant)));
         found.retain(|assistant| has_fields(&assistant["metadata"], &self.metadata));
-        let field = json!(self.sort_by);
-        found.sort_by_cached_key(|assistant| {
-            assistant[field.as_str().unwrap_or_default()]
-                .as_str()
-                .map(String::from)
-        });
-        if self
-            .sort_order
-            .map_or(caller.dialect.lists_newest_first(), |order| {
-                order == SortOrder::Desc
-            })
-        {
-            found.reverse();
-        }
+        let usual = if caller.dialect.lists_newest_first() {
+            SortOrder::Desc
+        } else {
+            SortOrder::Asc
+        };
+        sort(&mut found, &self.sort_by, self.sort_order.unwrap_or(usual));
         Ok(found)
     }
 }

@@ -28,10 +28,7 @@ impl Caller {
     }
 
     pub fn key(&self, name: ThreadName) -> ThreadKey {
-        ThreadKey {
-            owner: self.owner(),
-            name,
-        }
+        name.of_owner(self.owner())
     }
 }
 

@@ -40,7 +40,9 @@ async fn subscribe(
     _: NoQuery,
     Body(wanted): Body<Subscription>,
 ) -> Result<Response> {
-    Ok(Follower::new(&caller)?.subscribe(&caller, caller.runs.feed(&thread), wanted))
+    let (follower, feed) = (Follower::new(&caller)?, caller.runs.feed(&thread));
+    runs::load_feed(&caller, &thread, &feed).await?;
+    Ok(follower.subscribe(thread, feed, wanted))
 }
 
 #[derive(Deserialize)]
@@ -101,7 +103,11 @@ async fn start(
     let request: RunRequest = fields(Value::from(params), caller.dialect)?;
     let (mut job, _) = request.into_job(caller, Some(thread.name)).await?;
     (job.feeds, job.view.modes) = (true, vec![Mode::Updates]);
+    let (thread, feed) = (job.run.thread.clone(), caller.runs.feed(&job.run.thread));
+    runs::load_feed(caller, &thread, &feed).await?;
     let handle = runs::admit(caller, job, may_create).await?;
+    // The client may subscribe at another server. If this fails, the run saves its feed a moment later.
+    _ = runs::save_feed(caller, &thread, &feed).await;
     Ok(json!({ "run_id": handle.run.id }))
 }
 

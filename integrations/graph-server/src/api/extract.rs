@@ -54,6 +54,22 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
+        let BodyWithNulls(mut body) = BodyWithNulls::from_request(request, app).await?;
+        // Clients send null for what they were not given.
+        if let Some(fields) = body.as_object_mut() {
+            fields.retain(|_, value| !value.is_null());
+        }
+        fields(body, app.dialect).map(Self)
+    }
+}
+
+/// A JSON body as it was sent, for a route in which null clears a field.
+pub(super) struct BodyWithNulls(pub Value);
+
+impl FromRequest<Arc<App>> for BodyWithNulls {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self> {
         let read = tokio::time::timeout(BODY_TIMEOUT, read(request, app.limits.body_bytes));
         let late = |_| {
             Problem::new(
@@ -75,12 +91,7 @@ impl<T: DeserializeOwned> FromRequest<Arc<App>> for Body<T> {
                 format_args!("the body is not JSON: {cause}"),
             )
         };
-        let mut body: Value = serde_json::from_slice(json).map_err(malformed)?;
-        // Clients send null for what they were not given.
-        if let Some(fields) = body.as_object_mut() {
-            fields.retain(|_, value| !value.is_null());
-        }
-        fields(body, app.dialect).map(Self)
+        serde_json::from_slice(json).map(Self).map_err(malformed)
     }
 }
 

@@ -1,32 +1,40 @@
 //! Responses that stay open: a run's events as they happen, or its output when it ends.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{
+    io, mem,
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    time::Duration,
+};
 
 use axum::{
     body::{Body, Bytes},
     http::header,
     response::{IntoResponse, Response},
 };
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{FutureExt, Stream, StreamExt, future::OptionFuture, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
-use tokio::{sync::OwnedSemaphorePermit, time::timeout};
-use tokio_util::sync::DropGuard;
+use tokio::{
+    sync::OwnedSemaphorePermit,
+    time::{sleep, timeout},
+};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     app::App,
-    catalog::RunEntry,
-    event_log::{EventFilter, Events, Mode},
+    catalog::{Cancel, RunEntry, ThreadKey},
+    event_log::{EventFilter, EventId, Events, Mode},
     feed::{Feed, Subscription},
-    plan::Ending,
     problem::{Problem, Result},
-    registry::RunHandle,
-    ring::{self, Cursor},
+    registry::{Output, RunHandle},
+    ring::Cursor,
     runs,
 };
 
 /// Keeps proxies from closing a quiet connection, and finds out if its client has gone.
 const HEARTBEAT: Duration = Duration::from_secs(10);
+/// A client that reads takes a heartbeat more often than this.
+const STALLED: Duration = Duration::from_secs(30);
 const HEARTBEAT_FRAME: &str = ": heartbeat\n\n";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_');
 
@@ -60,70 +68,140 @@ fn frames<Tag: Send + Sync>(cursor: Cursor<Tag>) -> impl Stream<Item = Result<By
 
 /// One client that streams or waits. It is dropped when the client goes.
 pub(super) struct Follower {
-    _permit: OwnedSemaphorePermit,
+    app: Arc<App>,
+    place: Arc<Mutex<Place>>,
     cancel: Option<DropGuard>,
 }
 
+/// A client's place within [`Limits::followers`](crate::Limits::followers).
+struct Place {
+    /// It is taken away from a client that has stopped reading.
+    permit: Option<OwnedSemaphorePermit>,
+    has_read: bool,
+}
+
+fn lock(place: &Mutex<Place>) -> MutexGuard<'_, Place> {
+    place.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+async fn reclaim_when_stalled(place: Weak<Mutex<Place>>) {
+    while let Some(place) = sleep(STALLED).map(|()| place.upgrade()).await {
+        let mut place = lock(&place);
+        if !mem::take(&mut place.has_read) {
+            place.permit = None;
+        }
+    }
+}
+
 impl Follower {
-    pub fn new(app: &App) -> Result<Self> {
+    pub fn new(app: &Arc<App>) -> Result<Self> {
+        let place = Arc::new(Mutex::new(Place {
+            permit: Some(app.runs.follower()?),
+            has_read: true,
+        }));
+        tokio::spawn(reclaim_when_stalled(Arc::downgrade(&place)));
         Ok(Self {
-            _permit: app.runs.follower()?,
+            app: app.clone(),
+            place,
             cancel: None,
         })
     }
 
-    pub fn cancel_on_disconnect(&mut self, handle: &RunHandle) {
-        self.cancel = Some(handle.cancel.clone().drop_guard());
+    /// Notes that the client reads. If it had stopped, it needs a place again.
+    fn reads(&self) -> Result<()> {
+        let mut place = lock(&self.place);
+        place.has_read = true;
+        place.permit = Some(
+            place
+                .permit
+                .take()
+                .map_or_else(|| self.app.runs.follower(), Ok)?,
+        );
+        Ok(())
     }
 
-    /// Streams the events that this process has of a run.
+    /// Cancels the run when the client goes, whichever process has the run by then.
+    pub fn cancel_on_disconnect(&mut self, run: &RunEntry) {
+        let (app, run, gone) = (self.app.clone(), run.clone(), CancellationToken::new());
+        self.cancel = Some(gone.clone().drop_guard());
+        tokio::spawn(async move {
+            gone.cancelled().await;
+            // A shutdown breaks connections, and their runs are to go on at the next start.
+            if !app.runs.is_shutting_down() || app.runs.live(&run.thread, run.id).is_some() {
+                _ = runs::cancel(&app, &run, Cancel::Interrupt).await;
+            }
+        });
+    }
+
+    /// Streams the run's events after the one with this id. `None` is an id that no server gave.
     pub fn stream(
         self,
-        app: &App,
         run: &RunEntry,
         view: &EventFilter,
-        events: &Events,
-        after: Option<&str>,
+        events: Option<Events>,
+        after: Option<EventId>,
     ) -> Response {
-        // Without an `end` event, only a broken connection tells a client that it must rejoin the run.
-        let watched = app
-            .runs
-            .live(&run.thread, run.id)
-            .filter(|_| !app.dialect.announces_end());
-        let broken = stream::iter(watched)
-            .filter_map(async |handle| output_here(handle).await.err().map(Err));
-        self.events(
-            run,
-            view,
-            frames(events.log.cursor(view.clone(), after)).chain(broken),
-        )
-    }
-
-    /// Streams a run whose events this process does not have: a `gap` at once, and its end when it ends.
-    pub fn stream_elsewhere(self, app: Arc<App>, run: RunEntry, view: &EventFilter) -> Response {
-        let waited = run.clone();
-        let closing = async move {
-            let error = match runs::ended(&app, &waited).await? {
-                Ending::Failed(failure) => format!("event: error\ndata: {}\n\n", json!(failure)),
-                Ending::Success | Ending::Cancelled => String::new(),
-            };
-            let end = if app.dialect.announces_end() {
-                "event: end\ndata: null\n\n"
-            } else {
-                ""
-            };
-            Ok((error + end).into())
+        let (app, handle) = (self.app.clone(), self.app.runs.live(&run.thread, run.id));
+        // The events of an earlier attempt are only in the database.
+        let has_all =
+            |events: &Events| after.is_none_or(|after| after.attempt.max(1) == events.log.attempt);
+        let Some(Events { log, .. }) =
+            events.filter(|events| has_all(events) || !app.catalog.is_database())
+        else {
+            return self.events(
+                run,
+                view,
+                runs::remote_frames(app, run.clone(), view.clone(), after),
+            );
         };
-        let gap = stream::iter([Ok(ring::gap("expired").into())]);
-        self.events(&run, view, gap.chain(stream::once(closing)))
+        let (here, followed) = (
+            frames(log.cursor(view.clone(), after)),
+            (run.clone(), view.clone()),
+        );
+        let rest = async move {
+            match OptionFuture::from(handle.map(RunHandle::output)).await {
+                Some(Some(Output::Elsewhere)) => {
+                    let known = after
+                        .filter(|after| after.attempt == log.attempt)
+                        .unwrap_or_default()
+                        .number;
+                    runs::remote_frames(
+                        app,
+                        followed.0,
+                        followed.1,
+                        Some(log.id(log.ring.end().max(known))),
+                    )
+                    .boxed()
+                }
+                // Without an `end` event, only a broken connection tells a client that it must rejoin the run.
+                Some(None) if !app.dialect.announces_end() => {
+                    stream::iter([Err(Problem::shutting_down())]).boxed()
+                }
+                _ => stream::empty().boxed(),
+            }
+        };
+        self.events(run, view, here.chain(rest.flatten_stream()))
     }
 
     /// Streams a thread's feed until the server has shut down.
-    pub fn subscribe(self, app: &App, feed: Arc<Feed>, subscription: Subscription) -> Response {
-        let frames = frames(feed.cursor(subscription)).take_until(app.runs.drained());
+    pub fn subscribe(
+        self,
+        thread: ThreadKey,
+        feed: Arc<Feed>,
+        subscription: Subscription,
+    ) -> Response {
+        let (app, frames) = (self.app.clone(), frames(feed.cursor(subscription)));
+        let until_drained = async move {
+            tokio::select! {
+                () = app.runs.drained() => {}
+                never = runs::mirror_feed(&app, &thread, &feed) => match never {},
+            }
+        };
         // A browser shows a response to its page only once the body has begun.
-        let frames = stream::iter([Ok(HEARTBEAT_FRAME.into())]).chain(frames);
-        self.respond(EVENTS, frames.inspect(move |_| _ = &feed))
+        self.respond(
+            EVENTS,
+            stream::iter([Ok(HEARTBEAT_FRAME.into())]).chain(frames.take_until(until_drained)),
+        )
     }
 
     fn events(
@@ -143,11 +221,18 @@ impl Follower {
         (rejoin_headers(run, &rejoin), self.respond(EVENTS, frames)).into_response()
     }
 
-    pub fn wait(
-        self,
-        run: &RunEntry,
-        output: impl Future<Output = Result<Bytes>> + Send + 'static,
-    ) -> Response {
+    /// Responds with the run's output once it has ended.
+    pub fn wait(self, run: &RunEntry, handle: Option<RunHandle>) -> Response {
+        let (app, waited) = (self.app.clone(), run.clone());
+        let output = async move {
+            match OptionFuture::from(handle.map(RunHandle::output)).await {
+                Some(Some(Output::Ended(output))) => Ok(output),
+                Some(None) => Err(Problem::shutting_down()),
+                Some(Some(Output::Elsewhere)) | None => {
+                    Ok(runs::output_of(&app, &waited).await?.to_string().into())
+                }
+            }
+        };
         (
             rejoin_headers(run, "join"),
             self.respond(JSON, stream::once(output)),
@@ -164,9 +249,12 @@ impl Follower {
         let body = stream::unfold(
             (self, Box::pin(chunks)),
             async move |(follower, mut chunks)| {
-                let chunk = timeout(HEARTBEAT, chunks.next())
-                    .await
-                    .unwrap_or(Some(Ok(heartbeat.into())))?;
+                let chunk = match follower.reads() {
+                    Ok(()) => timeout(HEARTBEAT, chunks.next())
+                        .await
+                        .unwrap_or(Some(Ok(heartbeat.into())))?,
+                    Err(problem) => Err(problem),
+                };
                 Some((
                     chunk.map_err(|problem| io::Error::other(problem.detail)),
                     (follower, chunks),
@@ -183,9 +271,4 @@ impl Follower {
         ];
         (headers, Body::from_stream(body)).into_response()
     }
-}
-
-/// Waits for the output of a run that this process has.
-pub(super) async fn output_here(handle: RunHandle) -> Result<Bytes> {
-    handle.output().await.ok_or_else(Problem::shutting_down)
 }

@@ -1,10 +1,11 @@
 //! What the calls that list things have in common: pages, filters and the choice of fields.
 
-use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
 use crate::{
     Limits,
+    catalog::Timestamp,
     problem::{Problem, Result},
 };
 
@@ -35,6 +36,34 @@ impl TryFrom<usize> for Limit {
 pub(super) enum SortOrder {
     Asc,
     Desc,
+}
+
+/// Sorts items by a field that is text. `field` serializes as its name.
+pub(super) fn sort(items: &mut [Value], field: &impl Serialize, order: SortOrder) {
+    let field = json!(field);
+    items.sort_by_cached_key(|item| {
+        item[field.as_str().unwrap_or_default()]
+            .as_str()
+            .map(String::from)
+    });
+    if order == SortOrder::Desc {
+        items.reverse();
+    }
+}
+
+/// A time in RFC 3339. Without an offset, it is in UTC.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Moment(pub Timestamp);
+
+impl TryFrom<String> for Moment {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        let time: jiff::Timestamp = (text.parse().or_else(|_| format!("{text}Z").parse()))
+            .map_err(|_| format!("{text:?} is not a time like 2026-01-31T09:00:00Z"))?;
+        Ok(Self(time.into()))
+    }
 }
 
 /// Whether `value` has all that `wanted` has, as PostgreSQL's `@>` would say.

@@ -4,6 +4,7 @@ mod assistants;
 mod caller;
 mod checkpoint;
 mod commands;
+mod crons;
 mod extract;
 mod follow;
 mod graphs;
@@ -13,6 +14,7 @@ mod run_request;
 mod runs;
 mod search;
 mod state;
+mod store;
 mod threads;
 
 use std::sync::Arc;
@@ -31,6 +33,8 @@ use crate::{
     app::App,
     problem::{Problem, Result},
 };
+
+pub(crate) use crons::job_of;
 
 type Reply = Result<Json<Value>>;
 
@@ -52,6 +56,12 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .merge(state::routes())
         .merge(runs::routes())
         .merge(commands::routes())
+        .merge(crons::routes())
+        .merge(
+            app.memory
+                .as_ref()
+                .map_or_else(Router::new, |_| store::routes()),
+        )
         .method_not_allowed_fallback(async |method, uri| {
             unsupported(StatusCode::METHOD_NOT_ALLOWED, method, uri)
         })

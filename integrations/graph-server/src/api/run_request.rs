@@ -152,6 +152,7 @@ impl RunRequest {
                 .collect::<Result<_>>()?,
             checkpoint: Checkpoint::among([self.checkpoint, self.checkpoint_id])?.or(configured.id),
             if_checkpoint: self.if_checkpoint.id,
+            if_due: false,
         };
 
         let mut plan = Plan::new(input.map_or(Start::Resume(Default::default()), Start::Input));

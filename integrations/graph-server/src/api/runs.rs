@@ -6,7 +6,7 @@ use axum::{
     Json, Router,
     http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
-    routing::{any, get, post},
+    routing::{get, post},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -24,7 +24,7 @@ use crate::{
     Dialect,
     app::App,
     catalog::{Cancel, RunEntry, RunStatus, ThreadName},
-    event_log::{EventFilter, Mode},
+    event_log::{EventFilter, EventId, Mode},
     problem::{Problem, Result},
     registry::RunHandle,
     runs,
@@ -38,10 +38,6 @@ pub(super) fn routes() -> Router<Arc<App>> {
         .route("/threads/{thread_id}/runs", get(list).post(create))
         .route("/threads/{thread_id}/runs/stream", post(stream))
         .route("/threads/{thread_id}/runs/wait", post(wait))
-        .route(
-            "/threads/{thread_id}/runs/crons",
-            any(async || Problem::unsupported("crons")),
-        )
         .route(
             "/threads/{thread_id}/runs/{run_id}",
             get(read).delete(delete),
@@ -122,7 +118,7 @@ async fn admit_followed(
     let mut follower = Follower::new(caller)?;
     let handle = runs::admit(caller, job, may_create).await?;
     if cancels {
-        follower.cancel_on_disconnect(&handle);
+        follower.cancel_on_disconnect(&handle.run);
     }
     Ok((follower, handle))
 }
@@ -135,7 +131,12 @@ async fn stream(
 ) -> Result<Response> {
     let (follower, RunHandle { run, events, .. }) =
         admit_followed(&caller, at, request, [Mode::Values]).await?;
-    Ok(follower.stream(&caller, &run, &events.view, &events, None))
+    Ok(follower.stream(
+        &run,
+        &events.view.clone(),
+        Some(events),
+        EventId::parse(None),
+    ))
 }
 
 async fn wait(
@@ -146,7 +147,7 @@ async fn wait(
 ) -> Result<Response> {
     // Nobody is there to read the whole state after each step.
     let (follower, handle) = admit_followed(&caller, at, request, [Mode::Updates]).await?;
-    Ok(follower.wait(&handle.run, follow::output_here(handle.clone())))
+    Ok(follower.wait(&handle.run.clone(), Some(handle)))
 }
 
 #[derive(Default, Deserialize)]
@@ -156,16 +157,24 @@ struct Join {
 }
 
 impl Join {
-    fn follower(&self, app: &App, run: &RunEntry) -> Result<Follower> {
+    fn follower(&self, app: &Arc<App>, run: &RunEntry) -> Result<Follower> {
         let mut follower = Follower::new(app)?;
-        if self.cancel_on_disconnect.0 && run.status.is_open() {
-            follower.cancel_on_disconnect(
-                &app.runs
-                    .live(&run.thread, run.id)
-                    .ok_or_else(Problem::not_here)?,
-            );
+        if self.cancel_on_disconnect.0 {
+            check_reach(app, run)?;
+            follower.cancel_on_disconnect(run);
         }
         Ok(follower)
+    }
+}
+
+/// Without a database, only the process that is executing a run can cancel it.
+fn check_reach(app: &App, run: &RunEntry) -> Result<()> {
+    let is_elsewhere =
+        run.status == RunStatus::Running && app.runs.events(&run.thread, run.id).is_none();
+    if is_elsewhere && !app.catalog.is_database() {
+        Err(Problem::not_here())
+    } else {
+        Ok(())
     }
 }
 
@@ -173,16 +182,11 @@ async fn join(caller: Caller, Path(at): Path<AtRun>, Query(join): Query<Join>) -
     let handle = caller
         .runs
         .live(&caller.key(at.thread_id.clone()), at.run_id);
-    if let Some(handle) = handle {
-        return Ok(join
-            .follower(&caller, &handle.run)?
-            .wait(&handle.run, follow::output_here(handle.clone())));
-    }
-    let run = at.run(&caller).await?;
-    let (follower, waited) = (join.follower(&caller, &run)?, run.clone());
-    Ok(follower.wait(&run, async move {
-        Ok(runs::output_of(&caller, &waited).await?.to_string().into())
-    }))
+    let run = match &handle {
+        Some(handle) => RunEntry::clone(&handle.run),
+        None => at.run(&caller).await?,
+    };
+    Ok(join.follower(&caller, &run)?.wait(&run, handle))
 }
 
 #[derive(Default, Deserialize)]
@@ -203,10 +207,11 @@ async fn join_stream(
 ) -> Result<Response> {
     let run = at.run(&caller).await?;
     let events = caller.runs.events(&run.thread, run.id);
-    let asked = events
-        .as_ref()
-        .map(|events| events.view.clone())
-        .unwrap_or_default();
+    let known = match &events {
+        Some(events) => Some(events.view.clone()),
+        None => caller.catalog.view_of(&run).await?,
+    };
+    let asked = known.clone().unwrap_or_default();
     let view = EventFilter {
         modes: if query.stream_mode.is_empty() {
             asked.modes.clone()
@@ -218,7 +223,7 @@ async fn join_stream(
             .map_or(asked.subgraphs, |flag| flag.0),
     };
     let is_lacking =
-        |mode: &&Mode| events.is_some() && mode.is_costly() && !asked.modes.contains(mode);
+        |mode: &&Mode| known.is_some() && mode.is_costly() && !asked.modes.contains(mode);
     if let Some(mode) = view.modes.iter().find(is_lacking) {
         let lack = format_args!(
             "the run was not started with the stream mode {}",
@@ -237,10 +242,7 @@ async fn join_stream(
     let after = headers
         .get("last-event-id")
         .map(|id| id.to_str().unwrap_or_default());
-    Ok(match events {
-        Some(events) => follower.stream(&caller, &run, &view, &events, after),
-        None => follower.stream_elsewhere(caller.app, run, &view),
-    })
+    Ok(follower.stream(&run, &view, events, EventId::parse(after)))
 }
 
 async fn read(caller: Caller, Path(at): Path<AtRun>, _: NoQuery) -> Reply {
@@ -295,9 +297,7 @@ async fn cancel(
     Query(cancelling): Query<Cancelling>,
 ) -> Result<StatusCode> {
     let run = at.run(&caller).await?;
-    if run.status == RunStatus::Running && caller.runs.events(&run.thread, run.id).is_none() {
-        return Err(Problem::not_here());
-    }
+    check_reach(&caller, &run)?;
     if !runs::cancel(&caller, &run, cancelling.action).await? {
         return Err(Problem::conflict("the run has ended already"));
     }

@@ -14,12 +14,12 @@ use super::{
     Reply,
     caller::Caller,
     extract::{Body, NoQuery},
-    listing::{Limit, Select, SortOrder, has_fields},
+    listing::{Limit, Moment, Select, SortOrder, has_fields},
     threads::{describe, listed, metadata},
 };
 use crate::{
     app::App,
-    catalog::{Query, Sort, ThreadEntry, ThreadName, ThreadStatus, Timestamp},
+    catalog::{Query, Sort, ThreadEntry, ThreadName, ThreadStatus},
     json::Fields,
     problem::Result,
 };
@@ -39,23 +39,9 @@ enum SortBy {
     UpdatedAt,
 }
 
-/// A time in RFC 3339, in UTC.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
-struct Moment(i64);
-
-impl TryFrom<String> for Moment {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        let time = humantime::parse_rfc3339_weak(&text)
-            .map_err(|_| format!("{text:?} is not a time like 2026-01-31T09:00:00Z"))?;
-        Ok(Self(Timestamp::from(time).micros()))
-    }
-}
-
 fn between(after: Option<Moment>, before: Option<Moment>) -> RangeInclusive<i64> {
-    after.map_or(0, |after| after.0)..=before.map_or(i64::MAX, |before| before.0 - 1)
+    after.map_or(0, |after| after.0.micros())
+        ..=before.map_or(i64::MAX, |before| before.0.micros() - 1)
 }
 
 #[derive(Default, Deserialize)]
@@ -103,7 +89,7 @@ impl Search {
     }
 
     fn needs_state(&self, app: &App) -> bool {
-        let knows_status = self.ids.is_none() && app.catalog.knows_statuses();
+        let knows_status = self.ids.is_none() && app.catalog.is_database();
         !self.values.is_empty() || !self.text.is_empty() || (self.status.is_some() && !knows_status)
     }
 

@@ -1,9 +1,9 @@
-//! What the server keeps about threads, runs and assistants.
+//! What the server keeps about threads, runs, assistants and timers.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-use super::parts::{Metadata, ThreadKey, Timestamp};
+use super::parts::{Metadata, ThreadKey, ThreadName, Timestamp};
 use crate::{
     event_log::EventFilter,
     identity::{Identity, Owner},
@@ -119,6 +119,7 @@ pub(crate) struct Job {
     pub temporary: bool,
     /// It does not begin before this.
     pub due: Option<Timestamp>,
+    pub firing: Option<Firing>,
     /// The thread's newest checkpoint before the run changed anything. It is set when the run's turn comes.
     pub origin: Option<u64>,
     /// The thread's newest checkpoint once the order had been carried out.
@@ -143,6 +144,7 @@ impl Job {
             feeds: false,
             temporary: false,
             due: None,
+            firing: None,
             origin: None,
             base: None,
             progress: None,
@@ -176,4 +178,43 @@ pub(crate) struct AssistantEntry {
     pub versions: u32,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct CronEntry {
+    pub id: Uuid,
+    /// That of whoever created it or last changed it. Its runs have this identity.
+    pub identity: Identity,
+    pub graph: String,
+    pub assistant: Option<Uuid>,
+    /// With none, each run gets a thread of its own.
+    pub thread: Option<ThreadName>,
+    pub schedule: String,
+    pub timezone: Option<String>,
+    pub end_time: Option<Timestamp>,
+    pub is_enabled: bool,
+    /// The body of the request for each of its runs.
+    pub payload: Fields,
+    pub metadata: Metadata,
+    /// When it fires next, if it ever does.
+    pub next: Option<Timestamp>,
+    /// The latest of its times whose run has ended.
+    pub fired: Option<Timestamp>,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+}
+
+/// The run that goes on with a thread once a sleep or a deadline has ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Alarm {
+    pub due: Timestamp,
+    /// The run that paused, whose identity and settings the new one has.
+    pub job: Job,
+}
+
+/// The cron that started a run, and for which of its times.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Firing {
+    pub cron: Uuid,
+    pub time: Timestamp,
 }

@@ -3,7 +3,10 @@
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
-use super::entries::{AssistantEntry, AssistantVersion, Job, RunEntry, ThreadEntry, ThreadStatus};
+use super::Timestamp;
+use super::entries::{
+    Alarm, AssistantEntry, AssistantVersion, CronEntry, Job, RunEntry, ThreadEntry, ThreadStatus,
+};
 use crate::{
     identity::Identity,
     plan::START,
@@ -21,6 +24,11 @@ pub(crate) enum Table {
     Jobs,
     Assistants,
     Versions,
+    Crons,
+    Alarms,
+    /// The events of runs, and those of threads' feeds. Only a database has these.
+    Events,
+    Feeds,
 }
 
 /// The parts of an entry that it can be found by. Times are in microseconds.
@@ -150,14 +158,55 @@ impl Entry for AssistantVersion {
     const TABLE: Table = Table::Versions;
 }
 
+impl Entry for CronEntry {
+    const TABLE: Table = Table::Crons;
+
+    fn columns(&self) -> Columns {
+        Columns {
+            owner: self.identity.owner().into(),
+            graph: self.graph.clone(),
+            status: None,
+            created: self.created_at.micros(),
+            updated: self.updated_at.micros(),
+            due: self.next.filter(|_| self.is_enabled).map(Timestamp::micros),
+        }
+    }
+}
+
+impl Entry for Alarm {
+    const TABLE: Table = Table::Alarms;
+
+    fn columns(&self) -> Columns {
+        Columns {
+            due: Some(self.due.micros()),
+            ..Columns::default()
+        }
+    }
+}
+
 impl Table {
-    /// The columns of a stored entry of this table.
+    #[cfg(any(feature = "postgres", feature = "sqlite"))]
+    pub(super) const ALL: [Self; 9] = [
+        Self::Threads,
+        Self::Runs,
+        Self::Jobs,
+        Self::Assistants,
+        Self::Versions,
+        Self::Crons,
+        Self::Alarms,
+        Self::Events,
+        Self::Feeds,
+    ];
+
+    /// The columns of an entry that is in a store's record.
     pub(super) fn columns(self, bytes: &[u8]) -> Result<Columns> {
         match self {
             Self::Threads => decode::<ThreadEntry>(bytes).map(|entry| entry.columns()),
             Self::Jobs => decode::<Job>(bytes).map(|entry| entry.columns()),
             Self::Assistants => decode::<AssistantEntry>(bytes).map(|entry| entry.columns()),
-            Self::Runs | Self::Versions => Ok(Columns::default()),
+            Self::Crons => decode::<CronEntry>(bytes).map(|entry| entry.columns()),
+            Self::Alarms => decode::<Alarm>(bytes).map(|entry| entry.columns()),
+            Self::Runs | Self::Versions | Self::Events | Self::Feeds => Ok(Columns::default()),
         }
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! - `threads/ID` holds a thread's entry, followed by its ended runs in the order of their ids.
 //! - `queues/ID` holds its jobs, and `assistants/ID` an assistant with its versions.
+//! - `crons/ID` holds a cron, and `alarms/ID` the time at which a thread is to be woken.
 //! - `newest/OWNER/AGE/ID` exists for each thread, so that a list of those ids is in a search's usual order.
 
 use std::{future::ready, ops::RangeInclusive, sync::Arc, time::Duration};
@@ -19,25 +20,31 @@ use super::{
     entries::Job,
     format::{Columns, Entry, Table, decode, encode},
     lock::{LOCKS, TTL, release},
-    rows::{Change, Decide, ONLY, Query, Rows, Sort},
+    rows::{Change, Decide, ONLY, Query, Rows, Sort, StatusOf},
     run_key,
 };
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 
-const NEWEST: &str = "graph-server/newest/";
+pub(super) const NEWEST: &str = "graph-server/newest/";
 /// This exists once the threads of format 1 are in that index too.
-const INDEXED: &str = "graph-server/indexed";
-const PAGE: usize = 1000;
+pub(super) const INDEXED: &str = "graph-server/indexed";
+/// This exists once the catalog has begun to move into tables.
+pub(super) const MOVED: &str = "graph-server/moved";
+pub(super) const PAGE: usize = 1000;
 
-fn prefix(table: Table) -> &'static str {
+pub(super) fn prefix(table: Table) -> &'static str {
     match table {
         Table::Threads | Table::Runs => "graph-server/threads/",
         Table::Jobs => "graph-server/queues/",
         Table::Assistants | Table::Versions => "graph-server/assistants/",
+        Table::Crons => "graph-server/crons/",
+        Table::Alarms => "graph-server/alarms/",
+        Table::Events => "graph-server/events/",
+        Table::Feeds => "graph-server/feeds/",
     }
 }
 
-fn id(prefix: &str, group: &str) -> Result<ThreadId> {
+pub(super) fn id(prefix: &str, group: &str) -> Result<ThreadId> {
     Ok(ThreadId::new([prefix, group].concat())?)
 }
 
@@ -56,12 +63,12 @@ fn index_entry(group: &str, row: &Columns) -> Result<ThreadId> {
     id(&index_of(&row.owner), &format!("{}/{group}", age(row)))
 }
 
-fn put(key: Key, bytes: Vec<u8>) -> Batch {
+pub(super) fn put(key: Key, bytes: Vec<u8>) -> Batch {
     let (put, delete) = (vec![Record { key, bytes }], Vec::new());
     Batch { put, delete }
 }
 
-fn delete(keys: RangeInclusive<Key>) -> Batch {
+pub(super) fn delete(keys: RangeInclusive<Key>) -> Batch {
     let (put, delete) = (Vec::new(), vec![keys]);
     Batch { put, delete }
 }
@@ -70,7 +77,7 @@ pub(super) struct InStore(pub Arc<dyn Store>);
 
 impl InStore {
     /// What follows `prefix` in each id that begins with it.
-    fn names(&self, prefix: String, page: usize) -> impl Stream<Item = Result<String>> + Send {
+    pub fn names(&self, prefix: String, page: usize) -> impl Stream<Item = Result<String>> + Send {
         let pages = stream::try_unfold(
             (prefix, None, page),
             move |(prefix, after, page)| async move {
@@ -90,7 +97,7 @@ impl InStore {
         pages.try_flatten()
     }
 
-    async fn get(&self, id: &ThreadId, key: Key) -> Result<Option<Vec<u8>>> {
+    pub async fn get(&self, id: &ThreadId, key: Key) -> Result<Option<Vec<u8>>> {
         Ok(self
             .0
             .read(id, key..=key, 1)
@@ -113,7 +120,7 @@ impl InStore {
         Ok(lease)
     }
 
-    async fn write(&self, id: ThreadId, batch: Batch) -> Result<()> {
+    pub async fn write(&self, id: ThreadId, batch: Batch) -> Result<()> {
         let lease = self.acquire(id).await?;
         let written = self.0.write(&lease, batch).await;
         release(&*self.0, &lease).await;
@@ -234,11 +241,8 @@ impl InStore {
         }
         Ok(())
     }
-}
 
-#[async_trait]
-impl Rows for InStore {
-    async fn migrate(&self) -> Result<()> {
+    pub async fn queue_old_jobs(&self) -> Result<()> {
         let groups: Vec<_> = self.names(LOCKS.into(), PAGE).try_collect().await?;
         for group in groups {
             let lease = Lease::new(id(LOCKS, &group)?, TTL);
@@ -253,6 +257,18 @@ impl Rows for InStore {
             }
         }
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Rows for InStore {
+    async fn migrate(&self, _: StatusOf<'_>) -> Result<()> {
+        if self.get(&id(MOVED, "")?, ONLY).await?.is_some() {
+            return Err(Problem::internal(
+                "this store's catalog has moved into tables; build the server with `Server::sqlite` or `Server::postgres`",
+            ));
+        }
+        self.queue_old_jobs().await
     }
 
     async fn read(
@@ -310,7 +326,7 @@ impl Rows for InStore {
         }
     }
 
-    fn knows_statuses(&self) -> bool {
+    fn is_database(&self) -> bool {
         false
     }
 }

@@ -5,14 +5,14 @@ use std::{sync::Arc, time::Duration};
 use graph_runtime::store::{Claim, Lease, Store, StoreError, ThreadId};
 use tokio::time::sleep;
 
-use super::{Catalog, QueueName, ThreadKey};
+use super::{Catalog, CronEntry, QueueName, ThreadKey};
 use crate::problem::{Problem, Result};
 
 pub(super) const LOCKS: &str = "graph-server/jobs/";
 pub(super) const TTL: Duration = Duration::from_secs(10);
 
-/// The right to run, edit or delete one thread.
-pub(crate) struct ThreadLock {
+/// The right to run, edit or delete one thread, or to do some other work that only one process may do.
+pub(crate) struct Lock {
     store: Arc<dyn Store>,
     lease: Lease,
 }
@@ -34,20 +34,27 @@ impl Catalog {
     }
 
     /// Locks the thread, unless a live process has it.
-    pub async fn lock(&self, thread: &ThreadKey) -> Result<Option<ThreadLock>> {
-        let (store, lease) = (
-            self.store.clone(),
-            Lease::new(lock_id(&thread.stored())?, TTL),
-        );
-        match store.acquire(&lease, Claim::IfFree).await {
-            Ok(()) => Ok(Some(ThreadLock { store, lease })),
-            Err(StoreError::Busy) => Ok(None),
-            Err(error) => Err(error.into()),
-        }
+    pub async fn lock(&self, thread: &ThreadKey) -> Result<Option<Lock>> {
+        Lock::acquire(&self.store, lock_id(&thread.stored())?).await
+    }
+
+    /// Does `work` unless another process is firing the cron.
+    pub async fn with_cron_lock(
+        &self,
+        cron: &CronEntry,
+        work: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let id = ThreadId::new(format!("graph-server/firing/{}", cron.id))?;
+        let Some(lock) = Lock::acquire(&self.store, id).await? else {
+            return Ok(());
+        };
+        let result = lock.keep_during(work).await;
+        lock.release().await;
+        result
     }
 
     /// Locks the thread if it has no job.
-    pub async fn lock_idle(&self, thread: &ThreadKey) -> Result<Option<ThreadLock>> {
+    pub async fn lock_idle(&self, thread: &ThreadKey) -> Result<Option<Lock>> {
         // The first look keeps this from taking a lock that has lapsed under a run that is still alive.
         if self.has_job(thread).await? {
             return Ok(None);
@@ -77,7 +84,16 @@ impl Catalog {
     }
 }
 
-impl ThreadLock {
+impl Lock {
+    pub(super) async fn acquire(store: &Arc<dyn Store>, id: ThreadId) -> Result<Option<Self>> {
+        let (store, lease) = (store.clone(), Lease::new(id, TTL));
+        match store.acquire(&lease, Claim::IfFree).await {
+            Ok(()) => Ok(Some(Self { store, lease })),
+            Err(StoreError::Busy) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
     /// Renews the lock until `work` is done, and drops the work if another process takes over.
     pub async fn keep_during<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let renewing = async {

@@ -22,7 +22,15 @@ pub(crate) struct ThreadName(String);
 
 impl ThreadName {
     pub fn random() -> Self {
-        Self(Uuid::now_v7().to_string())
+        Self::of(Uuid::now_v7())
+    }
+
+    pub fn of(id: Uuid) -> Self {
+        Self(id.to_string())
+    }
+
+    pub fn of_owner(self, owner: Owner) -> ThreadKey {
+        ThreadKey { owner, name: self }
     }
 
     pub fn as_str(&self) -> &str {
@@ -103,11 +111,16 @@ impl From<SystemTime> for Timestamp {
     }
 }
 
+impl From<jiff::Timestamp> for Timestamp {
+    fn from(time: jiff::Timestamp) -> Self {
+        Self(time.as_microsecond().try_into().unwrap_or_default())
+    }
+}
+
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const END_OF_9999: u64 = 253_402_300_799_000_000;
-        let time = SystemTime::UNIX_EPOCH + Duration::from_micros(self.0.min(END_OF_9999));
-        humantime::format_rfc3339_micros(time).fmt(f)
+        let time = jiff::Timestamp::from_microsecond(self.micros()).unwrap_or(jiff::Timestamp::MAX);
+        write!(f, "{time:.6}")
     }
 }
 

@@ -5,11 +5,11 @@
 use std::ops::RangeInclusive;
 
 use async_trait::async_trait;
-use futures_util::{TryStreamExt, stream::BoxStream};
+use futures_util::{TryStreamExt, future::BoxFuture, stream::BoxStream};
 use graph_runtime::store::Key;
 
 use super::{
-    entries::ThreadStatus,
+    entries::{ThreadEntry, ThreadStatus},
     format::{Columns, Table},
 };
 use crate::{identity::Owner, problem::Result};
@@ -28,6 +28,10 @@ pub(crate) enum Change {
 /// Decides what becomes of a row. It may be asked again, if another writer comes between.
 pub(crate) type Decide<'a> = &'a mut (dyn FnMut(Option<&[u8]>) -> Result<Change> + Send);
 
+/// Reads a thread to find its status, if this server can.
+pub(crate) type StatusOf<'a> =
+    &'a (dyn Fn(ThreadEntry) -> BoxFuture<'static, Result<Option<ThreadStatus>>> + Send + Sync);
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) enum Sort {
     Id,
@@ -42,7 +46,7 @@ pub(crate) struct Query {
     pub owner: Owner,
     /// The graphs that an entry may have. The empty name stands for none.
     pub graphs: Vec<String>,
-    /// Only a catalog that [knows statuses](Rows::knows_statuses) looks at this.
+    /// Only [a database](Rows::is_database) looks at this.
     pub status: Option<ThreadStatus>,
     pub created: RangeInclusive<i64>,
     pub updated: RangeInclusive<i64>,
@@ -87,7 +91,7 @@ impl Query {
 #[async_trait]
 pub(crate) trait Rows: Send + Sync {
     /// Brings the rows up to the present format. It is called before anything else, until it succeeds.
-    async fn migrate(&self) -> Result<()>;
+    async fn migrate(&self, status_of: StatusOf<'_>) -> Result<()>;
 
     /// The last `limit` rows of a group within `keys`, highest key first.
     async fn read(
@@ -125,6 +129,6 @@ pub(crate) trait Rows: Send + Sync {
             .await
     }
 
-    /// Whether every thread's entry has its status, so that a search can go by it.
-    fn knows_statuses(&self) -> bool;
+    /// Whether these are a database's tables, which have every thread's status and the events of runs.
+    fn is_database(&self) -> bool;
 }

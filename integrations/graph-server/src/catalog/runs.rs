@@ -4,7 +4,8 @@ use graph_runtime::store::StoreError;
 use uuid::Uuid;
 
 use super::{
-    Cancel, Catalog, Job, RunEntry, ThreadKey, Timestamp, format::Table, rows::MEMBERS, run_key,
+    Cancel, Catalog, Job, RunEntry, ThreadKey, Timestamp, Topic, format::Table, rows::MEMBERS,
+    run_key,
 };
 use crate::problem::{Problem, Result};
 
@@ -90,8 +91,11 @@ impl Catalog {
             cancel: job.cancel.max(Some(how)),
             ..job
         };
-        self.change(&thread.stored(), run_key(id), |job| Ok(job.map(mark)))
-            .await
+        let job = self
+            .change(&thread.stored(), run_key(id), |job| Ok(job.map(mark)))
+            .await?;
+        self.signals.send(Topic::Cancel(id));
+        Ok(job)
     }
 
     /// Removes a job, unless it has a cancel that `job` does not show. Then it returns that.
@@ -100,6 +104,7 @@ impl Catalog {
         let kept = self
             .change(&job.run.thread.stored(), run_key(job.run.id), remove)
             .await?;
+        self.signals.send(Topic::Run(job.run.id));
         Ok(kept.and_then(|job| job.cancel))
     }
 

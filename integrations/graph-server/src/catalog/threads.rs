@@ -58,11 +58,6 @@ impl Catalog {
         self.rows().await?.count(Table::Threads, query).await
     }
 
-    /// Whether a query's `status` is heeded.
-    pub fn knows_statuses(&self) -> bool {
-        self.rows.knows_statuses()
-    }
-
     /// Stores what `change` makes of the thread's entry, which it gets if there is one.
     pub async fn put_thread(
         &self,
@@ -90,6 +85,13 @@ impl Catalog {
     }
 
     pub async fn delete_thread(&self, thread: &ThreadKey) -> Result<()> {
+        self.remove_alarm(thread).await?;
+        if self.is_database() {
+            self.rows()
+                .await?
+                .delete(Table::Feeds, &thread.stored(), MEMBERS)
+                .await?;
+        }
         self.rows()
             .await?
             .delete(Table::Runs, &thread.stored(), MEMBERS)

@@ -1,6 +1,7 @@
 //! All the ways in which the two wire formats differ. The rest of the server asks these methods, and never
 //! which dialect it speaks.
 
+mod access;
 mod inbound;
 pub(crate) mod outbound;
 mod shape;
@@ -16,6 +17,7 @@ use crate::{
     plan::{START, Strategy},
     problem::{Problem, Result},
 };
+pub(crate) use access::Access;
 pub(crate) use wire::Wire;
 
 /// LangGraph derives the id of a graph's own assistant from this and the graph's name.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{
-    Dialect, outbound,
+    Access, Dialect, outbound,
     shape::{self, Shape},
 };
 use crate::json::Fields;
@@ -26,11 +26,12 @@ pub(super) struct Field {
 
 pub(crate) struct Wire {
     pub dialect: Dialect,
+    pub access: Access,
     pub(super) fields: BTreeMap<String, Field>,
 }
 
 impl Wire {
-    pub fn new(dialect: Dialect, schema: &Value) -> Self {
+    pub fn new(dialect: Dialect, schema: &Value, access: Access) -> Self {
         let properties = schema["properties"].as_object().into_iter().flatten();
         let field = |schema: &Value| Field {
             shape: Shape::of(schema),
@@ -43,7 +44,16 @@ impl Wire {
         let fields = properties
             .map(|(name, schema)| (name.clone(), field(schema)))
             .collect();
-        Self { dialect, fields }
+        Self {
+            dialect,
+            access,
+            fields,
+        }
+    }
+
+    #[allow(dead_code)]
+    pub fn hides_fields(&self) -> bool {
+        !self.access.hidden.is_empty()
     }
 
     pub fn has_field(&self, name: &str) -> bool {
@@ -64,6 +74,7 @@ impl Wire {
 
     /// Converts a state or a set of writes, and calls `found` with each message that has an id of its own.
     pub fn show(&self, fields: &mut Fields, mut found: impl FnMut(&Value)) {
+        self.access.hide(fields);
         if self.dialect == Dialect::Native {
             return;
         }
@@ -91,14 +102,16 @@ impl Wire {
     /// Converts what a task wrote, which is a map of fields or a list of such maps.
     pub fn show_update(&self, mut written: Value, mut found: impl FnMut(&Value)) -> Value {
         match (self.dialect, &mut written) {
-            (Dialect::Native, _) => {}
-            (_, Value::Object(fields)) if fields.is_empty() => return Value::Null,
+            (Dialect::LangGraph, Value::Object(fields)) if fields.is_empty() => return Value::Null,
             (_, Value::Object(fields)) => self.show(fields, found),
             (_, Value::Array(maps)) => {
                 for fields in maps.iter_mut().filter_map(Value::as_object_mut) {
                     self.show(fields, &mut found);
                 }
-                if let Some(joined) = self.join(maps) {
+                if let Some(joined) = self
+                    .join(maps)
+                    .filter(|_| self.dialect == Dialect::LangGraph)
+                {
                     return joined.into();
                 }
             }

@@ -27,6 +27,20 @@ impl Wire {
 
     /// Converts a client's writes to a state whose stored values are `current`.
     pub fn read(&self, mut writes: Fields, current: &Fields) -> Result<Fields> {
+        // An alias could be another name for a closed field.
+        if let Some(name) = writes
+            .keys()
+            .find(|name| !self.access.closed.is_empty() && !self.has_field(name))
+        {
+            return Err(Problem::invalid(format_args!(
+                "the state has no field `{name}`"
+            )));
+        }
+        self.access.admit(&mut writes, |name| {
+            let mut field = Fields::from_iter([(name.into(), current.get(name)?.clone())]);
+            self.show(&mut field, |_| {});
+            field.remove(name)
+        })?;
         for (name, value) in &mut writes {
             let Some(Field {
                 shape: Some(shape),

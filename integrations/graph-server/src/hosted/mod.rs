@@ -1,6 +1,7 @@
 //! A registered graph with its types hidden, which is all that the rest of the server knows of it.
 
 pub(crate) mod drawing;
+mod gate;
 mod schema;
 mod typed;
 mod updates;
@@ -9,12 +10,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use futures_util::future::BoxFuture;
+use graph_memory::Memory;
 use graph_runtime::{Topology, store::Store};
 use serde_json::Value;
 
 use crate::{
     catalog::{Job, ThreadKey},
-    dialect::{Dialect, Wire},
+    dialect::{Access, Dialect, Wire},
     json::Fields,
     plan::{Edit, Ending, Plan},
     problem::Result,
@@ -36,6 +38,17 @@ pub(crate) struct Hosting {
     pub store: Arc<dyn Store>,
     pub answers: Answers,
     pub dialect: Dialect,
+    pub access: Access,
+    pub memory: Option<Memory>,
+}
+
+/// Who watches a run, and how they can hold it up or stop it.
+pub(crate) struct Watched<'a> {
+    /// It is given each event.
+    pub translator: &'a mut Translator,
+    pub stop: BoxFuture<'static, ()>,
+    /// Each write to the store waits for this, which is called once the events so far have been translated.
+    pub before_commit: Option<&'a (dyn Fn() -> BoxFuture<'a, ()> + Sync)>,
 }
 
 /// A graph that is waiting for the server's settings.
@@ -74,14 +87,17 @@ pub(crate) trait Hosted: Send + Sync {
     /// Edits the thread's state, and returns the id of the new checkpoint.
     async fn edit(&self, thread: &ThreadKey, edit: Edit) -> Result<u64>;
 
-    /// Runs the job until it ends or `stop` finishes, and gives each event to the translator. An error is
-    /// one that [may pass](crate::problem::Problem::may_pass), so the run has not ended.
-    async fn run(
+    /// Runs the job. An error is one that [may pass](crate::problem::Problem::may_pass), so the run has not ended.
+    async fn run(&self, job: &Job, watched: Watched<'_>) -> Result<Ending>;
+
+    /// Tells the translator of the checkpoints after `base`, but for those up to the step `covered`.
+    async fn replay(
         &self,
-        job: &Job,
+        thread: &ThreadKey,
+        base: u64,
+        covered: Option<u64>,
         translator: &mut Translator,
-        stop: BoxFuture<'static, ()>,
-    ) -> Result<Ending>;
+    ) -> Result<()>;
 
     /// Removes every checkpoint after this one. After [`START`](crate::plan::START), that is all of them.
     async fn rewind(&self, thread: &ThreadKey, checkpoint: u64) -> Result<()>;

@@ -4,17 +4,21 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use axum::http::StatusCode;
-use futures_util::future::BoxFuture;
+use futures_util::future::OptionFuture;
 use graph_agents::__private::Live;
 use graph_runtime::{
-    BoxedGraph, CheckpointId, CheckpointInfo, Durable, ErrorKind, EventKind, Graph, Outcome, Run,
-    RunError, Stored, Thread, Topology, Workflow, store::StoreError,
+    BoxedGraph, CheckpointId, CheckpointInfo, Durable, ErrorKind, EventKind, Graph, Outcome, Path,
+    Run, RunError, Stored, Thread, Topology, Workflow,
+    store::{Store, StoreError},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::mpsc;
 
 use super::{
-    Answers, Hosted, Hosting, Unhosted, schema,
+    Answers, Hosted, Hosting, Unhosted, Watched,
+    gate::Gated,
+    schema,
     updates::{has_field, update},
 };
 use crate::{
@@ -110,7 +114,11 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
         context: Option<OwnContext<Run<Outcome<S, Output>>>>,
     ) -> Unhosted {
         Box::new(|hosting| {
-            let wire = Arc::new(Wire::new(hosting.dialect, &to_json(S::fields_schema())));
+            let wire = Arc::new(Wire::new(
+                hosting.dialect,
+                &to_json(S::fields_schema()),
+                hosting.access.clone(),
+            ));
             Arc::new(Self {
                 graph,
                 hosting,
@@ -121,7 +129,11 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
     }
 
     fn thread(&self, key: &ThreadKey) -> Result<Thread<S, Output>> {
-        let thread = self.graph.thread(&self.hosting.store, key.stored())?;
+        self.thread_in(&self.hosting.store, key)
+    }
+
+    fn thread_in(&self, store: &Arc<dyn Store>, key: &ThreadKey) -> Result<Thread<S, Output>> {
+        let thread = self.graph.thread(store, key.stored())?;
         Ok(match self.hosting.answers {
             Answers::Kept => thread,
             Answers::Forgotten => thread.forget_answers(),
@@ -141,9 +153,14 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
         Ok(found(page)?.and_then(|mut page| page.pop()))
     }
 
-    fn prepare(&self, job: &Job, translator: &Translator) -> Result<Run<Outcome<S, Output>>> {
+    fn prepare(
+        &self,
+        store: &Arc<dyn Store>,
+        job: &Job,
+        translator: &Translator,
+    ) -> Result<Run<Outcome<S, Output>>> {
         let (plan, graph) = (&job.plan, self.graph.topology());
-        let mut thread = self.thread(&job.run.thread)?;
+        let mut thread = self.thread_in(store, &job.run.thread)?;
         thread = plan
             .pause_before
             .nodes(graph)?
@@ -173,6 +190,9 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
                     new_id: new_message_id,
                 })
                 .amend(move |task, written| ids.name(task, written));
+        }
+        if let Some(memory) = &self.hosting.memory {
+            run = run.context(job.identity.part_of(memory));
         }
         let settings = plan.settings.clone();
         let config = RunConfig {
@@ -233,7 +253,10 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
     fn schema(&self) -> Result<Value> {
         let mut types = to_json(S::fields_schema());
         self.wire.show_schema(&mut types);
-        schema::with_defaults(types, S::default().to_value().map_err(Problem::internal)?)
+        let mut schema =
+            schema::with_defaults(types, S::default().to_value().map_err(Problem::internal)?)?;
+        self.wire.access.mark(&mut schema);
+        Ok(schema)
     }
 
     fn context_schema(&self) -> Option<Value> {
@@ -322,12 +345,19 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
         }
     }
 
-    async fn run(
-        &self,
-        job: &Job,
-        translator: &mut Translator,
-        stop: BoxFuture<'static, ()>,
-    ) -> Result<Ending> {
+    async fn run(&self, job: &Job, watched: Watched<'_>) -> Result<Ending> {
+        let Watched {
+            translator,
+            stop,
+            before_commit,
+        } = watched;
+        let (requests, mut writes) = mpsc::unbounded_channel();
+        let store = self.hosting.store.clone();
+        let store: Arc<dyn Store> = if before_commit.is_some() {
+            Arc::new(Gated { store, requests })
+        } else {
+            store
+        };
         let thread = &job.run.thread;
         let mut newest = match translator.wants_checkpoints() {
             true => Some(
@@ -337,12 +367,21 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
             ),
             false => None,
         };
-        let mut events = match self.prepare(job, translator) {
+        let mut events = match self.prepare(&store, job, translator) {
             Ok(run) => run.cancel_on(stop).topics(translator.topics()).stream(),
             Err(problem) => return Ok(problem.into()),
         };
         let mut count = 0_u64;
-        while let Some(event) = events.next().await {
+        loop {
+            let event = tokio::select! {
+                biased;
+                event = events.next() => event,
+                Some(_leave) = writes.recv(), if before_commit.is_some() => {
+                    OptionFuture::from(before_commit.map(|wait| wait())).await;
+                    continue;
+                }
+            };
+            let Some(event) = event else { break };
             let is_commit = event.path.is_empty() && matches!(event.kind, EventKind::State { .. });
             translator.translate(event);
             if let Some(newest) = newest.as_mut().filter(|_| is_commit) {
@@ -355,10 +394,38 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
                 tokio::task::yield_now().await;
             }
         }
+        drop(writes);
         events
             .finish()
             .await
             .map_or_else(ending, |_| Ok(Ending::Success))
+    }
+
+    async fn replay(
+        &self,
+        key: &ThreadKey,
+        base: u64,
+        covered: Option<u64>,
+        translator: &mut Translator,
+    ) -> Result<()> {
+        let (thread, Some(newest)) = (self.thread(key)?, self.last(key, None).await?) else {
+            return Ok(());
+        };
+        let missed = covered.map_or(u64::MAX, |step| newest.step.saturating_sub(step));
+        for id in (base + 1).max(newest.id.0.saturating_sub(missed) + 1)..=newest.id.0 {
+            let at = Snapshot::new(&thread.status_at(CheckpointId(id)).await?)?;
+            for (node, written) in thread.writes_at(CheckpointId(id)).await? {
+                if let Some(node) = self.topology().node(&node) {
+                    translator.wrote_earlier(node, at.step, to_json(written));
+                }
+            }
+            translator.state(&Path::default(), at.values);
+            if translator.wants_checkpoints() {
+                self.report(key, id, translator).await?;
+            }
+            translator.step_ended(at.step);
+        }
+        Ok(())
     }
 
     async fn rewind(&self, thread: &ThreadKey, checkpoint: u64) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{cancel, execute, prepare, turn::Turn};
+use super::{cancel, prepare, task, turn::Turn};
 use crate::{
     Limits,
     app::App,
@@ -23,7 +23,7 @@ pub(crate) async fn admit(app: &Arc<App>, mut job: Job, may_create: bool) -> Res
         let earlier = enqueue(app, &mut job, may_create).await?;
         let (how, handle) = (
             displaces(job.run.strategy),
-            execute::spawn(app, slot, job, None),
+            task::spawn(app, slot, job, None),
         );
         for (job, how) in earlier.iter().rev().filter_map(|job| Some((job, how?))) {
             cancel(app, &job.run, how).await?;
@@ -51,7 +51,7 @@ pub(crate) async fn admit(app: &Arc<App>, mut job: Job, may_create: bool) -> Res
             accepted.map(|()| None)?
         }
     };
-    Ok(execute::spawn(app, slot, job, turn))
+    Ok(task::spawn(app, slot, job, turn))
 }
 
 /// What a strategy does to the runs that came before.

@@ -4,7 +4,6 @@ use super::end;
 use crate::{
     app::App,
     catalog::{Cancel, RunEntry, ThreadKey},
-    plan::Ending,
     problem::Result,
 };
 
@@ -15,7 +14,7 @@ pub(crate) async fn cancel(app: &App, run: &RunEntry, how: Cancel) -> Result<boo
     };
     match app.runs.live(&run.thread, run.id) {
         Some(handle) => handle.cancel.cancel(),
-        None if job.origin.is_none() => _ = end::record(app, job, Ending::Cancelled).await?,
+        None if job.origin.is_none() => _ = end::withdraw(app, job).await?,
         // The process that has the run, or that picks it up, finds the mark.
         None => {}
     }

@@ -3,18 +3,20 @@
 use std::{pin::pin, time::Duration};
 
 use serde_json::{Value, json};
-use tokio::time::sleep;
 
 use crate::{
     app::App,
-    catalog::{Cancel, Job, RunEntry, RunStatus, ThreadStatus, Timestamp},
-    plan::Ending,
+    catalog::{Alarm, Cancel, CronEntry, Job, RunEntry, RunStatus, ThreadStatus, Timestamp, Topic},
+    plan::{Ending, Plan, Start},
     problem::{Problem, Result},
     snapshot::Snapshot,
 };
 
 /// How often a process looks at a run that it does not have.
 pub(super) const POLL: Duration = Duration::from_millis(250);
+
+/// The only field in the output of a run that failed.
+pub(super) const ERROR: &str = "__error__";
 
 /// The thread's newest checkpoint as clients see it. A thread that cannot be read fails its run.
 pub(super) async fn head(
@@ -38,33 +40,53 @@ pub(super) async fn head(
 /// What a client that waits for the run gets.
 pub(super) fn output(ending: &Ending, head: Option<&Snapshot>) -> Value {
     match ending {
-        Ending::Failed(failure) => json!({ "__error__": failure }),
+        Ending::Failed(failure) => json!({ ERROR: failure }),
         Ending::Success | Ending::Cancelled => head.map_or_else(|| json!({}), Snapshot::output),
     }
 }
 
-/// Ends a job, and returns the ending that counts: a cancel that comes before the job is gone holds. Unless
-/// the job's turn has never come, the caller has the thread's lock.
+/// Ends a cancelled job whose turn has never come, which needs no lock. Returns its output.
+pub(super) async fn withdraw(app: &App, job: Job) -> Result<Value> {
+    let head = head(app, &job.run, &mut Ending::Cancelled).await?;
+    Ok(record(app, job, Ending::Cancelled, head).await?.1)
+}
+
+/// Ends a job whose thread the caller has locked, and returns the ending that counts, with the run's output.
+/// A cancel that comes before the job is gone holds.
 pub(super) async fn record(
     app: &App,
     mut job: Job,
     mut ending: Ending,
-) -> Result<(Ending, Option<Snapshot>)> {
+    mut last: Option<Snapshot>,
+) -> Result<(Ending, Value)> {
+    if let Some(firing) = job.firing {
+        let mark = |cron: CronEntry| CronEntry {
+            fired: cron.fired.max(Some(firing.time)),
+            ..cron
+        };
+        app.catalog
+            .change_cron(
+                &job.run.thread.owner,
+                firing.cron,
+                |cron| Ok(cron.map(mark)),
+            )
+            .await?;
+    }
     loop {
         if job.cancel.is_some() {
             ending = Ending::Cancelled;
         }
         if let (Some(Cancel::Rollback), Some(origin)) = (job.cancel, job.origin) {
             roll_back(app, &job.run, origin).await?;
+            last = head(app, &job.run, &mut ending).await?;
         }
-        let head = head(app, &job.run, &mut ending).await?;
         match app.catalog.find_thread(&job.run.thread).await? {
             Some(thread) if job.temporary => app.delete_thread(&thread).await?,
-            Some(_) => store(app, &job, &ending, head.as_ref()).await?,
+            Some(_) => store(app, &job, &ending, last.as_ref()).await?,
             None => {}
         }
         match app.catalog.remove_job(&job).await? {
-            None => return Ok((ending, head)),
+            None => return Ok((ending.clone(), output(&ending, last.as_ref()))),
             late => job.cancel = late,
         }
     }
@@ -89,11 +111,31 @@ async fn store(app: &App, job: &Job, ending: &Ending, head: Option<&Snapshot>) -
         Ending::Cancelled => (RunStatus::Interrupted, None),
         Ending::Failed(failure) => (RunStatus::Error, Some(failure.clone())),
     };
+    if let Some(due) = head
+        .and_then(|head| head.due)
+        .filter(|_| !matches!(ending, Ending::Cancelled))
+    {
+        let plan = Plan {
+            start: Start::Resume(Default::default()),
+            answer_key: None,
+            ..job.plan.clone()
+        };
+        catalog
+            .set_alarm(&Alarm {
+                due,
+                job: Job {
+                    plan,
+                    order: None,
+                    ..job.clone()
+                },
+            })
+            .await?;
+    }
     match job.cancel {
         Some(Cancel::Rollback) => catalog.delete_run(&run).await?,
         _ => catalog.put_ended_run(&run).await?,
     }
-    let has_others = catalog.knows_statuses() && catalog.queue(&run.thread).await?.len() > 1;
+    let has_others = catalog.is_database() && catalog.queue(&run.thread).await?.len() > 1;
     let status = if has_others {
         ThreadStatus::Busy
     } else {
@@ -109,13 +151,14 @@ pub(crate) async fn ended(app: &App, run: &RunEntry) -> Result<Ending> {
     }
     let mut drained = pin!(app.runs.drained());
     loop {
+        let changed = app.catalog.signals.wait(Topic::Run(run.id), POLL);
         match app.catalog.find_run(&run.thread, run.id).await {
             Ok(Some(run)) if run.status.is_open() => {}
             Err(problem) if problem.may_pass() => {}
             found => return Ok(ending_of(found?)),
         }
         tokio::select! {
-            () = sleep(POLL) => {}
+            () = changed => {}
             () = &mut drained => return Err(Problem::shutting_down()),
         }
     }
@@ -133,7 +176,14 @@ pub(super) fn ending_of(run: Option<RunEntry>) -> Ending {
 /// Waits for a run to end, and gives its failure, or else the thread's state as it is now.
 pub(crate) async fn output_of(app: &App, run: &RunEntry) -> Result<Value> {
     let mut ending = ended(app, run).await?;
-    app.catalog.thread(&run.thread).await?;
+    if let Err(deleted) = app.catalog.thread(&run.thread).await {
+        return app
+            .catalog
+            .last_events(run.id)
+            .await?
+            .and_then(|batch| batch.output)
+            .ok_or(deleted);
+    }
     let head = match ending {
         Ending::Failed(_) => None,
         _ => head(app, run, &mut ending).await?,

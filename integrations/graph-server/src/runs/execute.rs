@@ -1,166 +1,108 @@
-//! The task of a run, which executes its job and tells its clients.
+//! Executes a job whose turn has come.
 
-use std::{convert::Infallible, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{convert::Infallible, panic::AssertUnwindSafe, time::Duration};
 
 use futures_util::{FutureExt, future::select};
 use graph_runtime::Path;
-use serde_json::{Value, json};
-use tokio::time::sleep;
+use serde_json::Value;
 
-use super::{
-    end,
-    turn::{self, Turn, Waited},
-};
+use super::{end, saver::Saver, turn::Turn};
 use crate::{
     app::App,
-    catalog::{Job, ThreadLock, ThreadStatus},
-    event_log::Audience,
-    plan::{Ending, Failure, Start},
+    catalog::{Job, ThreadStatus, Topic},
+    hosted::Watched,
+    plan::{Ending, Failure, START, Start},
     problem::{Problem, Result},
-    registry::{RunHandle, Slot},
+    registry::RunHandle,
     translator::Translator,
 };
 
-/// How often a run looks for a cancel that another process has accepted.
+/// How often a run looks for a cancel that another process has accepted, if no signal comes.
 const CANCEL_POLL: Duration = Duration::from_secs(2);
 
-/// Starts the job's task, unless this process has one for it. Without a `turn`, the task waits for one.
-pub(super) fn spawn(app: &Arc<App>, slot: Slot, job: Job, turn: Option<Turn>) -> RunHandle {
-    let (handle, output) = app.runs.register(&job);
-    let Some(output) = output else { return handle };
-    let attempt = job.attempts + u32::from(turn.is_none());
-    let about =
-        json!({ "run_id": job.run.id, "thread_id": job.run.thread.name, "attempt": attempt });
-    handle.events.log.push(Audience::All, "metadata", &about);
-    // A client that subscribes as soon as it is answered must find this run in the feed, and not the last.
-    let mut translator = turn
-        .as_ref()
-        .and_then(|_| announce(app, &job, &handle, true).ok());
-    let (app, returned) = (app.clone(), handle.clone());
-    tokio::spawn(async move {
-        let ended = drive(&app, job, turn, &handle, &mut translator).await;
-        // The thread and the slot are free before any client hears of the end.
-        drop(slot);
-        app.runs.retire(&handle, ended.is_ok());
-        match (ended, translator) {
-            (Ok((ending, ended)), Some(translator)) => {
-                translator.end(&ending);
-                output.send_replace(Some(ended.to_string().into()));
-            }
-            // The job is still there, and its clients can rejoin it as after a restart.
-            (ended, _) => {
-                tracing::info!(run = %handle.run.id, problem = ?ended.err(), "a run is left to be picked up")
-            }
-        }
-        handle.events.log.ring.close();
-    });
-    returned
-}
-
-/// Only the run whose turn it is writes to its thread's feed.
-fn announce(app: &App, job: &Job, handle: &RunHandle, has_turn: bool) -> Result<Translator> {
-    let thread = &job.run.thread;
-    let feed = match job.feeds {
-        _ if !has_turn => None,
-        true => Some(app.runs.feed(thread)),
-        false => app.runs.existing_feed(thread),
-    };
-    feed.iter().for_each(|feed| feed.start_afresh());
-    let wire = app.graph(&job.run.graph)?.wire().clone();
-    Ok(Translator::start(
-        handle.run.clone(),
-        wire,
-        handle.events.clone(),
-        feed,
-    ))
-}
-
 /// Returns the run's ending and its output. After an error, the run has not ended.
-async fn drive(
+pub(super) async fn execute(
     app: &App,
+    turn: &Turn,
     mut job: Job,
-    turn: Option<Turn>,
     handle: &RunHandle,
-    translator: &mut Option<Translator>,
+    translator: &mut Translator,
 ) -> Result<(Ending, Value)> {
-    let waited = match turn {
-        Some(turn) => Waited::Turn(turn),
-        None => {
-            mark_busy(app, &job).await;
-            tokio::select! {
-                waited = turn::wait(app, &mut job, handle) => waited,
-                () = app.runs.cut_off() => return Err(Problem::shutting_down()),
-            }
-        }
-    };
-    let translator = match translator {
-        Some(translator) => translator,
-        None => translator.insert(announce(
-            app,
-            &job,
-            handle,
-            matches!(waited, Waited::Turn(_)),
-        )?),
-    };
-    match waited {
-        Waited::Turn(Turn {
-            lock,
-            _worker,
-            ending,
-        }) => {
-            let ended = lock
-                .keep_during(execute(app, &lock, job, ending, handle, translator))
-                .await;
-            lock.release().await;
-            ended
-        }
-        Waited::Ended(mut ending) => {
-            let head = end::head(app, &job.run, &mut ending).await?;
-            let output = end::output(&ending, head.as_ref());
-            Ok((ending, output))
-        }
+    if app.catalog.is_database() && job.attempts > 1 {
+        catch_up(app, &job, handle, translator).await?;
     }
+    let saver = Saver::new(app, handle);
+    let mut ending = match turn.ending.clone() {
+        Some(ending) => ending,
+        None => {
+            let running = async {
+                tokio::join!(
+                    run(app, &job, handle, translator, &saver),
+                    mark_busy(app, &job)
+                )
+                .0
+            };
+            let ending = tokio::select! {
+                ending = running => ending?,
+                never = pass_on_cancel(app, handle) => match never {},
+                never = saver.keep_saving() => match never {},
+            };
+            if matches!(ending, Ending::Cancelled) && !handle.cancel.is_cancelled() {
+                let attempts = job.attempts;
+                job.crashes = 0;
+                app.catalog.save_job(&mut job, attempts).await?;
+                saver.save().await?;
+                return Err(Problem::shutting_down());
+            }
+            ending
+        }
+    };
+    let head = end::head(app, &job.run, &mut ending).await?;
+    translator.finish(&ending, head.as_ref());
+    saver
+        .save_last(job.temporary.then(|| end::output(&ending, head.as_ref())))
+        .await?;
+    // A process that stalled must not declare the end of a run that another is carrying on.
+    turn.lock.confirm().await?;
+    end::record(app, job, ending, head).await
 }
 
-async fn mark_busy(app: &App, job: &Job) {
-    if app.catalog.knows_statuses() && !job.temporary {
+pub(super) async fn mark_busy(app: &App, job: &Job) {
+    if app.catalog.is_database() && !job.temporary {
         // Only a search by status would be the worse for a failure, and only until the run ends.
         _ = app.touch(&job.run.thread, ThreadStatus::Busy).await;
     }
 }
 
-async fn execute(
+/// Reports the steps that an earlier process committed, and whose events it did not live to save.
+async fn catch_up(
     app: &App,
-    lock: &ThreadLock,
-    mut job: Job,
-    ending: Option<Ending>,
+    job: &Job,
     handle: &RunHandle,
     translator: &mut Translator,
-) -> Result<(Ending, Value)> {
-    let ending = match ending {
-        Some(ending) => ending,
-        None => {
-            let running = tokio::select! {
-                (ending, ()) = async { tokio::join!(run(app, &job, handle, translator), mark_busy(app, &job)) } => ending,
-                never = pass_on_cancel(app, handle) => match never {},
-            };
-            match running? {
-                Ending::Cancelled if !handle.cancel.is_cancelled() => {
-                    job.crashes = 0;
-                    let attempts = job.attempts;
-                    app.catalog.save_job(&mut job, attempts).await?;
-                    return Err(Problem::shutting_down());
-                }
-                ending => ending,
-            }
-        }
-    };
-    // A process that stalled must not declare the end of a run that another is carrying on.
-    lock.confirm().await?;
-    let (ending, head) = end::record(app, job, ending).await?;
-    translator.finish(&ending, head.as_ref());
-    let output = end::output(&ending, head.as_ref());
-    Ok((ending, output))
+) -> Result<()> {
+    let covered = app
+        .catalog
+        .last_events(job.run.id)
+        .await?
+        .and_then(|batch| batch.covers);
+    covered
+        .into_iter()
+        .for_each(|step| handle.events.log.cover(step));
+    let graph = app.graph(&job.run.graph)?;
+    match graph
+        .replay(
+            &job.run.thread,
+            job.base.unwrap_or(START),
+            covered,
+            translator,
+        )
+        .await
+    {
+        Err(problem) if problem.may_pass() => Err(problem),
+        // A thread that cannot be read is about to fail its run.
+        _ => Ok(()),
+    }
 }
 
 async fn run(
@@ -168,6 +110,7 @@ async fn run(
     job: &Job,
     handle: &RunHandle,
     translator: &mut Translator,
+    saver: &Saver<'_>,
 ) -> Result<Ending> {
     let graph = app.graph(&job.run.graph)?;
     // The graph reports its state only after a commit, and a resumed run does not begin with one.
@@ -181,8 +124,13 @@ async fn run(
         Box::pin(handle.cancel.clone().cancelled_owned()),
         Box::pin(app.runs.cut_off()),
     );
-    let running =
-        AssertUnwindSafe(graph.run(job, translator, stop.map(drop).boxed())).catch_unwind();
+    let save = || saver.save_unrepeatable().boxed();
+    let watched = Watched {
+        translator,
+        stop: stop.map(drop).boxed(),
+        before_commit: app.catalog.is_database().then_some(&save),
+    };
+    let running = AssertUnwindSafe(graph.run(job, watched)).catch_unwind();
     running
         .await
         .unwrap_or_else(|_| Ok(Ending::Failed(Failure::of_server("the run panicked"))))
@@ -190,7 +138,10 @@ async fn run(
 
 async fn pass_on_cancel(app: &App, handle: &RunHandle) -> Infallible {
     loop {
-        sleep(CANCEL_POLL).await;
+        app.catalog
+            .signals
+            .wait(Topic::Cancel(handle.run.id), CANCEL_POLL)
+            .await;
         if let Ok(Some(Job {
             cancel: Some(_), ..
         })) = app.catalog.job(&handle.run.thread, handle.run.id).await

@@ -10,10 +10,17 @@ mod end;
 mod execute;
 mod prepare;
 mod recover;
+mod remote;
+mod saver;
 mod take;
+mod task;
 mod turn;
+mod wake;
 
 pub(crate) use admit::admit;
 pub(crate) use cancel::{cancel, cancel_all};
 pub(crate) use end::{ended, output_of};
-pub(crate) use recover::start_recovery;
+pub(crate) use recover::pick_up_all;
+pub(crate) use remote::remote_frames;
+pub(crate) use saver::{load_feed, mirror_feed, save_feed};
+pub(crate) use wake::wake;

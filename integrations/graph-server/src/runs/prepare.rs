@@ -52,6 +52,14 @@ pub(super) async fn prepare(
         }
         _ => {}
     }
+    if order.if_due
+        && !head
+            .as_ref()
+            .and_then(|head| head.due)
+            .is_some_and(|due| due.remaining().is_zero())
+    {
+        return Err(Problem::conflict("the thread is not due"));
+    }
     let has_input = matches!(job.plan.start, Start::Input(_));
     // Nothing can run before the first input, so a replay from the start begins just after it.
     let replays_all = !has_input && order.checkpoint == graph.wire().dialect.start();

@@ -1,35 +1,25 @@
 //! Picks up the jobs that no live process is working on.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use super::execute;
+use axum::http::StatusCode;
+
+use super::task;
 use crate::{app::App, catalog::QueueName, problem::Result};
 
-/// One look at the start would not do: a dead process's leases take a while to lapse, and other
-/// servers that share the store may die later.
-const INTERVAL: Duration = Duration::from_secs(2);
-
-/// Looks for abandoned jobs at intervals, until the server shuts down or is dropped.
-pub(crate) fn start_recovery(app: &Arc<App>) {
-    let app = Arc::downgrade(app);
-    tokio::spawn(async move {
-        while let Some(app) = app.upgrade().filter(|app| !app.runs.is_shutting_down()) {
-            pick_up_all(app).await;
-            tokio::time::sleep(INTERVAL).await;
-        }
-    });
-}
-
-async fn pick_up_all(app: Arc<App>) {
-    let queues = app.catalog.queues().await.unwrap_or_else(|problem| {
-        tracing::warn!("could not list unfinished runs: {}", problem.detail);
-        Vec::new()
-    });
-    for queue in queues {
-        if let Err(problem) = pick_up(&app, &queue).await {
-            tracing::warn!(%queue, "could not pick up a run: {}", problem.detail);
+pub(crate) async fn pick_up_all(app: &Arc<App>) -> Result<()> {
+    for queue in app.catalog.queues().await? {
+        match pick_up(app, &queue).await {
+            Err(problem)
+                if problem.status == StatusCode::TOO_MANY_REQUESTS || problem.may_pass() =>
+            {
+                return Err(problem);
+            }
+            Err(problem) => tracing::warn!(%queue, "could not pick up a run: {}", problem.detail),
+            Ok(()) => {}
         }
     }
+    Ok(())
 }
 
 /// Another process may be about to give one of these jobs its turn. Then both wait, and only one gets it.
@@ -43,7 +33,7 @@ async fn pick_up(app: &Arc<App>, queue: &QueueName) -> Result<()> {
             && app.graphs.contains_key(&job.run.graph)
             && app.runs.events(&job.run.thread, job.run.id).is_none()
         {
-            execute::spawn(app, app.runs.slot()?, job, None);
+            task::spawn(app, app.runs.slot()?, job, None);
         }
     }
     Ok(())

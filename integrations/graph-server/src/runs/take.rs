@@ -21,7 +21,7 @@ pub(super) async fn take(app: &App, job: &mut Job) -> Result<Option<Ending>> {
     // The queue may have changed since the caller looked, before it had the lock.
     let first = app.catalog.queue(&job.run.thread).await?.into_iter().next();
     *job = first
-        .filter(|first| first.run.id == job.run.id)
+        .filter(|first| first.run.id == job.run.id && first.attempts == job.attempts)
         .ok_or(StoreError::Busy)?;
     match remaining_work(app, job).await {
         // An upgrade may have made the thread unreadable, and it must not stay busy for ever.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use tokio::{
     sync::OwnedSemaphorePermit,
     time::{sleep, timeout},
@@ -13,7 +14,7 @@ use super::{
 };
 use crate::{
     app::App,
-    catalog::{Cancel, Job, ThreadLock},
+    catalog::{Cancel, Job, Lock, Topic},
     plan::Ending,
     problem::Result,
     registry::RunHandle,
@@ -24,7 +25,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
 /// The right to execute a job and to end it.
 pub(super) struct Turn {
-    pub lock: ThreadLock,
+    pub lock: Lock,
     pub _worker: Option<OwnedSemaphorePermit>,
     /// It is set if nothing is left for the graph to do.
     pub ending: Option<Ending>,
@@ -32,8 +33,10 @@ pub(super) struct Turn {
 
 pub(super) enum Waited {
     Turn(Turn),
-    /// It was cancelled before its turn, or another process has ended it.
-    Ended(Ending),
+    /// It was cancelled before its turn, and has this output.
+    Withdrawn(Value),
+    /// Another process has taken it or ended it.
+    Elsewhere,
 }
 
 /// Keeps `job` up to date as it waits.
@@ -61,29 +64,33 @@ async fn look(app: &App, job: &mut Job, handle: &RunHandle) -> Result<Option<Wai
             .await?;
     }
     let mut queue = catalog.queue(&run.thread).await?;
-    let Some(place) = queue.iter().position(|queued| queued.run.id == run.id) else {
-        let ended = catalog.ended_run(&run.thread, run.id).await?;
-        return Ok(Some(Waited::Ended(end::ending_of(ended))));
+    let is_untaken =
+        |queued: &Job| queued.run.id == run.id && queued.attempts + 1 == handle.events.log.attempt;
+    let Some(place) = queue.iter().position(is_untaken) else {
+        return Ok(Some(Waited::Elsewhere));
     };
     *job = queue.swap_remove(place);
     if job.cancel.is_some() && job.origin.is_none() {
-        let (ending, _) = end::record(app, job.clone(), Ending::Cancelled).await?;
-        return Ok(Some(Waited::Ended(ending)));
+        return Ok(Some(Waited::Withdrawn(
+            end::withdraw(app, job.clone()).await?,
+        )));
     }
     let delay = job
         .due
         .map(|due| due.remaining())
         .filter(|delay| !delay.is_zero());
-    let before = place
-        .checked_sub(1)
-        .and_then(|place| app.runs.live(&run.thread, queue[place].run.id));
+    let before_id = place.checked_sub(1).map(|place| queue[place].run.id);
+    let before = before_id.and_then(|id| app.runs.live(&run.thread, id));
     drop(queue);
     let is_cancelled = job.cancel.is_some();
     let waiting = async {
         match (before, delay) {
             (Some(before), _) => _ = timeout(LONGEST_WAIT, before.output()).await,
             (_, Some(delay)) => sleep(delay.min(LONGEST_WAIT)).await,
-            _ if place > 0 || catalog.is_held(&run.thread).await? => sleep(POLL).await,
+            _ if let Some(before) = before_id => {
+                catalog.signals.wait(Topic::Run(before), POLL).await
+            }
+            _ if catalog.is_held(&run.thread).await? => sleep(POLL).await,
             _ if is_cancelled => return Ok(Some(None)),
             _ => return Ok(Some(app.runs.worker().await)),
         }

@@ -15,7 +15,7 @@ mod writers;
 
 use std::{mem, sync::Arc};
 
-use graph_runtime::{Event, EventKind, Path, TaskId, Topics, Written};
+use graph_runtime::{Event, EventKind, NodeId, Path, TaskId, Topics, Written};
 use serde_json::{Value, json};
 
 use crate::{
@@ -28,7 +28,7 @@ use crate::{
     snapshot::{Phase, Snapshot},
 };
 use callbacks::Callbacks;
-use happening::{Happening, Status, TaskNews};
+use happening::{Happening, Status, Task, TaskNews};
 use ids::MessageIds;
 use modes::Modes;
 use protocol::Protocol;
@@ -100,7 +100,7 @@ impl Translator {
     }
 
     pub fn topics(&self) -> Topics {
-        let always = Topics::NODES | Topics::UPDATES | Topics::CUSTOM;
+        let always = Topics::STEPS | Topics::NODES | Topics::UPDATES | Topics::CUSTOM;
         if self.wants_state() {
             always | Topics::STATE
         } else {
@@ -118,6 +118,9 @@ impl Translator {
         } = event;
         let is_first = self.running.is_empty();
         let Some(task) = task else {
+            if matches!(kind, EventKind::StepEnd { .. }) && path.is_empty() {
+                self.step_ended(step);
+            }
             let is_seen = path.is_empty()
                 || self.out.protocol.is_some()
                 || self.out.modes.events.view.subgraphs;
@@ -145,6 +148,30 @@ impl Translator {
             EventKind::Update { update, .. } => self.committed(&path, task, step, &update),
             _ => {}
         }
+    }
+
+    /// Notes that all the events of a step of the outermost graph have been written.
+    pub fn step_ended(&self, step: u64) {
+        self.out.modes.events.log.cover(step);
+    }
+
+    /// Reports what a task of the outermost graph wrote in an earlier attempt of the run.
+    pub fn wrote_earlier(&mut self, node: NodeId, step: u64, written: Value) {
+        let (dialect, node) = (self.wire.dialect, node.name());
+        let id = dialect.task_id(format!("{node}@{step}"), &[], node, step);
+        let segment = dialect.segment(node, node, &id);
+        let task = Task {
+            id,
+            node,
+            step,
+            attempt: 1,
+            namespace: Arc::default(),
+            segment,
+        };
+        self.out.task(
+            &task,
+            TaskNews::Wrote(&self.wire.show_update(written, |_| {})),
+        );
     }
 
     fn enter(&mut self, path: &Path) {
