@@ -6,6 +6,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 TOOLS=${GRAPH_CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/graph-runtime-ci}
 mkdir -p "$TOOLS"
 
+# Where cargo builds, as a path that holds in any folder.
+TARGET=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+
 as_root() { if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi; }
 
 # apt_install PACKAGE...

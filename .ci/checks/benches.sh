@@ -7,5 +7,5 @@ cargo fmt --check --manifest-path benches/Cargo.toml -p engines -p harness
 cargo fmt --check --manifest-path benches/peers/Cargo.toml
 rustfmt --check --edition 2024 benches/minimal/*.rs
 # The project's target folder already holds most of what this needs.
-cargo clippy --manifest-path benches/Cargo.toml --target-dir "${CARGO_TARGET_DIR:-target}" -- -D warnings
+cargo clippy --manifest-path benches/Cargo.toml --target-dir "$TARGET" -- -D warnings
 benches/run --list >/dev/null

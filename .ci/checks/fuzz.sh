@@ -3,4 +3,4 @@
 source "$(dirname "$0")/../lib.sh"
 
 cargo fmt --check --manifest-path fuzz/Cargo.toml
-cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features --bins --examples --target-dir "${CARGO_TARGET_DIR:-target}" -- -D warnings
+cargo clippy --manifest-path fuzz/Cargo.toml --no-default-features --bins --examples --target-dir "$TARGET" -- -D warnings

@@ -6,7 +6,7 @@ root=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-export CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}") CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_TARGET_DIR=$TARGET CARGO_PROFILE_DEV_DEBUG=false
 
 # new_crate NAME PAGE: a crate whose main.rs is the page's first Rust block. Its manifest goes on from stdin.
 new_crate() {

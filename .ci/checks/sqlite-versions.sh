@@ -5,7 +5,7 @@
 source "$(dirname "$0")/../lib.sh"
 
 root=$PWD
-export CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+export CARGO_TARGET_DIR=$TARGET
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"

@@ -54,10 +54,20 @@ impl History<'_> {
     pub async fn at(self, id: u64) -> Result<Loaded, RunError> {
         let id = id.min(Key::MAX.checkpoint);
         let loaded = self.load(id, Key::new(id, Key::MAX.entry)).await?;
-        loaded.ok_or_else(|| {
-            let message = format!("the thread `{}` has no checkpoint {id}", self.thread);
-            RunError::new(ErrorKind::NotFound, message)
-        })
+        loaded.ok_or_else(|| self.missing(id))
+    }
+
+    /// A checkpoint's own record, without the state.
+    pub async fn head(self, id: u64) -> Result<Head, RunError> {
+        let id = id.min(Key::MAX.checkpoint);
+        let record = self.read(id, Key::new(id, 0), 1).await?.pop();
+        self.whole_head(&record.ok_or_else(|| self.missing(id))?)
+            .await
+    }
+
+    fn missing(self, id: u64) -> RunError {
+        let message = format!("the thread `{}` has no checkpoint {id}", self.thread);
+        RunError::new(ErrorKind::NotFound, message)
     }
 
     /// Loads the last checkpoint from `from` to `to`.

@@ -74,7 +74,7 @@ impl<S: State> Handle<S> {
             effects,
             position,
             ..
-        } = self.history().at(id).await?.head.checkpoint;
+        } = self.history().head(id).await?.checkpoint;
         let Some(mut log) = log.filter(|_| origin == Origin::Step) else {
             return Ok(Vec::new());
         };

@@ -159,7 +159,11 @@ graph! {
 }
 
 pub fn builder(store: impl Store) -> ServerBuilder {
-    Server::builder(store)
+    with_graphs(Server::builder(store))
+}
+
+pub fn with_graphs(server: ServerBuilder) -> ServerBuilder {
+    server
         .graph("writer", Writer)
         .graph("asker", Asker)
         .graph("poll", Poll)

@@ -1,11 +1,21 @@
 //! The server, through its router and through real clients.
 
 mod answers;
+mod catalog;
 mod client;
+mod company;
+mod crons;
+mod faults;
+mod fields;
+mod fleet;
 mod graphs;
 mod guards;
 mod limits;
 mod outside;
+mod queue;
 mod restarts;
+mod several;
 mod stores;
 mod streams;
+mod tenants;
+mod timers;

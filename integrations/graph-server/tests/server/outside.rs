@@ -8,7 +8,7 @@ use tokio::net::TcpListener;
 
 use crate::graphs::{builder, postgres};
 
-async fn pass(url: String, program: &str, arguments: &[&str]) {
+pub async fn pass(url: String, program: &str, arguments: &[&str]) {
     let mut command = Command::new(program);
     command
         .args(arguments)

@@ -26,12 +26,12 @@ use crate::{
 const LONG: Duration = Duration::from_secs(600);
 
 /// The store as a process sees it that dies after a number of calls: the rest never happen.
-struct Mortal {
-    calls_left: AtomicI64,
+pub struct Mortal {
+    pub calls_left: AtomicI64,
 }
 
 impl Mortal {
-    fn new(store: &MemoryStore, calls: i64) -> Arc<Hooked<Self>> {
+    pub fn new(store: &MemoryStore, calls: i64) -> Arc<Hooked<Self>> {
         let calls_left = calls.into();
         Arc::new(Hooked::new(store.clone(), Self { calls_left }))
     }

@@ -18,7 +18,7 @@ use crate::{
 /// edit it: when the format changes, add another.
 const FORMAT_1: &str = include_str!("../fixtures/catalog-1.json");
 
-async fn load(store: &impl Store, version: u8) {
+pub async fn load(store: &impl Store, version: u8) {
     let records: Vec<(String, u64, u64, Value)> = serde_json::from_str(FORMAT_1).unwrap();
     for (thread, checkpoint, entry, json) in records {
         let lease = Lease::new(ThreadId::new(thread).unwrap(), Duration::from_secs(60));

@@ -7,16 +7,18 @@
 pub(crate) mod progress;
 mod tasks;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, pin::pin, time::Duration};
 
+use futures::future::{Either, select};
 use graph_runtime::{BoxError, ErrorKind};
 use serde::{Deserialize, Serialize};
 use temporalio_common::RetryPolicy;
 use temporalio_macros::{workflow, workflow_methods};
 use temporalio_sdk::{
     ActivityCancellationType, ActivityExecutionError, ActivityOptions, ApplicationFailure,
-    ContinueAsNewOptions, SyncWorkflowContext, WaitConditionOptions, WorkflowCancellationToken,
-    WorkflowContext, WorkflowContextView, WorkflowResult, WorkflowTermination,
+    CancellableFuture, ContinueAsNewOptions, SyncWorkflowContext, TimerResult,
+    WaitConditionOptions, WorkflowCancellationToken, WorkflowContext, WorkflowContextView,
+    WorkflowResult, WorkflowTermination,
 };
 
 use crate::{
@@ -29,6 +31,10 @@ use progress::{Phase, Progress, Stage, Step};
 /// Temporal requires a time limit for each activity, but none is needed: a node has its own
 /// `#[timeout]`, and missing heartbeats reveal a lost worker.
 const NO_TIME_LIMIT: Duration = Duration::from_secs(10 * 365 * 24 * 60 * 60);
+
+/// A worker whose clock is behind Temporal's finds that its task is not yet due. It is then asked again no
+/// sooner than this.
+const SHORTEST_TIMER: Duration = Duration::from_millis(250);
 
 type Context = WorkflowContext<GraphRun>;
 
@@ -216,7 +222,32 @@ async fn finish(ctx: &Context, end: End) -> Result<Position, Stop> {
 async fn pause(ctx: &Context) -> Result<(), Stop> {
     ctx.state_mut(|run| run.progress.phase = Phase::Paused);
     let resumed = ctx.wait_condition(|run| run.progress.phase == Phase::Running);
-    resumed.await.map_err(|_| Stop::Cancelled)
+    // No history from before timers has a `due`, so each replays as it ran.
+    let Some(due) = ctx.state(|run| run.progress.pauses().filter_map(|pause| pause.due).min())
+    else {
+        return resumed.await.map_err(|_| Stop::Cancelled);
+    };
+    let left = ctx
+        .workflow_time()
+        .and_then(|now| due.duration_since(now).ok());
+    let mut timer = pin!(
+        ctx.timer(
+            left.unwrap_or_default()
+                .clamp(SHORTEST_TIMER, NO_TIME_LIMIT)
+        )
+    );
+    match select(pin!(resumed), &mut timer).await {
+        Either::Left((resumed, timer)) => {
+            timer.cancel();
+            resumed.map_err(|_| Stop::Cancelled)
+        }
+        Either::Right((TimerResult::Cancelled, _)) => Err(Stop::Cancelled),
+        Either::Right((TimerResult::Fired, _)) => {
+            let now = ctx.workflow_time().map_or(due, |now| now.max(due));
+            ctx.state_mut(|run| run.progress.wake(now));
+            Ok(())
+        }
+    }
 }
 
 fn check_step_limit(ctx: &Context, step: &Step) -> Result<(), Stop> {

@@ -11,6 +11,7 @@ mod limits;
 mod operations;
 mod pauses;
 mod policies;
+mod timers;
 
 use graph_runtime::Result;
 
@@ -29,6 +30,7 @@ async fn worker_process() -> Result<()> {
             operations::graphs,
             pauses::graphs,
             policies::graphs,
+            timers::graphs,
         ];
         modules.iter().fold(worker, |worker, add| add(worker, lab))
     })

@@ -17,6 +17,8 @@ mod kill;
 mod outages;
 mod pauses;
 mod pruning;
+mod rewinds;
+mod timers;
 mod upgrades;
 mod values;
 mod writers;
