@@ -71,15 +71,15 @@ impl Connection {
         })
     }
 
-    /// Behind a pooler it does nothing, since the session is not ours to leave listening.
-    pub async fn listen(&self, channel: &str) -> Result<(), Error> {
+    /// It gives `false` behind a pooler, since the session is not ours to leave listening.
+    pub async fn listen(&self, channel: &str) -> Result<bool, Error> {
         match self.route {
-            Route::Direct => {
-                self.client
-                    .batch_execute(&format!("LISTEN {channel}"))
-                    .await
-            }
-            Route::Pooled { .. } => Ok(()),
+            Route::Direct => self
+                .client
+                .batch_execute(&format!("LISTEN {channel}"))
+                .await
+                .map(|()| true),
+            Route::Pooled { .. } => Ok(false),
         }
     }
 

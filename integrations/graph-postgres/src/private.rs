@@ -34,11 +34,21 @@ impl Database {
         })
     }
 
-    /// Listens to a channel, whose name must be an identifier.
-    pub async fn listen(&self, channel: &'static str) -> Result<Listener, StoreError> {
+    /// Listens to a channel, whose name must be an identifier. That cannot be done behind a pooler.
+    pub async fn listen(&self, channel: &'static str) -> Result<Option<Listener>, StoreError> {
         let connection = self.pool.connect().await?;
-        connection.listen(channel).await.or_store_error()?;
-        Ok(Listener(connection))
+        let listens = connection.listen(channel).await.or_store_error()?;
+        Ok(listens.then_some(Listener(connection)))
+    }
+
+    /// The schema's name, quoted for SQL.
+    pub fn schema(&self) -> &str {
+        &self.schema
+    }
+
+    /// Runs and commits a statement that names its tables' schema. Each connection prepares it once.
+    pub async fn prepared(&self, text: &str, params: Vec<Param>) -> Result<Vec<Row>, StoreError> {
+        self.run(String::new(), text, params).await
     }
 
     /// Runs and commits one statement in the store's schema, after the `SET LOCAL`s in `settings`.
@@ -48,11 +58,25 @@ impl Database {
         text: &str,
         params: Vec<Param>,
     ) -> Result<Vec<Row>, StoreError> {
+        self.run(
+            format!("SET LOCAL search_path = {}; {settings}", self.schema),
+            text,
+            params,
+        )
+        .await
+    }
+
+    async fn run(
+        &self,
+        settings: String,
+        text: &str,
+        params: Vec<Param>,
+    ) -> Result<Vec<Row>, StoreError> {
         let (params, types): (Vec<_>, _) = params.into_iter().unzip();
         let statement = Statement {
             text: text.to_owned(),
             types,
-            settings: format!("SET LOCAL search_path = {}; {settings}", self.schema),
+            settings,
         };
         let pool = self.pool.clone();
         in_background(async move {

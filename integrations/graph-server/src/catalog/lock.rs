@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use graph_runtime::store::{Claim, Lease, Store, StoreError, ThreadId};
 use tokio::time::sleep;
 
-use super::{Catalog, CronEntry, QueueName, ThreadKey};
+use super::{Catalog, CronEntry, QueueName, Signals, ThreadKey, Topic};
 use crate::problem::{Problem, Result};
 
 pub(super) const LOCKS: &str = "graph-server/jobs/";
@@ -15,6 +15,8 @@ pub(super) const TTL: Duration = Duration::from_secs(10);
 pub(crate) struct Lock {
     store: Arc<dyn Store>,
     lease: Lease,
+    /// Who is told when it is released, and of which thread.
+    waiters: Option<(Arc<Signals>, String)>,
 }
 
 fn lock_id(thread: &str) -> Result<ThreadId> {
@@ -35,7 +37,11 @@ impl Catalog {
 
     /// Locks the thread, unless a live process has it.
     pub async fn lock(&self, thread: &ThreadKey) -> Result<Option<Lock>> {
-        Lock::acquire(&self.store, lock_id(&thread.stored())?).await
+        let lock = Lock::acquire(&self.store, lock_id(&thread.stored())?).await?;
+        Ok(lock.map(|lock| Lock {
+            waiters: Some((self.signals.clone(), thread.stored())),
+            ..lock
+        }))
     }
 
     /// Does `work` unless another process is firing the cron.
@@ -88,7 +94,11 @@ impl Lock {
     pub(super) async fn acquire(store: &Arc<dyn Store>, id: ThreadId) -> Result<Option<Self>> {
         let (store, lease) = (store.clone(), Lease::new(id, TTL));
         match store.acquire(&lease, Claim::IfFree).await {
-            Ok(()) => Ok(Some(Self { store, lease })),
+            Ok(()) => Ok(Some(Self {
+                store,
+                lease,
+                waiters: None,
+            })),
             Err(StoreError::Busy) => Ok(None),
             Err(error) => Err(error.into()),
         }
@@ -120,6 +130,9 @@ impl Lock {
 
     pub async fn release(self) {
         release(&*self.store, &self.lease).await;
+        if let Some((signals, thread)) = self.waiters {
+            signals.send(Topic::Queue(&thread));
+        }
     }
 }
 

@@ -95,6 +95,7 @@ impl Catalog {
             .change(&thread.stored(), run_key(id), |job| Ok(job.map(mark)))
             .await?;
         self.signals.send(Topic::Cancel(id));
+        self.signals.send(Topic::Queue(&thread.stored()));
         Ok(job)
     }
 
@@ -105,6 +106,10 @@ impl Catalog {
             .change(&job.run.thread.stored(), run_key(job.run.id), remove)
             .await?;
         self.signals.send(Topic::Run(job.run.id));
+        // Any other job has the thread's lock, whose release is the signal.
+        if job.origin.is_none() {
+            self.signals.send(Topic::Queue(&job.run.thread.stored()));
+        }
         Ok(kept.and_then(|job| job.cancel))
     }
 

@@ -6,7 +6,7 @@ use futures_util::{
 };
 
 use super::{
-    Catalog, Query, ThreadEntry, ThreadKey, Timestamp,
+    Catalog, Query, ThreadEntry, ThreadKey, ThreadStatus, Timestamp,
     format::{Entry, Table},
     rows::{MEMBERS, ONLY},
 };
@@ -82,6 +82,17 @@ impl Catalog {
             Ok(entry)
         })
         .await
+    }
+
+    /// Writes nothing if the thread has that status already.
+    pub async fn set_status(&self, thread: &ThreadKey, status: ThreadStatus) -> Result<()> {
+        let set = |entry: ThreadEntry| ThreadEntry {
+            status: Some(status),
+            ..entry
+        };
+        self.change(&thread.stored(), ONLY, |entry| Ok(entry.map(set)))
+            .await
+            .map(drop)
     }
 
     pub async fn delete_thread(&self, thread: &ThreadKey) -> Result<()> {

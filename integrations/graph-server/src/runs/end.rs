@@ -1,6 +1,6 @@
 //! Records how a run ended, and tells those who wait for it.
 
-use std::{pin::pin, time::Duration};
+use std::pin::pin;
 
 use serde_json::{Value, json};
 
@@ -11,9 +11,6 @@ use crate::{
     problem::{Problem, Result},
     snapshot::Snapshot,
 };
-
-/// How often a process looks at a run that it does not have.
-pub(super) const POLL: Duration = Duration::from_millis(250);
 
 /// The only field in the output of a run that failed.
 pub(super) const ERROR: &str = "__error__";
@@ -151,7 +148,7 @@ pub(crate) async fn ended(app: &App, run: &RunEntry) -> Result<Ending> {
     }
     let mut drained = pin!(app.runs.drained());
     loop {
-        let changed = app.catalog.signals.wait(Topic::Run(run.id), POLL);
+        let changed = app.catalog.signals.wait(Topic::Run(run.id));
         match app.catalog.find_run(&run.thread, run.id).await {
             Ok(Some(run)) if run.status.is_open() => {}
             Err(problem) if problem.may_pass() => {}

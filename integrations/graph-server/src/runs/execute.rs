@@ -1,6 +1,6 @@
 //! Executes a job whose turn has come.
 
-use std::{convert::Infallible, panic::AssertUnwindSafe, time::Duration};
+use std::{convert::Infallible, panic::AssertUnwindSafe};
 
 use futures_util::{FutureExt, future::select};
 use graph_runtime::Path;
@@ -16,9 +16,6 @@ use crate::{
     registry::RunHandle,
     translator::Translator,
 };
-
-/// How often a run looks for a cancel that another process has accepted, if no signal comes.
-const CANCEL_POLL: Duration = Duration::from_secs(2);
 
 /// Returns the run's ending and its output. After an error, the run has not ended.
 pub(super) async fn execute(
@@ -70,7 +67,10 @@ pub(super) async fn execute(
 pub(super) async fn mark_busy(app: &App, job: &Job) {
     if app.catalog.is_database() && !job.temporary {
         // Only a search by status would be the worse for a failure, and only until the run ends.
-        _ = app.touch(&job.run.thread, ThreadStatus::Busy).await;
+        _ = app
+            .catalog
+            .set_status(&job.run.thread, ThreadStatus::Busy)
+            .await;
     }
 }
 
@@ -138,10 +138,7 @@ async fn run(
 
 async fn pass_on_cancel(app: &App, handle: &RunHandle) -> Infallible {
     loop {
-        app.catalog
-            .signals
-            .wait(Topic::Cancel(handle.run.id), CANCEL_POLL)
-            .await;
+        app.catalog.signals.wait(Topic::Cancel(handle.run.id)).await;
         if let Ok(Some(Job {
             cancel: Some(_), ..
         })) = app.catalog.job(&handle.run.thread, handle.run.id).await

@@ -6,7 +6,7 @@ use axum::body::Bytes;
 use futures_util::{Stream, stream};
 use serde_json::json;
 
-use super::end::{ERROR, POLL, ending_of};
+use super::end::{ERROR, ending_of};
 use crate::{
     app::App,
     catalog::{RunEntry, Topic},
@@ -60,7 +60,7 @@ pub(crate) fn remote_frames(
 impl Remote {
     async fn wait_for_frames(&mut self) -> Result<()> {
         let app = self.app.clone();
-        let changed = app.catalog.signals.wait(Topic::Run(self.run.id), POLL);
+        let changed = app.catalog.signals.wait(Topic::Run(self.run.id));
         match self.read().await {
             Ok(()) if self.has_ended || !self.frames.is_empty() => return Ok(()),
             Err(problem) if !problem.may_pass() => return Err(problem),

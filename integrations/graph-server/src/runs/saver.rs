@@ -19,7 +19,6 @@ use crate::{
 
 /// Events that come within this time share a commit.
 const DELAY: Duration = Duration::from_millis(40);
-const FEED_POLL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Saved {
@@ -161,10 +160,7 @@ pub(crate) async fn mirror_feed(app: &App, thread: &ThreadKey, feed: &Feed) -> I
         return std::future::pending().await;
     }
     loop {
-        let changed = app
-            .catalog
-            .signals
-            .wait(Topic::Feed(&thread.stored()), FEED_POLL);
+        let changed = app.catalog.signals.wait(Topic::Feed(&thread.stored()));
         // An outage is waited out.
         _ = load_feed(app, thread, feed).await;
         changed.await;

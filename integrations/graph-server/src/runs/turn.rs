@@ -8,10 +8,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{
-    end::{self, POLL},
-    take::take,
-};
+use super::{end, take::take};
 use crate::{
     app::App,
     catalog::{Cancel, Job, Lock, Topic},
@@ -20,6 +17,7 @@ use crate::{
     registry::RunHandle,
 };
 
+const RETRY: Duration = Duration::from_millis(250);
 /// A job is read again after this long, since another process may have cancelled it.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
 
@@ -49,7 +47,7 @@ pub(super) async fn wait(app: &App, job: &mut Job, handle: &RunHandle) -> Waited
                 if problem.status.is_server_error() {
                     tracing::warn!(run = %job.run.id, "a run is held up: {}", problem.detail);
                 }
-                sleep(POLL).await;
+                sleep(RETRY).await;
             }
         }
     }
@@ -63,6 +61,7 @@ async fn look(app: &App, job: &mut Job, handle: &RunHandle) -> Result<Option<Wai
             .cancel_job(&run.thread, run.id, Cancel::Interrupt)
             .await?;
     }
+    let freed = catalog.signals.wait(Topic::Queue(&run.thread.stored()));
     let mut queue = catalog.queue(&run.thread).await?;
     let is_untaken =
         |queued: &Job| queued.run.id == run.id && queued.attempts + 1 == handle.events.log.attempt;
@@ -79,18 +78,16 @@ async fn look(app: &App, job: &mut Job, handle: &RunHandle) -> Result<Option<Wai
         .due
         .map(|due| due.remaining())
         .filter(|delay| !delay.is_zero());
-    let before_id = place.checked_sub(1).map(|place| queue[place].run.id);
-    let before = before_id.and_then(|id| app.runs.live(&run.thread, id));
+    let before = place
+        .checked_sub(1)
+        .and_then(|place| app.runs.live(&run.thread, queue[place].run.id));
     drop(queue);
     let is_cancelled = job.cancel.is_some();
     let waiting = async {
         match (before, delay) {
             (Some(before), _) => _ = timeout(LONGEST_WAIT, before.output()).await,
             (_, Some(delay)) => sleep(delay.min(LONGEST_WAIT)).await,
-            _ if let Some(before) = before_id => {
-                catalog.signals.wait(Topic::Run(before), POLL).await
-            }
-            _ if catalog.is_held(&run.thread).await? => sleep(POLL).await,
+            _ if place > 0 || catalog.is_held(&run.thread).await? => freed.await,
             _ if is_cancelled => return Ok(Some(None)),
             _ => return Ok(Some(app.runs.worker().await)),
         }

@@ -47,7 +47,8 @@ contract! {
         the_largest_document_is_found, expired_documents_are_unseen, filters_compare_fields,
         writers_do_not_clash;
     namespaces:
-        no_namespace_matches_another, a_search_covers_the_namespaces_below, namespaces_are_listed;
+        no_namespace_matches_another, a_search_covers_the_namespaces_below, namespaces_are_listed,
+        a_partition_is_a_memory_of_its_own;
     words:
         the_best_matches_come_first, punctuation_is_not_syntax, any_script_is_found,
         only_chosen_fields_are_searched, common_words_hide_no_better_match;

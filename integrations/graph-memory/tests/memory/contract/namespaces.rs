@@ -101,3 +101,36 @@ pub async fn namespaces_are_listed(memory: Memory) {
         assert_eq!(found, expected, "{listing:?}");
     }
 }
+
+pub async fn a_partition_is_a_memory_of_its_own(memory: Memory) {
+    let (ann, odd) = (memory.partition("ann"), "/".repeat(128));
+    let others = ["", "an", "ann/pets", &odd].map(|name| memory.partition(name));
+    let all = Vec::from_iter(
+        [ann.partition("pets"), ann, memory]
+            .into_iter()
+            .chain(others),
+    );
+    for (number, memory) in all.iter().enumerate() {
+        memory
+            .put(["ann", "pets"], "rex", format!("dog {number}"))
+            .await
+            .unwrap();
+    }
+    for (number, memory) in all.iter().enumerate() {
+        let everything = Search::under(Namespace::default());
+        for search in [everything.clone(), everything.query("dog")] {
+            let found = memory.search(search).await.unwrap();
+            assert_eq!(
+                Vec::from_iter(found.iter().map(|it| it.value::<String>().unwrap())),
+                [format!("dog {number}")]
+            );
+            assert_eq!(*found[0].namespace(), ["ann", "pets"].into());
+        }
+        let listed = memory
+            .namespaces(Listing::under(Namespace::default()))
+            .await
+            .unwrap();
+        assert_eq!(listed, [["ann", "pets"].into()]);
+        memory.delete(["ann", "pets"], "rex").await.unwrap();
+    }
+}

@@ -48,6 +48,11 @@ pub(super) trait Database: Send + Sync {
 
     async fn read(&self, sql: String, params: Row) -> Result<Vec<Row>>;
 
+    /// Like `read`, for a statement whose text varies.
+    async fn search(&self, sql: String, params: Row) -> Result<Vec<Row>> {
+        self.read(sql, params).await
+    }
+
     /// Runs and commits one statement.
     async fn write(&self, sql: String, params: Row) -> Result<Vec<Row>>;
 
@@ -312,7 +317,7 @@ impl Rows for Tables {
                 return Result::<_>::Ok(None);
             };
             let (sql, params) = search::page(name(table), &query, after, limit);
-            let mut rows = self.db.read(sql, params).await?;
+            let mut rows = self.db.search(sql, params).await?;
             let bodies = Vec::from_iter(rows.iter_mut().map(body));
             let next = (bodies.len() == limit).then(|| (search::PAGE, rows.pop()));
             Ok(Some((stream::iter(bodies), (query, next))))
@@ -322,7 +327,7 @@ impl Rows for Tables {
 
     async fn count(&self, table: Table, query: Query) -> Result<usize> {
         let (sql, params) = search::count(name(table), &query);
-        only_number(self.db.read(sql, params).await?)?
+        only_number(self.db.search(sql, params).await?)?
             .try_into()
             .map_err(|_| damaged())
     }

@@ -35,17 +35,33 @@ impl Postgres {
     }
 
     async fn run(&self, settings: &str, sql: &str, params: Row) -> Result<Vec<Row>> {
-        let rows = self
-            .0
-            .clone()?
-            .query(settings, sql, params.into_iter().map(param).collect())
-            .await?;
-        rows.iter()
-            .map(|row| (0..row.len()).map(|at| cell(row, at)).collect())
-            .collect()
+        cells(
+            self.0
+                .clone()?
+                .query(settings, sql, params.into_iter().map(param).collect())
+                .await?,
+        )
+    }
+
+    async fn run_prepared(&self, sql: &str, params: Row) -> Result<Vec<Row>> {
+        let schema = self.0.clone()?;
+        let sql = sql.replace(
+            " graph_server_",
+            &format!(" {}.graph_server_", schema.schema()),
+        );
+        cells(
+            schema
+                .prepared(&sql, params.into_iter().map(param).collect())
+                .await?,
+        )
     }
 }
 
+fn cells(rows: Vec<Found>) -> Result<Vec<Row>> {
+    rows.iter()
+        .map(|row| (0..row.len()).map(|at| cell(row, at)).collect())
+        .collect()
+}
 fn param(cell: Cell) -> Param {
     match cell {
         Cell::Number(number) => (Box::new(number), Type::INT8),
@@ -79,11 +95,15 @@ impl Database for Postgres {
     }
 
     async fn read(&self, sql: String, params: Row) -> Result<Vec<Row>> {
+        self.run_prepared(&sql, params).await
+    }
+
+    async fn search(&self, sql: String, params: Row) -> Result<Vec<Row>> {
         self.run(IN_INDEX_ORDER, &sql, params).await
     }
 
     async fn write(&self, sql: String, params: Row) -> Result<Vec<Row>> {
-        self.run("", &sql, params).await
+        self.run_prepared(&sql, params).await
     }
 
     fn relay(&self, signals: &Arc<Signals>) {
@@ -100,11 +120,7 @@ async fn send(schema: Arc<Schema>, signals: Weak<Signals>) {
             let notify = format!("SELECT 1 FROM pg_notify('{CHANNEL}', $1)");
             // Whoever misses a signal finds out a moment later.
             _ = schema
-                .query(
-                    "SET LOCAL synchronous_commit = off;",
-                    &notify,
-                    vec![param(Cell::Text(message))],
-                )
+                .prepared(&notify, vec![param(Cell::Text(message))])
                 .await;
         }
     }
@@ -113,17 +129,21 @@ async fn send(schema: Arc<Schema>, signals: Weak<Signals>) {
 async fn receive(schema: Arc<Schema>, signals: Weak<Signals>) {
     while signals.strong_count() > 0 {
         let listening = async {
-            let mut listener = schema.listen(CHANNEL).await?;
+            let Some(mut listener) = schema.listen(CHANNEL).await? else {
+                return Ok(());
+            };
             while let Some(signals) = signals.upgrade() {
+                signals.set_connected(true);
                 if let Ok(message) = timeout(PATIENCE, listener.next()).await {
-                    signals.incoming(&message?);
+                    signals.incoming(&message.inspect_err(|_| signals.set_connected(false))?);
                 }
             }
             Ok::<_, StoreError>(())
         };
-        if let Err(error) = listening.await {
-            tracing::debug!(%error, "not listening to other servers");
-            sleep(PATIENCE).await;
+        match listening.await {
+            Ok(()) => return,
+            Err(error) => tracing::debug!(%error, "not listening to other servers"),
         }
+        sleep(PATIENCE).await;
     }
 }
