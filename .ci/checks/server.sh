@@ -21,6 +21,9 @@ postgres_start "$scratch/postgres"
 
 cargo test --test server -- --ignored --skip clients:: --skip fleet::server_process --test-threads 1
 
+# Any crate in a user's build can turn this feature on.
+cargo test --test server --features serde_json/arbitrary_precision faults::numbers
+
 # The tests of the example start and stop it themselves.
 cargo test --no-run --quiet
 STUDIO=${CARGO_TARGET_DIR:-target}/debug/examples/studio \

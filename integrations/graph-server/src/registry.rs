@@ -87,6 +87,8 @@ pub(crate) struct Registry {
     workers: Arc<Semaphore>,
     followers: Arc<Semaphore>,
     tasks: TaskTracker,
+    /// Cancelled when a shutdown begins, which leaves queued runs to other processes.
+    closing: CancellationToken,
     /// Cancelled when a shutdown has waited long enough, which stops the remaining runs.
     cut_off: CancellationToken,
     /// Cancelled when a shutdown is complete.
@@ -104,6 +106,7 @@ impl Registry {
             workers: semaphore(limits.executing.max(1)),
             followers: semaphore(limits.followers),
             tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
             cut_off: CancellationToken::new(),
             drained: CancellationToken::new(),
         }
@@ -254,6 +257,7 @@ impl Registry {
     /// Refuses new runs, waits for those under way, and stops any that outlast `limit`.
     pub async fn drain(&self, limit: Duration) {
         self.tasks.close();
+        self.closing.cancel();
         if tokio::time::timeout(limit, self.tasks.wait())
             .await
             .is_err()
@@ -267,6 +271,10 @@ impl Registry {
 
     pub fn is_shutting_down(&self) -> bool {
         self.tasks.is_closed()
+    }
+
+    pub async fn closing(&self) {
+        self.closing.cancelled().await;
     }
 
     pub fn cut_off(&self) -> impl Future<Output = ()> + use<> {

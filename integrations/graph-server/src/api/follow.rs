@@ -15,10 +15,9 @@ use futures_util::{FutureExt, Stream, StreamExt, future::OptionFuture, stream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tokio::{
-    sync::OwnedSemaphorePermit,
+    sync::{OwnedSemaphorePermit, oneshot},
     time::{sleep, timeout},
 };
-use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::{
     app::App,
@@ -70,7 +69,8 @@ fn frames<Tag: Send + Sync>(cursor: Cursor<Tag>) -> impl Stream<Item = Result<By
 pub(super) struct Follower {
     app: Arc<App>,
     place: Arc<Mutex<Place>>,
-    cancel: Option<DropGuard>,
+    /// If this is dropped unused, the client has gone, and its run is cancelled.
+    spare: Option<oneshot::Sender<()>>,
 }
 
 /// A client's place within [`Limits::followers`](crate::Limits::followers).
@@ -103,7 +103,7 @@ impl Follower {
         Ok(Self {
             app: app.clone(),
             place,
-            cancel: None,
+            spare: None,
         })
     }
 
@@ -122,17 +122,14 @@ impl Follower {
 
     /// Cancels the run when the client goes, whichever process has the run by then.
     pub fn cancel_on_disconnect(&mut self, run: &RunEntry) {
-        let (app, run, gone) = (self.app.clone(), run.clone(), CancellationToken::new());
-        self.cancel = Some(gone.clone().drop_guard());
+        let (app, run, (spare, spared)) = (self.app.clone(), run.clone(), oneshot::channel());
+        self.spare = Some(spare);
         tokio::spawn(async move {
-            gone.cancelled().await;
-            // A shutdown breaks connections, and their runs are to go on at the next start.
-            if !app.runs.is_shutting_down() || app.runs.live(&run.thread, run.id).is_some() {
+            if spared.await.is_err() {
                 _ = runs::cancel(&app, &run, Cancel::Interrupt).await;
             }
         });
     }
-
     /// Streams the run's events after the one with this id. `None` is an id that no server gave.
     pub fn stream(
         self,
@@ -248,15 +245,19 @@ impl Follower {
     ) -> Response {
         let body = stream::unfold(
             (self, Box::pin(chunks)),
-            async move |(follower, mut chunks)| {
+            async move |(mut follower, mut chunks)| {
                 let chunk = match follower.reads() {
                     Ok(()) => timeout(HEARTBEAT, chunks.next())
                         .await
-                        .unwrap_or(Some(Ok(heartbeat.into())))?,
-                    Err(problem) => Err(problem),
+                        .unwrap_or(Some(Ok(heartbeat.into()))),
+                    Err(problem) => Some(Err(problem)),
                 };
+                // It is the server that ends this response, so the client has not asked for a cancel.
+                if let Some(spare) = follower.spare.take_if(|_| !matches!(chunk, Some(Ok(_)))) {
+                    _ = spare.send(());
+                }
                 Some((
-                    chunk.map_err(|problem| io::Error::other(problem.detail)),
+                    chunk?.map_err(|problem| io::Error::other(problem.detail)),
                     (follower, chunks),
                 ))
             },

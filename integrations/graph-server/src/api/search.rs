@@ -155,13 +155,17 @@ async fn search(caller: Caller, _: NoQuery, Body(search): Body<Search>) -> Reply
     while page.len() < search.limit.0
         && let Some(thread) = found.try_next().await?
     {
-        match skipped < search.offset {
-            true => skipped += 1,
-            false => page.push(
-                search
-                    .select
-                    .apply(describe_in_list(&caller, &thread).await)?,
-            ),
+        if skipped < search.offset {
+            skipped += 1;
+            continue;
+        }
+        let described = describe_in_list(&caller, &thread).await;
+        match ThreadStatus::deserialize(&described["status"]) {
+            // A crash or another program has left the catalog behind the thread.
+            Ok(actual) if search.status.is_some_and(|wanted| wanted != actual) => {
+                caller.catalog.set_status(&thread.id, actual).await?
+            }
+            _ => page.push(search.select.apply(described)?),
         }
     }
     Ok(Json(page.into()))

@@ -86,10 +86,14 @@ impl InStore {
                 }
                 let mut ids: Vec<ThreadId> =
                     self.0.list(&prefix, Option::as_ref(&after), page).await?;
-                let names = Vec::from_iter(
-                    ids.iter()
-                        .map(|id| Result::<_>::Ok(id.as_str()[prefix.len()..].to_owned())),
-                );
+                let names = Vec::from_iter(ids.iter().map(|id| {
+                    Result::<_>::Ok(
+                        id.as_str()
+                            .strip_prefix(&prefix)
+                            .unwrap_or_default()
+                            .to_owned(),
+                    )
+                }));
                 let next = if ids.len() < page { 0 } else { PAGE };
                 Ok(Some((stream::iter(names), (prefix, ids.pop(), next))))
             },

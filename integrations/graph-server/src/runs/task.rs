@@ -14,7 +14,7 @@ use crate::{
     catalog::Job,
     event_log::Audience,
     plan::Ending,
-    problem::{Problem, Result},
+    problem::Result,
     registry::{Output, RunHandle, Slot},
     translator::Translator,
 };
@@ -88,10 +88,10 @@ async fn drive(
 ) -> Result<Option<(Ending, Value)>> {
     let waited = match turn {
         Some(turn) => Waited::Turn(turn),
-        None => tokio::select! {
-            waited = async { mark_busy(app, &job).await; turn::wait(app, &mut job, handle).await } => waited,
-            () = app.runs.cut_off() => return Err(Problem::shutting_down()),
-        },
+        None => {
+            mark_busy(app, &job).await;
+            turn::wait(app, &mut job, handle).await?
+        }
     };
     let turn = match waited {
         Waited::Turn(turn) => turn,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::{FutureExt, future::BoxFuture};
 use serde_json::Value;
 use tokio::{
     sync::OwnedSemaphorePermit,
@@ -13,7 +14,7 @@ use crate::{
     app::App,
     catalog::{Cancel, Job, Lock, Topic},
     plan::Ending,
-    problem::Result,
+    problem::{Problem, Result},
     registry::RunHandle,
 };
 
@@ -29,6 +30,9 @@ pub(super) struct Turn {
     pub ending: Option<Ending>,
 }
 
+/// A wait for room on the server, which keeps its place in the line while the job is read again.
+type InLine<'a> = BoxFuture<'a, Option<OwnedSemaphorePermit>>;
+
 pub(super) enum Waited {
     Turn(Turn),
     /// It was cancelled before its turn, and has this output.
@@ -37,11 +41,12 @@ pub(super) enum Waited {
     Elsewhere,
 }
 
-/// Keeps `job` up to date as it waits.
-pub(super) async fn wait(app: &App, job: &mut Job, handle: &RunHandle) -> Waited {
-    loop {
-        match look(app, job, handle).await {
-            Ok(Some(waited)) => return waited,
+/// Keeps `job` up to date as it waits. A shutdown leaves the job to other processes.
+pub(super) async fn wait(app: &App, job: &mut Job, handle: &RunHandle) -> Result<Waited> {
+    let mut in_line = None;
+    while !app.runs.is_shutting_down() {
+        match look(app, job, handle, &mut in_line).await {
+            Ok(Some(waited)) => return Ok(waited),
             Ok(None) => {}
             Err(problem) => {
                 if problem.status.is_server_error() {
@@ -51,10 +56,16 @@ pub(super) async fn wait(app: &App, job: &mut Job, handle: &RunHandle) -> Waited
             }
         }
     }
+    Err(Problem::shutting_down())
 }
 
 /// Returns `None` once it has waited for something that may have changed matters.
-async fn look(app: &App, job: &mut Job, handle: &RunHandle) -> Result<Option<Waited>> {
+async fn look<'a>(
+    app: &'a App,
+    job: &mut Job,
+    handle: &RunHandle,
+    in_line: &mut Option<InLine<'a>>,
+) -> Result<Option<Waited>> {
     let (catalog, run) = (&app.catalog, &*handle.run);
     if handle.cancel.is_cancelled() && job.cancel.is_none() {
         catalog
@@ -84,18 +95,29 @@ async fn look(app: &App, job: &mut Job, handle: &RunHandle) -> Result<Option<Wai
     drop(queue);
     let is_cancelled = job.cancel.is_some();
     let waiting = async {
+        let waited = in_line.take().filter(|_| place == 0 && !is_cancelled);
         match (before, delay) {
             (Some(before), _) => _ = timeout(LONGEST_WAIT, before.output()).await,
             (_, Some(delay)) => sleep(delay.min(LONGEST_WAIT)).await,
-            _ if place > 0 || catalog.is_held(&run.thread).await? => freed.await,
+            _ if place > 0 || catalog.is_held(&run.thread).await? => {
+                drop(waited);
+                freed.await;
+            }
             _ if is_cancelled => return Ok(Some(None)),
-            _ => return Ok(Some(app.runs.worker().await)),
+            _ => {
+                let mut worker = waited.unwrap_or_else(|| app.runs.worker().boxed());
+                match timeout(LONGEST_WAIT, &mut worker).await {
+                    Ok(worker) => return Ok(Some(worker)),
+                    Err(_) => *in_line = Some(worker),
+                }
+            }
         }
         Result::<_>::Ok(None)
     };
     let worker = tokio::select! {
         worker = waiting => worker?,
         () = handle.cancel.cancelled(), if !is_cancelled => None,
+        () = app.runs.closing() => None,
     };
     let Some(_worker) = worker else {
         return Ok(None);

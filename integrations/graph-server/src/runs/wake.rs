@@ -1,7 +1,8 @@
 //! Starts the runs that go on with threads whose sleeps or deadlines have ended.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use axum::http::StatusCode;
 use uuid::Uuid;
 
 use super::admit;
@@ -12,9 +13,24 @@ use crate::{
     problem::Result,
 };
 
+/// How long an alarm is put off if its thread cannot run, as until a bad deploy is mended.
+const SNOOZE: Duration = Duration::from_secs(60);
+
 /// An alarm is only a hint, since the thread may have been answered or edited. The thread's own timer is
 /// checked again under its lock, so it wakes once however many servers try.
 pub(crate) async fn wake(app: &Arc<App>, alarm: &Alarm) -> Result<()> {
+    let woken = try_to_wake(app, alarm).await;
+    if woken.as_ref().is_err_and(|problem| {
+        !problem.may_pass() && problem.status != StatusCode::TOO_MANY_REQUESTS
+    }) {
+        app.catalog
+            .reset_alarm(alarm, Some(Timestamp::now().plus(SNOOZE)))
+            .await?;
+    }
+    woken
+}
+
+async fn try_to_wake(app: &Arc<App>, alarm: &Alarm) -> Result<()> {
     let (paused, now) = (alarm.job.clone(), Timestamp::now());
     let Some(graph) = app.graphs.get(&paused.run.graph) else {
         return Ok(());

@@ -23,7 +23,7 @@ use crate::{
     client::{Client, events, names, order, request},
     company::with,
     graphs::builder,
-    queue::napping,
+    queue::{napping, turn},
     restarts::Mortal,
 };
 
@@ -287,4 +287,26 @@ pub async fn expire_leases(store: &dyn Store, thread: &str) {
         store.acquire(&lease, Claim::TakeOver).await.unwrap();
         store.release(&lease).await.unwrap();
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_response_that_the_server_breaks_does_not_cancel_its_run() {
+    let store = MemoryStore::new();
+    let first = Client::of(builder(store.clone())).await;
+    let nap = with(
+        order("sleeper", json!({ "amount": 100 })),
+        json!({ "on_disconnect": "cancel" }),
+    );
+    let waiting = first.open("/threads/a/runs/wait", &nap).await;
+    let queued = first.start("a", &turn("queued", 0, "enqueue")).await;
+    first.server.shutdown().await;
+    assert!(to_bytes(waiting.into_body(), usize::MAX).await.is_err());
+    let log = json!(["plan", "nap", "write", "queued", "plan", "nap", "write"]);
+    assert_eq!(
+        Client::of(builder(store))
+            .await
+            .get(&format!("{queued}/join"))
+            .await["log"],
+        log
+    );
 }
