@@ -134,7 +134,7 @@ pub(crate) struct Deadline {
 /// It is part of the stored format.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Timer {
-    /// In milliseconds since 1970.
+    /// In microseconds since 1970.
     due: u64,
     /// Whether the task waits only for the time, and asks nobody.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -143,7 +143,7 @@ pub(crate) struct Timer {
 
 impl Timer {
     /// The end of the year 9999. Every system can tell the time until then.
-    const LATEST: u64 = 253_402_300_799_000;
+    const LATEST: u64 = 253_402_300_799_000_000;
 
     pub fn new(due: SystemTime, is_sleep: bool) -> Self {
         let since_1970 = due
@@ -151,13 +151,13 @@ impl Timer {
             .unwrap_or_default();
         let due = since_1970
             .as_nanos()
-            .div_ceil(1_000_000)
+            .div_ceil(1000)
             .min(Self::LATEST.into()) as u64;
         Self { due, is_sleep }
     }
 
     pub fn due(self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + Duration::from_millis(self.due.min(Self::LATEST))
+        SystemTime::UNIX_EPOCH + Duration::from_micros(self.due.min(Self::LATEST))
     }
 
     pub fn has_passed(self) -> bool {

@@ -207,7 +207,8 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
     }
 
     /// What each task wrote in the step that made this checkpoint: its node, and its writes as
-    /// [`Written::to_value`](crate::Written::to_value) gives them. A checkpoint that no step made has none.
+    /// [`Written::to_value`](crate::Written::to_value) gives them. A node that wrote nothing is listed once,
+    /// and a checkpoint that no step made has no list.
     pub async fn writes_at(
         &self,
         checkpoint: CheckpointId,

@@ -4,7 +4,7 @@ mod branch;
 mod steps;
 mod unlogged;
 
-use std::{collections::HashMap, mem};
+use std::{iter, mem};
 
 use super::{
     handle::Handle,
@@ -79,23 +79,26 @@ impl<S: State> Handle<S> {
             return Ok(Vec::new());
         };
         log.unpack(&effects);
-        let mut writes: HashMap<_, _> = log.take_writes().collect();
-        let ran = Vec::from_iter(position.last.iter().filter(|task| !task.idle));
-        let tasks = ran
-            .chunk_by(|a, b| a.node == b.node)
-            .flat_map(|tasks| tasks.iter().enumerate());
-        let written = tasks.map(|(item, SavedNode { node, .. })| {
+        let (mut writes, mut written) = (log.take_writes().peekable(), Vec::new());
+        for SavedNode { node, .. } in position.last.iter().filter(|node| !node.idle) {
             // The log has no name for a task that was alone in its step.
-            let names = [format!("{node}[{item}]"), node.clone(), String::new()];
-            let changes = names.iter().find_map(|name| writes.remove(name));
-            (
-                node.clone(),
-                Written::value_of(&changes.unwrap_or_default()),
-            )
-        });
-        Ok(written.collect())
+            let is_own =
+                |(task, _): &(String, _)| task.is_empty() || task.split('[').next() == Some(node);
+            let own = Vec::from_iter(
+                iter::from_fn(|| writes.next_if(is_own)).map(|(_, changes)| changes),
+            );
+            let own = if own.is_empty() {
+                vec![Vec::new()]
+            } else {
+                own
+            };
+            written.extend(
+                own.iter()
+                    .map(|changes| (node.clone(), Written::value_of(changes))),
+            );
+        }
+        Ok(written)
     }
-
     /// The outcome of the thread's last run.
     fn outcome<Output: crate::Ending<S>>(
         &self,

@@ -78,10 +78,16 @@ async fn a_steps_writes_can_be_read_back(store: AnyStore) -> Result<()> {
     let mut writes = Vec::new();
     for id in 1..=3 {
         let step = thread.writes_at(CheckpointId(id)).await?;
-        writes.push(serde_json::to_string(&step)?);
+        writes.push(
+            Vec::from_iter(
+                step.iter()
+                    .map(|(node, written)| format!("{node} {written}")),
+            )
+            .join(", "),
+        );
     }
-    let votes = r#"[["vote",{"log":["ann"]}],["vote",{"log":["bob"]}],["idle",{}]]"#;
-    assert_eq!(writes, ["[]", r#"[["open",{"log":["open"]}]]"#, votes]);
+    let votes = r#"vote {"log": ["ann"]}, vote {"log": ["bob"]}, idle {}"#;
+    assert_eq!(writes, ["", r#"open {"log": ["open"]}"#, votes]);
     refused(
         thread.writes_at(CheckpointId(4)).await,
         ErrorKind::NotFound,
