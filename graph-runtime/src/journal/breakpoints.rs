@@ -12,6 +12,9 @@ use crate::{NodeId, step::frontier::Frontier, topology::layout::Layout};
 pub struct Breakpoints {
     before: Vec<Mark>,
     after: Vec<Mark>,
+    /// Whether a graph that has stopped at a breakpoint stays there when the run resumes.
+    #[serde(skip)]
+    pub(crate) hold: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -111,6 +111,8 @@ pub(crate) struct Checkpointer {
     breaks_after: bool,
     /// Whether the next step's breakpoints have been dealt with.
     has_passed: bool,
+    /// Whether the graph is to stay at the breakpoint where an earlier run stopped.
+    is_held: bool,
 }
 
 impl Checkpointer {
@@ -128,6 +130,7 @@ impl Checkpointer {
             snapshots: Snapshots::default(),
             breaks_after: false,
             has_passed: false,
+            is_held: false,
         }
     }
 
@@ -135,6 +138,13 @@ impl Checkpointer {
     /// stopped at them, or has already begun that step.
     pub fn resume(&mut self, checkpoint: &Checkpoint) -> Result<(), RunError> {
         let (address, mut journal) = (self.address().clone(), lock(&self.journal));
+        let stopped_at = journal.pending.work(&address, Slot::Breakpoint);
+        if self.breakpoints.hold
+            && matches!(stopped_at, Some(Work::Breakpoint(Breakpoint::Reached)))
+        {
+            self.is_held = true;
+            return Ok(());
+        }
         journal.revise(Region::At(&address), |write| {
             Fate::remove_if(matches!(
                 write.work,
@@ -191,6 +201,9 @@ impl Checkpointer {
 
 impl StepRecorder for Checkpointer {
     fn pauses_at(&self, frontier: &Frontier) -> Result<bool, RunError> {
+        if self.is_held {
+            return Ok(true);
+        }
         let goes_on = self.subgraph.is_some() || !frontier.next.is_empty();
         let pauses = !self.has_passed
             && ((self.breaks_after && goes_on) || self.breakpoints.precede(self.layout, frontier));

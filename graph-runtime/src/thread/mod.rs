@@ -154,6 +154,14 @@ impl<S: State, Output: Ending<S>> Thread<S, Output> {
         self.run(Request::Resume)
     }
 
+    /// Like [`resume`](Self::resume), but a graph or subgraph that has stopped at a breakpoint stays there.
+    /// Use it where no person has said to go on, as when the thread is [due](Status::due).
+    pub fn wake(&self) -> Run<Outcome<S, Output>> {
+        let mut held = self.clone();
+        held.handle.breakpoints.hold = true;
+        held.resume()
+    }
+
     fn run(&self, request: Request<S>) -> Run<Outcome<S, Output>> {
         let handle = self.handle.clone();
         Run::new(Subject::of(&*handle.engine), move |options| {

@@ -211,7 +211,7 @@ impl CheckpointInfo {
 }
 
 impl<S> Status<S> {
-    /// When the thread should be resumed, if a node sleeps or a question has a deadline. That time may have
+    /// When the thread should be [woken](crate::Thread::wake), if a node sleeps or a question has a deadline. That time may have
     /// passed. A thread that is running, has failed or is closed is never due.
     pub fn due(&self) -> Option<SystemTime> {
         let timers = self

@@ -11,7 +11,7 @@ use crate::{
     api,
     app::App,
     catalog::{CronEntry, Firing, ThreadName, Timestamp},
-    problem::{Problem, Result},
+    problem::Result,
     runs,
 };
 
@@ -90,6 +90,24 @@ fn run_id(cron: Uuid, time: Timestamp) -> Uuid {
     Builder::from_unix_timestamp_millis(time.micros().unsigned_abs() / 1000, &random).into_uuid()
 }
 
+/// Whether the cron's thread or its assistant has been deleted.
+async fn is_orphan(app: &App, cron: &CronEntry) -> Result<bool> {
+    let owner = cron.identity.to_owner();
+    if let Some(assistant) = cron.assistant
+        && app.catalog.assistant(&owner, assistant).await?.is_none()
+    {
+        return Ok(true);
+    }
+    let Some(thread) = cron.thread.clone() else {
+        return Ok(false);
+    };
+    Ok(app
+        .catalog
+        .find_thread(&thread.of_owner(owner))
+        .await?
+        .is_none())
+}
+
 /// Starts the run for the cron's present time, unless an earlier try did, and then moves the cron on. Of the
 /// times that passed while no server was up, only the first gets a run.
 async fn fire(app: &Arc<App>, seen: &CronEntry) -> Result<()> {
@@ -130,11 +148,11 @@ async fn fire(app: &Arc<App>, seen: &CronEntry) -> Result<()> {
             {
                 return Err(problem);
             }
-            // Its thread or its assistant has been deleted.
-            Err(Problem {
-                status: StatusCode::NOT_FOUND,
-                ..
-            }) => {
+            Err(problem) if problem.status == StatusCode::NOT_FOUND => {
+                // Otherwise its assistant has a graph that only other servers have.
+                if !is_orphan(app, &cron).await? {
+                    return Ok(());
+                }
                 return catalog
                     .change_cron(&owner, cron.id, |_| Ok(None))
                     .await

@@ -18,6 +18,9 @@ pub(crate) struct Plan {
     /// is then given the key, so that the answer goes to whatever an edited state asks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer_key: Option<String>,
+    /// Whether no person has said to go on, so that a graph which is at a breakpoint stays there.
+    #[serde(default)]
+    pub holds: bool,
     pub pause_before: Breakpoints,
     pub pause_after: Breakpoints,
     pub step_limit: Option<NonZeroU32>,
@@ -52,6 +55,7 @@ impl Plan {
         Self {
             start,
             answer_key: None,
+            holds: false,
             pause_before: Breakpoints::default(),
             pause_after: Breakpoints::default(),
             step_limit: None,

@@ -52,7 +52,7 @@ impl RunHandle {
 
 /// One of the places that [`Limits::runs`] allows. A shutdown waits until all are given back.
 pub(crate) struct Slot {
-    _permit: OwnedSemaphorePermit,
+    _permit: Option<OwnedSemaphorePermit>,
     _token: TaskTrackerToken,
 }
 
@@ -117,16 +117,24 @@ impl Registry {
     }
 
     pub fn slot(&self) -> Result<Slot> {
+        let Slot { _token, .. } = self.extra_slot()?;
+        let full = |_| Problem::too_many(self.limits.runs, "runs at once");
+        let _permit = Some(self.slots.clone().try_acquire_owned().map_err(full)?);
+        Ok(Slot { _permit, _token })
+    }
+
+    /// A place beyond the limit, for a run that was accepted long ago.
+    pub fn extra_slot(&self) -> Result<Slot> {
         // The token is taken first, so that a shutdown either waits for it or is noticed below.
         let _token = self.tasks.token();
         if self.tasks.is_closed() {
             return Err(Problem::shutting_down());
         }
-        let full = |_| Problem::too_many(self.limits.runs, "runs at once");
-        let _permit = self.slots.clone().try_acquire_owned().map_err(full)?;
-        Ok(Slot { _permit, _token })
+        Ok(Slot {
+            _permit: None,
+            _token,
+        })
     }
-
     /// One of the places that [`Limits::followers`] allows to clients that stream or wait.
     pub fn follower(&self) -> Result<OwnedSemaphorePermit> {
         let full = |_| Problem::too_many(self.limits.followers, "clients following runs");

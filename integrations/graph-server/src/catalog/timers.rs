@@ -69,7 +69,7 @@ impl Catalog {
             .map(drop)
     }
 
-    pub(super) async fn remove_alarm(&self, thread: &ThreadKey) -> Result<()> {
+    pub async fn remove_alarm(&self, thread: &ThreadKey) -> Result<()> {
         if self.get::<Alarm>(&thread.stored(), ONLY).await?.is_some() {
             self.remove::<Alarm>(&thread.stored(), ONLY).await?;
         }

@@ -108,25 +108,15 @@ async fn store(app: &App, job: &Job, ending: &Ending, head: Option<&Snapshot>) -
         Ending::Cancelled => (RunStatus::Interrupted, None),
         Ending::Failed(failure) => (RunStatus::Error, Some(failure.clone())),
     };
-    if let Some(due) = head
-        .and_then(|head| head.due)
-        .filter(|_| !matches!(ending, Ending::Cancelled))
-    {
-        let plan = Plan {
-            start: Start::Resume(Default::default()),
-            answer_key: None,
-            ..job.plan.clone()
-        };
-        catalog
-            .set_alarm(&Alarm {
-                due,
-                job: Job {
-                    plan,
-                    order: None,
-                    ..job.clone()
-                },
-            })
-            .await?;
+    // A run that was refused, withdrawn or rolled back leaves the thread's alarm as it was.
+    if job.order.is_none() && job.cancel != Some(Cancel::Rollback) {
+        set_alarm(
+            app,
+            job,
+            head.and_then(|head| head.due)
+                .filter(|_| !matches!(ending, Ending::Cancelled)),
+        )
+        .await?;
     }
     match job.cancel {
         Some(Cancel::Rollback) => catalog.delete_run(&run).await?,
@@ -139,6 +129,27 @@ async fn store(app: &App, job: &Job, ending: &Ending, head: Option<&Snapshot>) -
         ThreadStatus::of(head)
     };
     app.touch(&run.thread, status).await.map(drop)
+}
+
+async fn set_alarm(app: &App, job: &Job, due: Option<Timestamp>) -> Result<()> {
+    let Some(due) = due else {
+        return app.catalog.remove_alarm(&job.run.thread).await;
+    };
+    let plan = Plan {
+        start: Start::Resume(Default::default()),
+        answer_key: None,
+        holds: true,
+        ..job.plan.clone()
+    };
+    app.catalog
+        .set_alarm(&Alarm {
+            due,
+            job: Job {
+                plan,
+                ..job.clone()
+            },
+        })
+        .await
 }
 
 /// Waits for a run to end, in whichever process.

@@ -14,6 +14,7 @@ use crate::{
     plan::{Ending, Failure, START, Start},
     problem::{Problem, Result},
     registry::RunHandle,
+    snapshot::Phase,
     translator::Translator,
 };
 
@@ -55,6 +56,13 @@ pub(super) async fn execute(
         }
     };
     let head = end::head(app, &job.run, &mut ending).await?;
+    // While the thread's lease is still held, as after a failed release, its phase and its timers are hidden.
+    if head
+        .as_ref()
+        .is_some_and(|head| head.phase == Phase::Running)
+    {
+        return Err(Problem::busy());
+    }
     translator.finish(&ending, head.as_ref());
     saver
         .save_last(job.temporary.then(|| end::output(&ending, head.as_ref())))
@@ -138,12 +146,13 @@ async fn run(
 
 async fn pass_on_cancel(app: &App, handle: &RunHandle) -> Infallible {
     loop {
-        app.catalog.signals.wait(Topic::Cancel(handle.run.id)).await;
+        let signalled = app.catalog.signals.wait(Topic::Cancel(handle.run.id));
         if let Ok(Some(Job {
             cancel: Some(_), ..
         })) = app.catalog.job(&handle.run.thread, handle.run.id).await
         {
             handle.cancel.cancel();
         }
+        signalled.await;
     }
 }

@@ -2,19 +2,13 @@
 
 use std::sync::Arc;
 
-use axum::http::StatusCode;
-
 use super::task;
 use crate::{app::App, catalog::QueueName, problem::Result};
 
 pub(crate) async fn pick_up_all(app: &Arc<App>) -> Result<()> {
     for queue in app.catalog.queues().await? {
         match pick_up(app, &queue).await {
-            Err(problem)
-                if problem.status == StatusCode::TOO_MANY_REQUESTS || problem.may_pass() =>
-            {
-                return Err(problem);
-            }
+            Err(problem) if problem.may_pass() => return Err(problem),
             Err(problem) => tracing::warn!(%queue, "could not pick up a run: {}", problem.detail),
             Ok(()) => {}
         }
@@ -27,13 +21,23 @@ async fn pick_up(app: &Arc<App>, queue: &QueueName) -> Result<()> {
     if app.catalog.is_queue_held(queue).await? {
         return Ok(());
     }
-    for job in app.catalog.jobs(queue).await? {
+    for (place, job) in app.catalog.jobs(queue).await?.into_iter().enumerate() {
         let is_due = job.cancel.is_some() || job.due.is_none_or(|due| due.remaining().is_zero());
         if is_due
             && app.graphs.contains_key(&job.run.graph)
             && app.runs.events(&job.run.thread, job.run.id).is_none()
         {
-            task::spawn(app, app.runs.slot()?, job, None);
+            // The runs that wait behind the first may be all that fill the server.
+            match app.runs.slot().or_else(|full| {
+                if place == 0 {
+                    app.runs.extra_slot()
+                } else {
+                    Err(full)
+                }
+            }) {
+                Ok(slot) => _ = task::spawn(app, slot, job, None),
+                Err(_) => break,
+            }
         }
     }
     Ok(())

@@ -2,6 +2,11 @@
 //!
 //! An input must not be applied twice, and a pause must not be passed.
 
+use std::{
+    collections::{BTreeMap, HashSet},
+    mem,
+};
+
 use graph_runtime::store::StoreError;
 
 use super::{end, prepare::prepare};
@@ -77,16 +82,24 @@ async fn remaining_work(app: &App, job: &mut Job) -> Result<Option<Ending>> {
     let Some(head) = head.filter(|head| was_running && has_begun(job, head)) else {
         return Ok(None);
     };
-    Ok(match (head.phase, head.error) {
-        (Phase::Stopped, _) => {
-            job.plan.start = Start::Resume(Default::default());
-            None
-        }
-        (_, Some(error)) => Some(Ending::Failed(Failure::of_server(error))),
-        (_, None) => Some(Ending::Success),
-    })
+    let mut answers = match mem::replace(&mut job.plan.start, Start::Resume(BTreeMap::new())) {
+        Start::Resume(answers) => answers,
+        Start::Input(_) => BTreeMap::new(),
+    };
+    let open: HashSet<_> = head.questions().map(|question| &question.id).collect();
+    answers.retain(|id, _| open.contains(id));
+    // One task's pause does not show that the others have finished.
+    let has_silent_task =
+        (head.graphs().iter().flat_map(|graph| &graph.tasks)).any(|task| task.questions.is_empty());
+    let goes_on = head.phase == Phase::Stopped
+        || (head.phase == Phase::Paused && (has_silent_task || !answers.is_empty()));
+    (job.plan.start, job.plan.holds) = (Start::Resume(answers), true);
+    Ok((!goes_on).then(|| {
+        head.error.map_or(Ending::Success, |error| {
+            Ending::Failed(Failure::of_server(error))
+        })
+    }))
 }
-
 fn has_begun(job: &Job, head: &Snapshot) -> bool {
     let Start::Resume(answers) = &job.plan.start else {
         return Some(head.id) != job.base;

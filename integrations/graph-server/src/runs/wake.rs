@@ -11,6 +11,7 @@ use crate::{
     catalog::{Alarm, Job, RunEntry, RunStatus, Timestamp},
     plan::{Order, Strategy},
     problem::Result,
+    snapshot::Phase,
 };
 
 /// How long an alarm is put off if its thread cannot run, as until a bad deploy is mended.
@@ -35,17 +36,27 @@ async fn try_to_wake(app: &Arc<App>, alarm: &Alarm) -> Result<()> {
     let Some(graph) = app.graphs.get(&paused.run.graph) else {
         return Ok(());
     };
-    if app.catalog.has_job(&paused.run.thread).await? {
+    // Only a run that has been put off until later lets the thread wake first.
+    let queue = app.catalog.queue(&paused.run.thread).await?;
+    if queue.iter().any(|job| job.due.is_none_or(|due| due <= now)) {
         return Ok(());
     }
-    let due = graph
-        .snapshot(&paused.run.thread, None)
-        .await?
-        .and_then(|head| head.due);
+    let head = graph.snapshot(&paused.run.thread, None).await?;
+    if head
+        .as_ref()
+        .is_some_and(|head| head.phase == Phase::Running)
+    {
+        return Ok(());
+    }
+    let due = head.and_then(|head| head.due);
     if due.is_some_and(|due| due <= now) {
         let run = RunEntry {
             id: Uuid::now_v7(),
-            strategy: Strategy::Reject,
+            strategy: if queue.is_empty() {
+                Strategy::Reject
+            } else {
+                Strategy::Enqueue
+            },
             status: RunStatus::Pending,
             created_at: now,
             updated_at: now,

@@ -67,6 +67,14 @@ graph! { Office<Case> { nodes { desk = Signer } START -> desk -> END; } }
 graph! { Rester<Case> { nodes { rest, sign } START -> rest -> sign -> END; } }
 graph! { Confirmer<Case> { nodes { confirm } START -> confirm -> END; } }
 
+async fn toil(_: &Case) -> Result<Update<Case>> {
+    tokio::time::sleep(Duration::from_secs(100)).await;
+    note("toiled")
+}
+
+graph! { Shift<Case> { nodes { rest, desk = Signer, toil } START -> [rest, desk]; [rest, desk] -> toil -> END; } }
+graph! { Overtime<Case> { nodes { rest, toil } START -> [rest, toil]; [rest, toil] -> END; } }
+
 /// A database, from which any number of servers can be built.
 #[derive(Clone)]
 pub enum Base {
@@ -103,6 +111,8 @@ impl Base {
             .graph("office", Office)
             .graph("rester", Rester)
             .graph("confirmer", Confirmer)
+            .graph("shift", Shift)
+            .graph("overtime", Overtime)
     }
 
     pub async fn serve(&self) -> Client {

@@ -250,3 +250,24 @@ async fn a_queue_outlives_a_crash_at_any_point() {
         }
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_is_full_of_waiting_runs_still_recovers_the_one_they_wait_for() {
+    let (store, mut limits) = (MemoryStore::new(), Limits::default());
+    limits.runs = 1;
+    let mortal = Mortal::new(&store, i64::MAX);
+    Client::of(builder(mortal.clone()))
+        .await
+        .start("a", &turn("one", 100, "reject"))
+        .await;
+    let full = Client::of(builder(store).limits(limits)).await;
+    let waiting = full.start("a", &turn("two", 0, "enqueue")).await;
+    mortal.calls_left.store(-1, Relaxed);
+    let output = timeout(
+        Duration::from_secs(600),
+        full.get(&format!("{waiting}/join")),
+    )
+    .await
+    .unwrap();
+    assert_eq!(output["log"].as_array().unwrap().len(), 8);
+}

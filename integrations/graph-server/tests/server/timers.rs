@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     client::order,
-    company::{Base, on_catalogs, until},
+    company::{Base, on_catalogs, until, with},
 };
 
 on_catalogs!([store, sqlite, postgres] a_thread_is_woken_once_though_its_time_passed_unseen, a_deadline_gives_the_default_unless_answered);
@@ -99,4 +99,100 @@ async fn a_sleep_is_ended_early_only_by_its_id() {
             .await["log"],
         json!([" plain"])
     );
+}
+
+#[tokio::test]
+async fn waking_passes_no_breakpoint_and_waits_for_no_delayed_run() {
+    let client = Base::Store(Default::default()).serve().await;
+    let guarded = with(
+        order("shift", json!({ "wait": 1000 })),
+        json!({ "interrupt_before": ["desk:sign"] }),
+    );
+    client.ok("POST", "/threads/a/runs/wait", guarded).await;
+    client
+        .start(
+            "a",
+            &with(order("shift", json!({})), json!({ "after_seconds": 3600 })),
+        )
+        .await;
+    until(async || {
+        client
+            .get("/threads/a/runs?status=success")
+            .await
+            .as_array()
+            .unwrap()
+            .len()
+            == 2
+    })
+    .await;
+    let state = client.get("/threads/a/state?subgraphs=true").await;
+    assert_eq!(
+        (&state["next"], &state["tasks"][0]["state"]["next"]),
+        (&json!(["desk"]), &json!(["sign"]))
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_beside_one_that_sleeps_is_carried_on_after_a_restart() {
+    let base = Base::Store(Default::default());
+    let first = base.serve().await;
+    let run = first
+        .start("a", &order("overtime", json!({ "wait": 3_600_000 })))
+        .await;
+    first.server.shutdown().await;
+    let second = base.serve().await;
+    second.get(&format!("{run}/join")).await;
+    assert_eq!(
+        second.get("/threads/a/state").await["next"],
+        json!(["rest"])
+    );
+}
+
+#[tokio::test]
+async fn a_cancel_ends_the_threads_alarm() {
+    let base = Base::Store(Default::default());
+    let (client, store) = (base.serve().await, base.store());
+    let alarms = async || {
+        store
+            .list("graph-server/alarms/", None, 10)
+            .await
+            .unwrap()
+            .len()
+    };
+    client
+        .ok(
+            "POST",
+            "/threads/a/runs/wait",
+            order("rester", json!({ "wait": 3_600_000 })),
+        )
+        .await;
+    let withdrawn = json!({ "assistant_id": "rester", "after_seconds": 3600 });
+    client
+        .ok(
+            "POST",
+            &format!("{}/cancel?wait=1", client.start("a", &withdrawn).await),
+            json!({}),
+        )
+        .await;
+    assert_eq!(alarms().await, 1);
+
+    let paused = client
+        .ok(
+            "POST",
+            "/threads/b/runs/wait",
+            order("shift", json!({ "wait": 3_600_000 })),
+        )
+        .await;
+    assert_eq!(alarms().await, 2);
+    let id = paused["__interrupt__"][0]["id"].as_str().unwrap();
+    let run = client
+        .start(
+            "b",
+            &json!({ "assistant_id": "shift", "command": { "resume": { id: null } } }),
+        )
+        .await;
+    client
+        .ok("POST", &format!("{run}/cancel?wait=1"), json!({}))
+        .await;
+    assert_eq!(alarms().await, 1);
 }

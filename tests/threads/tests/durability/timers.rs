@@ -10,6 +10,7 @@ on_every_store! {
     a_sleep_keeps_its_first_moment_and_holds_no_lease,
     a_deadline_gives_the_default_only_once_it_has_passed,
     an_answer_to_one_task_also_wakes_those_that_are_due,
+    waking_passes_no_breakpoint,
 }
 
 /// The title is how many milliseconds to wait.
@@ -83,6 +84,26 @@ async fn an_answer_to_one_task_also_wakes_those_that_are_due(store: AnyStore) ->
         thread.resume().answer("word", "!").await.done().log,
         ["rested", "1500!"]
     );
+    Ok(())
+}
+
+graph! { Pay<Doc, Calls> { nodes { pay = mark } START -> pay -> END; } }
+graph! { Guarded<Doc, Calls> { nodes { rest, team = Pay.with(deps.clone()) } START -> [rest, team]; [rest, team] -> END; } }
+
+async fn waking_passes_no_breakpoint(store: AnyStore) -> Result<()> {
+    let calls = Calls::default();
+    let thread = Guarded.with(calls.clone()).thread(&store, "t")?;
+    let guarded = thread
+        .clone()
+        .pause_before(Guarded::rest)
+        .pause_before(Pay::pay);
+    guarded.invoke(titled(MOMENT)).await.paused();
+    assert_eq!(thread.wake().await.paused().due(), None);
+    guarded.resume().await.paused();
+    thread.until_due().await?;
+    assert_eq!(thread.wake().await.paused().next, ["team"]);
+    assert_eq!(calls.count("pay"), 0);
+    assert_eq!(thread.resume().await.done().log, ["rested", "pay"]);
     Ok(())
 }
 
