@@ -9,3 +9,6 @@ mod outside;
 mod restarts;
 mod stores;
 mod streams;
+
+mod chat_graphs;
+mod clients;

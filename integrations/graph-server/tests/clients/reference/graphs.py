@@ -17,8 +17,14 @@ from langgraph.runtime import Runtime
 from langgraph.types import interrupt
 
 
+RELEASED = set()
+
+
 class Parrot(BaseChatModel):
-    """Calls the tool that a message names, and otherwise repeats it word by word."""
+    """Calls the tool that a message names, and otherwise repeats it word by word.
+
+    Its reply to "hold KEY" stops before its last word, until any thread says "release KEY".
+    """
 
     _llm_type = "parrot"
 
@@ -34,12 +40,15 @@ class Parrot(BaseChatModel):
         if last.type == "human" and first == "fail":
             raise ValueError("the model is down")
         if last.type == "human" and first in ("weather", "pay"):
-            call = {"id": f"call_{len(messages)}", "name": first, "args": json.dumps({"what": rest}), "index": 0}
+            arguments = json.dumps({"what": rest}, separators=(",", ":"))
+            call = {"id": f"call_{len(messages)}", "name": first, "args": arguments, "index": 0}
             yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=[call]))
             return
-        words = f"Heard {last.text}".split(" ")
-        for number, word in enumerate(words):
-            await asyncio.sleep(0.15 if first == "slowly" else 0)
+        if first == "release":
+            RELEASED.add(rest)
+        for number, word in enumerate(f"Heard {last.text}".split(" ")):
+            while (first, number) == ("hold", 2) and rest not in RELEASED:
+                await asyncio.sleep(0.05)
             yield ChatGenerationChunk(message=AIMessageChunk(" " * (number > 0) + word))
 
 
@@ -56,7 +65,8 @@ async def pay(what: str) -> str:
 
 
 async def model(state: MessagesState):
-    return {"messages": [await Parrot().ainvoke(state["messages"])]}
+    reply = await Parrot().ainvoke(state["messages"])
+    return {"messages": [reply.model_copy(update={"name": "parrot"})]}
 
 
 chat = (
@@ -94,8 +104,8 @@ class Settings:
 
 async def report(_: MessagesState, config: RunnableConfig, runtime: Runtime[Settings]):
     settings = runtime.context or Settings()
-    tags = ",".join(tag for tag in config.get("tags", []))
-    text = f"{settings.tone} {settings.language} {config['configurable'].get('tone')} [{tags}]"
+    tags = ",".join(config.get("tags", []))
+    text = f"{settings.tone} {settings.language} [{tags}]"
     return {"messages": [AIMessage(text)]}
 
 

@@ -1,0 +1,79 @@
+// @ag-ui/langgraph, the bridge behind CopilotKit.
+import assert from "node:assert/strict";
+import { describe } from "node:test";
+
+import { newKey, pick, release, require, same, texts } from "./compare.mjs";
+import * as differs from "./differences.mjs";
+
+const { LangGraphAgent } = require("@ag-ui/langgraph");
+
+/** The events from which a page draws the conversation. */
+const DRAWN = /^(RUN|STEP|TEXT_MESSAGE|TOOL_CALL)_|CUSTOM/;
+
+const withAgent = (graphId, scenario) => async (deploymentUrl) => {
+  const agent = new LangGraphAgent({ deploymentUrl, graphId, threadId: crypto.randomUUID() });
+  const events = [];
+  async function run(parameters, hear = () => {}) {
+    await agent.runAgent(parameters, {
+      onEvent({ event }) {
+        const { rawEvent, ...drawn } = event;
+        if (DRAWN.test(event.type)) events.push(drawn);
+        hear(event);
+      },
+    });
+  }
+  const say = (content, ...rest) => {
+    agent.addMessage({ id: crypto.randomUUID(), role: "user", content });
+    return run(...rest);
+  };
+  const more = await scenario({ agent, run, say, url: deploymentUrl });
+  return { events, messages: agent.messages, state: agent.state, more };
+};
+
+const ends = (...expected) => ({ messages }) => assert.deepEqual(texts(messages), expected);
+
+describe("AG-UI", { concurrency: true }, () => {
+  same("two turns, the second with a tool", withAgent("chat", async ({ say }) => {
+    await say("hi");
+    await say("weather Oslo");
+  }), { check: ends("hi", "Heard hi", "weather Oslo", "", "sun in Oslo", "Heard sun in Oslo") });
+
+  same("approving", withAgent("chat", async ({ say, run }) => {
+    await say("pay Bob");
+    await run({ forwardedProps: { command: { resume: true } } });
+  }), { check: ends("pay Bob", "", "paid Bob", "Heard paid Bob") });
+
+  same("regenerating", withAgent("chat", async ({ agent, say, run }) => {
+    await say("one");
+    await say("two");
+    agent.setMessages(agent.messages.slice(0, 3));
+    await run();
+  }), { check: ends("one", "Heard one", "two", "Heard two") });
+
+  same("editing the first message", withAgent("chat", async ({ agent, say, run }) => {
+    await say("one");
+    agent.setMessages([{ ...agent.messages[0], content: "un" }]);
+    await run();
+  }), { check: ends("un", "Heard un") });
+
+  same("a subgraph", withAgent("team", ({ say }) => say("hi")), { check: ends("hi", "Heard hi", "Signed") });
+
+  same("context", withAgent("settings", ({ say }) => say("hi", { forwardedProps: { config: { configurable: { tone: "warm" } } } })), {
+    check: ends("hi", "warm en []"),
+  });
+
+  same("stopping", async (url) => {
+    const { more } = await withAgent("chat", async ({ agent, say }) => {
+      await say(`hold ${newKey()}`, {}, (event) => event.delta === " hold" && agent.abortRun());
+      const [{ run_id }] = await agent.client.runs.list(agent.threadId);
+      await agent.client.runs.join(agent.threadId, run_id);
+      return (await agent.client.runs.get(agent.threadId, run_id)).status;
+    })(url);
+    return more;
+  }, { check: (status) => assert.equal(status, "interrupted") });
+
+  same("a failure", async (url) => {
+    const { events } = await withAgent("chat", ({ say }) => say("fail now").catch(() => {}))(url);
+    return events.map((event) => event.type);
+  }, { check: (types) => assert.ok(types.includes("RUN_ERROR")) });
+});

@@ -1,0 +1,37 @@
+// Python's SDK and `RemoteGraph`, directly and as a node. scenarios.py drives them.
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+
+import { OURS, REFERENCE, same } from "./compare.mjs";
+
+/** The text of the last message in each scenario. */
+const ENDINGS = {
+  sdk_streams_a_tool_call: "Heard sun in Oslo",
+  sdk_replaces_and_removes: "Heard two",
+  sdk_approves: "Heard paid Bob",
+  sdk_edits_and_regenerates_in_a_copy: "Heard un",
+  sdk_rejoins_with_a_message_queued: "Heard second",
+  sdk_cancels_with_a_rollback: "Heard two",
+  remote_invokes_without_a_thread: "Heard sun in Oslo",
+  remote_streams: "Signed",
+  remote_approves: "Heard paid Bob",
+  remote_edits_its_history: "Heard uno",
+  remote_takes_settings_and_draws: "warm en [a]",
+  node_streams: "Heard sun in Oslo",
+  node_takes_two_turns: "Heard two",
+  node_passes_a_question_up: "Heard paid Bob",
+};
+
+async function drive(url) {
+  const script = `${import.meta.dirname}/scenarios.py`;
+  const { stdout } = await promisify(execFile)("python3", [script, url], { timeout: 120_000 });
+  return [url, JSON.parse(stdout)];
+}
+
+const results = Object.fromEntries(await Promise.all([OURS, REFERENCE].map(drive)));
+
+for (const name of Object.keys({ ...ENDINGS, ...results[OURS] }))
+  same(name, (url) => results[url][name], {
+    check: ({ failure, messages }) => assert.equal(failure ?? messages.at(-1).content, ENDINGS[name]),
+  });
