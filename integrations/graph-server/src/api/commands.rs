@@ -69,6 +69,10 @@ async fn command(
         feed,
     ) = (command, caller.runs.feed(&thread));
     params.retain(|_, value| !value.is_null());
+    // Clients send this one name in camel case, and some of them in both spellings.
+    if let Some(strategy) = params.remove("multitaskStrategy") {
+        params.insert("multitask_strategy".into(), strategy);
+    }
     let seq = feed.seq();
     let result = match method.as_str() {
         "run.start" => start(&caller, thread, params, true).await,

@@ -95,6 +95,12 @@ impl Dialect {
         self.either(true, false)
     }
 
+    /// The event that ends a streamed reply in the mode `messages`. LangGraph calls a message complete only
+    /// if it was not streamed, so its clients would show this one twice.
+    pub(crate) fn end_of_reply(self) -> &'static str {
+        self.either("messages/complete", "messages/partial")
+    }
+
     /// The checkpoint before a thread's first input, if clients are shown one. It is not stored.
     pub(crate) fn start(self) -> Option<u64> {
         self.either(None, Some(START))

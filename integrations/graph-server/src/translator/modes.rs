@@ -204,7 +204,7 @@ impl Modes {
                         self.tuple(task, chunk)
                     });
                 }
-                self.publish(Mode::Messages, "messages/complete", at, || {
+                self.publish(Mode::Messages, dialect.end_of_reply(), at, || {
                     json!([dialect.streamed((*whole).clone())])
                 });
             }

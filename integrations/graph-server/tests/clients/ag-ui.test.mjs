@@ -30,37 +30,40 @@ const withAgent = (graphId, scenario) => async (deploymentUrl) => {
   return { events, messages: agent.messages, state: agent.state, more };
 };
 
+/** CopilotKit puts such a message first. The bridge goes back in a thread only if it is given a new message. */
+const instructions = { id: "instructions", role: "system", content: "Be brief." };
+
 const ends = (...expected) => ({ messages }) => assert.deepEqual(texts(messages), expected);
 
 describe("AG-UI", { concurrency: true }, () => {
-  same("two turns, the second with a tool", withAgent("chat", async ({ say }) => {
+  const alike = (name, scenario, check) => same(name, scenario, { check, except: [differs.extraKeysAreDropped] });
+
+  alike("two turns, the second with a tool", withAgent("chat", async ({ say }) => {
     await say("hi");
     await say("weather Oslo");
-  }), { check: ends("hi", "Heard hi", "weather Oslo", "", "sun in Oslo", "Heard sun in Oslo") });
+  }), ends("hi", "Heard hi", "weather Oslo", "", "sun in Oslo", "Heard sun in Oslo"));
 
-  same("approving", withAgent("chat", async ({ say, run }) => {
+  alike("approving", withAgent("chat", async ({ say, run }) => {
     await say("pay Bob");
     await run({ forwardedProps: { command: { resume: true } } });
-  }), { check: ends("pay Bob", "", "paid Bob", "Heard paid Bob") });
+  }), ends("pay Bob", "", "paid Bob", "Heard paid Bob"));
 
-  same("regenerating", withAgent("chat", async ({ agent, say, run }) => {
+  alike("regenerating", withAgent("chat", async ({ agent, say, run }) => {
     await say("one");
     await say("two");
-    agent.setMessages(agent.messages.slice(0, 3));
+    agent.setMessages([instructions, ...agent.messages.slice(0, 3)]);
     await run();
-  }), { check: ends("one", "Heard one", "two", "Heard two") });
+  }), ends("one", "Heard one", "two", "Heard two"));
 
-  same("editing the first message", withAgent("chat", async ({ agent, say, run }) => {
+  alike("editing the first message", withAgent("chat", async ({ agent, say, run }) => {
     await say("one");
-    agent.setMessages([{ ...agent.messages[0], content: "un" }]);
+    agent.setMessages([instructions, { ...agent.messages[0], content: "un" }]);
     await run();
-  }), { check: ends("un", "Heard un") });
+  }), ends("un", "Heard un"));
 
-  same("a subgraph", withAgent("team", ({ say }) => say("hi")), { check: ends("hi", "Heard hi", "Signed") });
+  alike("a subgraph", withAgent("team", ({ say }) => say("hi")), ends("hi", "Heard hi", "Signed"));
 
-  same("context", withAgent("settings", ({ say }) => say("hi", { forwardedProps: { config: { configurable: { tone: "warm" } } } })), {
-    check: ends("hi", "warm en []"),
-  });
+  alike("context", withAgent("settings", ({ say }) => say("hi", { forwardedProps: { config: { configurable: { tone: "warm" } } } })), ends("hi", "warm en []"));
 
   same("stopping", async (url) => {
     const { more } = await withAgent("chat", async ({ agent, say }) => {

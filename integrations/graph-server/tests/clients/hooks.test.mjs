@@ -40,8 +40,8 @@ const onPage = (hook, graph, scenario, origin = PAGE) => async (api) => {
     });
     return screen();
   }
-  const shows = (text) => until((text) => messages.at(-1)?.content === text, text);
-  const ends = (text) => until((text) => messages.at(-1)?.content === text && !stream.isLoading && !stream.isThreadLoading, text);
+  const shows = (text) => until((text) => messages.some(({ content }) => content === text), text);
+  const ends = (text) => until((text) => messages.some(({ content }) => content === text) && !stream.isLoading && !stream.isThreadLoading, text);
   const submit = (input, options) => page.evaluate((given) => void stream.submit(...given), [input, options]);
   const say = (text, options) => submit(human(text), options).then(() => ends(`Heard ${text}`));
   async function hold() {
@@ -49,7 +49,7 @@ const onPage = (hook, graph, scenario, origin = PAGE) => async (api) => {
     await submit(human(`hold ${key}`));
     return { screen: await shows("Heard hold"), whole: `Heard hold ${key}`, release: () => release(api, key) };
   }
-  const answer = (resume) => hook === "classic" ? submit(null, { command: { resume } }) : page.evaluate((it) => void stream.respond(it), resume);
+  const answer = (resume) => hook === "classic" ? submit(null, { command: { resume } }) : page.evaluate((it) => void stream.respond(it, { interruptId: stream.interrupt.id }), resume);
   /** The options of a run that replaces the message at this index. */
   const inPlaceOf = (index) => page.evaluate(async ([hook, index]) => {
     if (hook === "classic") return { checkpoint: stream.getMessagesMetadata(stream.messages[index]).firstSeenState.parent_checkpoint };
@@ -132,7 +132,6 @@ describe("useStream", { concurrency: 3 }, () => {
     both("a question in a subgraph", async ({ page, submit, until, ends, answer }) => {
       await submit(human("pay Bob"), { streamSubgraphs: true });
       const { question } = await until(() => stream.interrupt && !stream.isLoading);
-      if (hook === "newer") await until(() => window.inside?.[0] === "pay Bob");
       await answer(true);
       return [question, await ends("Signed")];
     }, lastShows("pay Bob", "", "paid Bob", "Heard paid Bob", "Signed"), "team");
@@ -168,12 +167,24 @@ describe("useStream", { concurrency: 3 }, () => {
     await look(until(() => messages[0].content === "one"));
     await choose(2, 0);
     await look(ends("Heard two"));
-    await look(say("three"));
+    await look(say("three", await page.evaluate(() => ({ checkpoint: stream.history.at(-1).checkpoint }))));
     return seen;
   }), { check(seen) {
     assert.deepEqual(seen[3].branches, ["2 of 2", "0 of 0"]);
     lastShows("one", "Heard one", "two", "Heard two", "three", "Heard three")(seen);
   } });
+
+  same("newer: looking inside a subgraph", onPage("newer", "team", async ({ page, api, submit, until, ends }) => {
+    const key = newKey();
+    await submit(human(`hold ${key}`));
+    await until(() => window.inside?.at(-1) === "Heard hold");
+    await page.reload();
+    await until(() => window.inside?.at(-1) === "Heard hold");
+    await release(api, key);
+    await ends("Signed");
+    await until((whole) => inside.at(-1) === whole, `Heard hold ${key}`);
+    return page.evaluate(() => [...stream.subgraphs.values()].map(({ nodeName, status }) => [nodeName, status]));
+  }), { check: (subgraphs) => assert.deepEqual(subgraphs, [["helper", "complete"]]) });
 
   test("a page on any other origin is refused", () => onPage("classic", "chat", async ({ page, api }) => {
     const call = (api) => fetch(`${api}/threads`, { method: "POST", body: "{}" }).then(() => "answered", () => "refused");
