@@ -1,8 +1,8 @@
 // @ag-ui/langgraph, the bridge behind CopilotKit.
 import assert from "node:assert/strict";
-import { describe } from "node:test";
+import { describe, test } from "node:test";
 
-import { newKey, pick, release, require, same, texts } from "./compare.mjs";
+import { OURS, newKey, release, require, same, texts } from "./compare.mjs";
 import * as differs from "./differences.mjs";
 
 const { LangGraphAgent } = require("@ag-ui/langgraph");
@@ -63,17 +63,29 @@ describe("AG-UI", { concurrency: true }, () => {
 
   alike("a subgraph", withAgent("team", ({ say }) => say("hi")), ends("hi", "Heard hi", "Signed"));
 
-  alike("context", withAgent("settings", ({ say }) => say("hi", { forwardedProps: { config: { configurable: { tone: "warm" } } } })), ends("hi", "warm en []"));
+  // With `messages-tuple`, the bridge fails on both servers if a run's first message is not from a model.
+  const forwardedProps = { config: { configurable: { tone: "warm" } }, streamMode: ["events", "values"] };
+  alike("context", withAgent("settings", ({ say }) => say("hi", { forwardedProps })), ends("hi", "warm en []"));
 
   same("stopping", async (url) => {
     const { more } = await withAgent("chat", async ({ agent, say }) => {
-      await say(`hold ${newKey()}`, {}, (event) => event.delta === " hold" && agent.abortRun());
+      const stop = (event) => event.delta === " hold" && agent.abortRun();
+      // On both servers, the bridge objects to its own end of a run in the middle of a message.
+      await assert.rejects(say(`hold ${newKey()}`, {}, stop), /text messages are still active/);
       const [{ run_id }] = await agent.client.runs.list(agent.threadId);
       await agent.client.runs.join(agent.threadId, run_id);
       return (await agent.client.runs.get(agent.threadId, run_id)).status;
     })(url);
     return more;
   }, { check: (status) => assert.equal(status, "interrupted") });
+
+  // AG-UI has no event that takes text back, so the half is shown until the run's last snapshot.
+  test("a retry leaves no half message once the run has ended", async () => {
+    const key = newKey();
+    await Promise.all([key, `${key} again`].map((key) => release(OURS, key)));
+    const result = await withAgent("chat", ({ say }) => say(`flaky ${key}`))(OURS);
+    ends(`flaky ${key}`, `Heard flaky ${key}`)(result);
+  });
 
   same("a failure", async (url) => {
     const { events } = await withAgent("chat", ({ say }) => say("fail now").catch(() => {}))(url);

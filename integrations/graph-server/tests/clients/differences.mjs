@@ -34,5 +34,8 @@ export function onlyTheFirstTurnHasAStart(history) {
   );
 }
 
-/** After `setLatest`, the reference reports the old version but runs with the newest one's context. */
-export const anOldVersionHasItsOwnContext = ({ replyOfRestored, ...rest }) => rest;
+/** After `setLatest`, the reference has the old version's number but keeps the newest one's context. */
+export const anOldVersionHasItsOwnContext = ({ restored: { context, ...restored }, replyOfRestored, ...rest }) => ({
+  restored,
+  ...rest,
+});

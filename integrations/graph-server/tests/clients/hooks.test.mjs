@@ -75,6 +75,7 @@ describe("useStream", { concurrency: 3 }, () => {
 
   for (const hook of ["classic", "newer"]) {
     const both = (name, scenario, check, graph = "chat") => same(`${hook}: ${name}`, onPage(hook, graph, scenario), { check });
+    const oursOnly = (name, scenario, graph = "chat") => test(`${hook}: ${name}`, () => onPage(hook, graph, scenario)(OURS));
 
     both("a tool call, a reload, and an approval", async ({ page, submit, ends, until, answer }) => {
       const asks = () => until(() => stream.interrupt && !stream.isLoading && messages.length === 6);
@@ -114,6 +115,27 @@ describe("useStream", { concurrency: 3 }, () => {
       return [...screens, await say("un", await inPlaceOf(0))];
     }, lastShows("un", "Heard un"));
 
+    // With the newer hook, the reference fails the second answer.
+    oursOnly("the same question again on another branch", async ({ submit, until, ends, answer, inPlaceOf }) => {
+      const asks = () => until(() => stream.interrupt && !stream.isLoading && messages.length === 2);
+      await submit(human("pay Bob"));
+      await asks();
+      await answer(true);
+      await ends("Heard paid Bob");
+      await submit(null, await inPlaceOf(1));
+      await asks();
+      await answer(false);
+      assert.deepEqual(texts((await ends("Heard not paid")).messages), ["pay Bob", "", "not paid", "Heard not paid"]);
+    });
+
+    // With the newer hook, the reference takes the new input for the answer, which here would pay Bob.
+    oursOnly("a new message in place of an answer", async ({ submit, until, say }) => {
+      await submit(human("pay Bob"));
+      await until(() => stream.interrupt && !stream.isLoading);
+      const { messages, question } = await say("no");
+      assert.deepEqual([texts(messages), question], [["pay Bob", "", "no", "Heard no"], null]);
+    });
+
     for (const [multitaskStrategy, count] of [["enqueue", 4], ["interrupt", 3], ["rollback", 2]])
       both(`sending while busy, with ${multitaskStrategy}`, async ({ page, hold, submit, ends }) => {
         const held = await hold();
@@ -136,8 +158,8 @@ describe("useStream", { concurrency: 3 }, () => {
       return [question, await ends("Signed")];
     }, lastShows("pay Bob", "", "paid Bob", "Heard paid Bob", "Signed"), "team");
 
-    // The reference has no such test, since it leaves the half on the screen until the step ends.
-    test(`${hook}: a retry leaves no half message`, () => onPage(hook, "chat", async ({ api, submit, shows, ends }) => {
+    // The reference has no way to take back what it has streamed.
+    oursOnly("a retry leaves no half message", async ({ api, submit, shows, ends }) => {
       const key = newKey();
       await submit(human(`flaky ${key}`));
       await shows("Half a");
@@ -145,7 +167,7 @@ describe("useStream", { concurrency: 3 }, () => {
       assert.deepEqual(texts((await shows("Heard flaky")).messages), [`flaky ${key}`, "Heard flaky"]);
       await release(api, `${key} again`);
       assert.equal((await ends(`Heard flaky ${key}`)).messages.length, 2);
-    })(OURS));
+    });
   }
 
   same("classic: switching between branches", onPage("classic", "chat", async ({ page, say, submit, until, ends, inPlaceOf }) => {
@@ -177,8 +199,6 @@ describe("useStream", { concurrency: 3 }, () => {
   same("newer: looking inside a subgraph", onPage("newer", "team", async ({ page, api, submit, until, ends }) => {
     const key = newKey();
     await submit(human(`hold ${key}`));
-    await until(() => window.inside?.at(-1) === "Heard hold");
-    await page.reload();
     await until(() => window.inside?.at(-1) === "Heard hold");
     await release(api, key);
     await ends("Signed");

@@ -13,6 +13,7 @@ const ENDINGS = {
   sdk_edits_and_regenerates_in_a_copy: "Heard un",
   sdk_rejoins_with_a_message_queued: "Heard second",
   sdk_cancels_with_a_rollback: "Heard two",
+  sdk_speaks_the_thread_protocol: "Heard hi",
   remote_invokes_without_a_thread: "Heard sun in Oslo",
   remote_streams: "Signed",
   remote_approves: "Heard paid Bob",

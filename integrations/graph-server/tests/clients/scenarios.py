@@ -109,6 +109,15 @@ async def sdk_cancels_with_a_rollback(thread):
 
 
 @scenario
+async def sdk_speaks_the_thread_protocol(thread):
+    async with client.threads.stream(thread, assistant_id="chat") as stream:
+        await stream.run.start(input={"messages": "hi"})
+        replies = [await reply.text for reply in [reply async for reply in stream.messages]]
+        messages = convert_to_messages((await stream.output)["messages"])
+    return {"replies": replies, "messages": [{"id": it.id, "content": it.text} for it in messages]}
+
+
+@scenario
 async def remote_invokes_without_a_thread(_):
     return {"messages": read(await asyncio.to_thread(remote().invoke, say("weather Oslo")))}
 
@@ -174,7 +183,7 @@ async def node_passes_a_question_up(thread):
 
 async def attempt(scenario):
     try:
-        return await scenario((await client.threads.create())["thread_id"])
+        return await asyncio.wait_for(scenario((await client.threads.create())["thread_id"]), 90)
     except Exception:
         return {"failure": traceback.format_exc()}
 

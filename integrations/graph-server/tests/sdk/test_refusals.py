@@ -1,50 +1,34 @@
-"""What the server does not support, it refuses. docs/server.md has the same list."""
+"""What the server does not support, it refuses. docs/chat.md has the same list."""
 
 import pytest
 from langgraph_sdk.errors import APIStatusError
 
 RUN_OPTIONS = [
     {"webhook": "/hook"},
-    {"after_seconds": 5},
     {"feedback_keys": ["score"]},
     {"langsmith_tracing": {"project_name": "a"}},
-    {"context": {"model": "a"}},
-    {"config": {"configurable": {"model": "a"}}},
-    {"config": {"tags": ["a"]}},
     {"input": None, "command": {"goto": "write"}},
     {"command": {"resume": 1}},
     {"on_completion": "delete"},
-    {"strict_resume": False},
     {"checkpoint": {"checkpoint_ns": "team:1"}},
-    *({"multitask_strategy": strategy} for strategy in ("enqueue", "interrupt", "rollback")),
     *({"durability": mode} for mode in ("async", "exit")),
-    *({"stream_mode": ["values", mode]} for mode in ("events", "debug", "checkpoints", "tools", "lifecycle")),
 ]
 
 CALLS = {
-    "assistants.create": lambda c, t: c.assistants.create("writer"),
     "assistants.update": lambda c, t: c.assistants.update("writer", name="a"),
     "assistants.delete": lambda c, t: c.assistants.delete("writer"),
-    "assistants.get_versions": lambda c, t: c.assistants.get_versions("writer"),
     "assistants.set_latest": lambda c, t: c.assistants.set_latest("writer", 1),
-    "assistants.get_subgraphs": lambda c, t: c.assistants.get_subgraphs("nested"),
     "threads.create ttl": lambda c, t: c.threads.create(ttl=5),
     "threads.create supersteps": lambda c, t: c.threads.create(supersteps=[{"updates": []}]),
     "threads.update ttl": lambda c, t: c.threads.update(t, metadata={}, ttl=5),
     "threads.get include": lambda c, t: c.threads.get(t, include=["ttl"]),
     "threads.search extract": lambda c, t: c.threads.search(extract={"a": "values.plan"}),
-    "threads.search sort_by": lambda c, t: c.threads.search(sort_by="status"),
-    "threads.get_history metadata": lambda c, t: c.threads.get_history(t, metadata={"step": 1}),
     "threads.get_history checkpoint": lambda c, t: c.threads.get_history(t, checkpoint={"checkpoint_ns": "a"}),
-    "threads.copy": lambda c, t: c.threads.copy(t),
     "threads.prune": lambda c, t: c.threads.prune([t]),
     "threads.search select": lambda c, t: c.threads.search(select=["colour"]),
     "threads.join_stream": lambda c, t: list(c.threads.join_stream(t)),
     "runs.create_batch": lambda c, t: c.runs.create_batch([{"assistant_id": "writer"}]),
-    "runs.cancel rollback": lambda c, t: c.runs.cancel(t, t, action="rollback"),
     "runs.cancel_many": lambda c, t: c.runs.cancel_many(status="all"),
-    "crons.create": lambda c, t: c.crons.create("writer", schedule="* * * * *"),
-    "crons.create_for_thread": lambda c, t: c.crons.create_for_thread(t, "writer", schedule="* * * * *"),
     "store.put_item": lambda c, t: c.store.put_item(["a"], key="b", value={}),
 }
 

@@ -177,11 +177,15 @@ graph! {
 }
 
 pub fn builder() -> ServerBuilder {
+    with_graphs(Server::builder(MemoryStore::new()))
+}
+
+pub fn with_graphs(builder: ServerBuilder) -> ServerBuilder {
     let model = Model::new(Parrot::default()).backoff(Duration::ZERO);
     let agent = Agent::new("parrot", model)
         .tool(weather::tool())
         .tool(pay::tool());
-    Server::builder(MemoryStore::new())
+    builder
         .dialect(Dialect::LangGraph)
         .graph("chat", Chat.with(agent.clone()))
         .graph("team", Team.with(agent))

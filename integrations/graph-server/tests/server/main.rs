@@ -10,5 +10,10 @@ mod restarts;
 mod stores;
 mod streams;
 
+mod chat_client;
 mod chat_graphs;
+mod chat_messages;
+mod chat_origins;
+mod chat_streams;
+mod chat_threads;
 mod clients;
