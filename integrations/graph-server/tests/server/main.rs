@@ -1,12 +1,20 @@
 //! The server, through its router and through real clients.
 
 mod answers;
+mod catalog;
 mod client;
+mod company;
+mod crons;
+mod faults;
+mod fields;
+mod fleet;
 mod graphs;
 mod guards;
 mod limits;
 mod outside;
+mod queue;
 mod restarts;
+mod several;
 mod stores;
 mod streams;
 
@@ -17,3 +25,5 @@ mod chat_origins;
 mod chat_streams;
 mod chat_threads;
 mod clients;
+mod tenants;
+mod timers;
