@@ -35,6 +35,6 @@ wait_for 120 curl -sf "$REFERENCE_URL/ok" || { cat "$scratch/log"; exit 1; }
 cargo test --test server -- --ignored --show-output clients::
 
 # The test of the example starts and stops it itself.
-cargo test --no-run --quiet
+cargo build --quiet --example chat
 CHAT=${CARGO_TARGET_DIR:-target}/debug/examples/chat \
     node --test --test-reporter=spec integrations/graph-server/tests/clients/example.test.mjs
