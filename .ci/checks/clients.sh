@@ -36,5 +36,5 @@ cargo test --test server -- --ignored --show-output clients::
 
 # The test of the example starts and stops it itself.
 cargo build --quiet --example chat
-CHAT=${CARGO_TARGET_DIR:-target}/debug/examples/chat \
+CHAT=$TARGET/debug/examples/chat \
     node --test --test-reporter=spec integrations/graph-server/tests/clients/example.test.mjs

@@ -24,7 +24,11 @@ fn choose(request: &Request) -> Message {
     let text = request.last_text();
     let after = |word| Some(text.split_once(word)?.1.trim_end_matches(['?', '.']));
     let call = |name, arguments| Message::assistant("").with_call(ToolCall::new(name, arguments));
-    match (request.messages.last(), after("weather in "), after("table at ")) {
+    match (
+        request.messages.last(),
+        after("weather in "),
+        after("table at "),
+    ) {
         (Some(last), ..) if last.is_error() => Message::assistant("Then I will leave it."),
         (Some(last), ..) if last.role() == Role::Tool => Message::assistant(text),
         (_, Some(place), _) => call("weather", json!({ "place": place })),

@@ -43,6 +43,9 @@ describe("AG-UI", { concurrency: true }, () => {
     await say("weather Oslo");
   }), ends("hi", "Heard hi", "weather Oslo", "", "sun in Oslo", "Heard sun in Oslo"));
 
+  alike("two calls that arrive in pieces", withAgent("chat", ({ say }) => say("compare")),
+    ends("compare", "Checking", "sun in Oslo", "sun in Rome", "Heard sun in Rome"));
+
   alike("approving", withAgent("chat", async ({ say, run }) => {
     await say("pay Bob");
     await run({ forwardedProps: { command: { resume: true } } });

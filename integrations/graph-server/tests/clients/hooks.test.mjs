@@ -77,17 +77,17 @@ describe("useStream", { concurrency: 3 }, () => {
     const both = (name, scenario, check, graph = "chat") => same(`${hook}: ${name}`, onPage(hook, graph, scenario), { check });
     const oursOnly = (name, scenario, graph = "chat") => test(`${hook}: ${name}`, () => onPage(hook, graph, scenario)(OURS));
 
-    both("a tool call, a reload, and an approval", async ({ page, submit, ends, until, answer }) => {
-      const asks = () => until(() => stream.interrupt && !stream.isLoading && messages.length === 6);
-      await submit(human("weather Oslo"));
-      const screens = [await ends("Heard sun in Oslo")];
+    both("tool calls, a reload, and an approval", async ({ page, submit, ends, until, answer }) => {
+      const asks = () => until(() => stream.interrupt && !stream.isLoading && messages.length === 7);
+      await submit(human("compare"));
+      const screens = [await ends("Heard sun in Rome")];
       await submit(human("pay Bob"));
       screens.push(await asks());
       await page.reload();
       screens.push(await asks());
       await answer(true);
       return [...screens, await ends("Heard paid Bob")];
-    }, lastShows("weather Oslo", "", "sun in Oslo", "Heard sun in Oslo", "pay Bob", "", "paid Bob", "Heard paid Bob"));
+    }, lastShows("compare", "Checking", "sun in Oslo", "sun in Rome", "Heard sun in Rome", "pay Bob", "", "paid Bob", "Heard paid Bob"));
 
     both("a reload in mid-stream, then a stop", async ({ page, hold, shows, ends, until, say }) => {
       const held = await hold();

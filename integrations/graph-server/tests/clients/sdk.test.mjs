@@ -113,6 +113,12 @@ describe("stream modes", { concurrency: true }, () => {
     const shown = { on_chat_model_stream: data.chunk, on_tool_start: data.input, on_chat_model_end: data.output, on_tool_end: data.output };
     return { event, node, run: metadata.run_id, data: shown[event] };
   });
+  same("two calls that arrive in pieces", onThread(async ({ stream, threads, thread }) => {
+    const chunks = (await stream("compare", { streamMode: "messages-tuple" })).map(({ data }) => data[0]);
+    const { messages } = (await threads.getState(thread)).values;
+    const pieces = chunks.filter(({ id }) => id === messages[1].id).map((it) => pick(it, "content", "tool_call_chunks"));
+    return { pieces, messages };
+  }), { check: ({ pieces }) => assert.equal(pieces.length, 6) });
   same("custom", onThread(({ stream }) => stream("hi", { streamMode: "custom" }, "team")), {
     check: (parts) => assert.deepEqual(parts, [{ event: "custom", data: { signing: true } }]),
   });
@@ -145,6 +151,28 @@ describe("a chat", { concurrency: true }, () => {
       const { messages } = await run({ input: {}, command: { resume: answer }, checkpoint: paused.checkpoint });
       return { parts, paused: state(paused), status, interrupts: Object.entries(interrupts), messages };
     }), { check: ({ messages }) => assert.equal(messages[2].content, resume ? "paid Bob" : "not paid"), except: [differs.questionsSayMore] });
+
+  same("answering on a branch that was left", onThread(async ({ run, say, history }) => {
+    await say("pay Bob");
+    const states = await history();
+    await say("hi", { checkpoint: before(states, "pay Bob") });
+    const left = (await history()).find((it) => it.checkpoint_id === states[0].checkpoint_id);
+    return [left.tasks[0].interrupts.map(question), await run({ command: { resume: true }, checkpoint: left.checkpoint })];
+  }), { check: ([, { messages }]) => assert.equal(messages.at(-1).content, "Heard paid Bob") });
+
+  same("changing a call at a breakpoint", onThread(async ({ run, stream, threads, thread }) => {
+    const parts = await stream("weather Oslo", { interruptBefore: ["tools"], streamMode: ["values", "updates"] });
+    const call = (await threads.getState(thread)).values.messages[1];
+    call.tool_calls[0].args.what = "Rome";
+    const { status } = await threads.get(thread);
+    await threads.updateState(thread, { values: { messages: [call] } });
+    return { parts, status, ...(await run({ input: null })) };
+  }), { check: ({ messages }) => assert.equal(messages.at(-1).content, "Heard sun in Rome") });
+
+  same("answering with an update", onThread(async ({ run, say }) => {
+    const [first] = (await say("pay Bob")).messages;
+    return run({ command: { resume: true, update: { messages: [{ ...first, content: "pay Bob, please" }] } } });
+  }), { check: ({ messages }) => assert.deepEqual(texts(messages), ["pay Bob, please", "", "paid Bob", "Heard paid Bob"]) });
 
   same("a new message in place of an answer", onThread(async ({ say }) => {
     await say("pay Bob");

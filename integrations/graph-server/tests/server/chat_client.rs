@@ -1,5 +1,7 @@
 //! Short ways to chat with the graphs of `chat_graphs`, through the router.
 
+use std::ops::Deref;
+
 use serde_json::{Value, json};
 
 use crate::{
@@ -28,10 +30,20 @@ pub fn texts(state: &Value) -> Value {
     each(&state["messages"], "content")
 }
 
-/// These methods use the thread `t`.
-impl Client {
-    pub async fn chat() -> Self {
-        Self::of(builder()).await
+/// A client whose own methods use the thread `t`.
+pub struct ChatClient(pub Client);
+
+impl Deref for ChatClient {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.0
+    }
+}
+
+impl ChatClient {
+    pub async fn new() -> Self {
+        Self(Client::of(builder()).await)
     }
 
     pub async fn ok(&self, path: &str, body: &Value) -> Value {

@@ -12,6 +12,8 @@ use graph_server::{Dialect, RunConfig, Server, ServerBuilder};
 use serde_json::json;
 use tokio::sync::watch;
 
+use crate::chat_provider;
+
 #[derive(State, Clone, Default)]
 pub struct Talk {
     #[reduce(upsert)]
@@ -28,6 +30,7 @@ fn say(text: impl Into<String>) -> Result<Update<Talk>> {
 ///
 /// Its reply to "hold KEY" stops before its last word, until any thread says "release KEY". Its first reply
 /// to "flaky KEY" waits for "release KEY" and then breaks off, and its second waits for "release KEY again".
+/// It leaves "compare" to a real provider.
 #[derive(Default)]
 struct Parrot {
     said: watch::Sender<HashSet<String>>,
@@ -48,12 +51,18 @@ impl ChatModel for Parrot {
         let is_new = (self.said).send_if_modified(|said| said.insert(last.text().into()));
         match (last.role(), first) {
             (Role::User, "fail") => {
-                return Err(ModelError::new(ModelErrorKind::Rejected, "the model is down"));
+                return Err(ModelError::new(
+                    ModelErrorKind::Rejected,
+                    "the model is down",
+                ));
             }
             (Role::User, "weather" | "pay") => {
                 let call = ToolCall::new(first, json!({ "what": rest }));
                 let id = format!("call_{}", request.messages.len());
                 return Ok(Message::assistant("").with_call(call.with_id(id)));
+            }
+            (Role::User, "compare") => {
+                return chat_provider::start().await.reply(request, tokens).await;
             }
             (Role::User, "flaky") if is_new => {
                 tokens.send("Half a").await;

@@ -4,7 +4,7 @@ use graph_server::Dialect;
 use serde_json::{Value, json};
 
 use crate::{
-    chat_client::{each, saying, texts},
+    chat_client::{ChatClient, each, saying, texts},
     chat_graphs::builder,
     client::{Client, order},
 };
@@ -24,7 +24,7 @@ async fn every_spelling_of_a_message_is_read() {
     ];
     let alone = [json!("hi"), json!({ "role": "user", "content": "hi" })];
     for given in listed.map(|it| json!([it])).into_iter().chain(alone) {
-        let state = Client::chat().await.say(given.clone()).await;
+        let state = ChatClient::new().await.say(given.clone()).await;
         assert_eq!(texts(&state), json!(["hi", "Heard hi"]), "{given}");
         assert_eq!(each(&state["messages"], "type"), json!(["human", "ai"]));
         assert_ne!(state["messages"][0]["id"].as_str().unwrap(), "");
@@ -33,7 +33,8 @@ async fn every_spelling_of_a_message_is_read() {
 
 #[tokio::test]
 async fn calls_results_and_pictures_come_back_as_they_were_sent() {
-    let call = json!({ "type": "tool_call", "id": "c", "name": "weather", "args": { "what": "Rome" } });
+    let call =
+        json!({ "type": "tool_call", "id": "c", "name": "weather", "args": { "what": "Rome" } });
     let picture = json!({ "type": "image_url", "image_url": { "url": "data:image/png;base64,iVBORw0KGgo=" } });
     let sent = json!([
         { "type": "system", "id": "1", "content": "rules" },
@@ -41,7 +42,7 @@ async fn calls_results_and_pictures_come_back_as_they_were_sent() {
         { "type": "tool", "id": "3", "content": "no", "tool_call_id": "c", "name": "weather", "status": "error" },
         { "type": "human", "id": "4", "content": [{ "type": "text", "text": "look" }, picture] },
     ]);
-    let state = Client::chat().await.say(sent.clone()).await;
+    let state = ChatClient::new().await.say(sent.clone()).await;
     for (place, message) in sent.as_array().unwrap().iter().enumerate() {
         for (key, value) in message.as_object().unwrap() {
             assert_eq!(&state["messages"][place][key], value);
@@ -51,15 +52,16 @@ async fn calls_results_and_pictures_come_back_as_they_were_sent() {
 
 #[tokio::test]
 async fn keys_that_a_page_adds_to_a_message_are_dropped() {
-    let message = json!({ "type": "human", "content": "hi", "createdAt": 5, "metadata": { "a": 1 } });
-    let state = Client::chat().await.say(message).await;
+    let message =
+        json!({ "type": "human", "content": "hi", "createdAt": 5, "metadata": { "a": 1 } });
+    let state = ChatClient::new().await.say(message).await;
     assert_eq!(texts(&state), json!(["hi", "Heard hi"]));
     assert_eq!(state["messages"][0].get("createdAt"), None);
 }
 
 #[tokio::test]
 async fn a_known_id_replaces_or_removes_its_message() {
-    let client = Client::chat().await;
+    let client = ChatClient::new().await;
     let ids = each(&client.say("one").await["messages"], "id");
     let changes = json!([
         { "type": "human", "id": ids[0], "content": "uno" },
@@ -71,27 +73,35 @@ async fn a_known_id_replaces_or_removes_its_message() {
     assert_eq!(state["messages"][0]["id"], ids[0]);
 
     let afresh = json!([{ "type": "remove", "id": "__remove_all__" }, "three"]);
-    assert_eq!(texts(&client.say(afresh).await), json!(["three", "Heard three"]));
+    assert_eq!(
+        texts(&client.say(afresh).await),
+        json!(["three", "Heard three"])
+    );
 }
 
 #[tokio::test]
 async fn a_whole_conversation_that_is_sent_again_is_not_doubled() {
-    let client = Client::chat().await;
+    let client = ChatClient::new().await;
     let earlier = client.say("weather Oslo").await["messages"].take();
     let earlier = earlier.as_array().unwrap();
-    let state = client.say([&earlier[..], &[json!("thanks")]].concat()).await;
+    let state = client
+        .say([&earlier[..], &[json!("thanks")]].concat())
+        .await;
     let later = state["messages"].as_array().unwrap();
     assert_eq!((&later[..4], later.len()), (&earlier[..], 6));
 }
 
 #[tokio::test]
 async fn a_message_that_cannot_be_read_is_refused_and_changes_nothing() {
-    let client = Client::chat().await;
+    let client = ChatClient::new().await;
     let before = client.say("one").await;
     for (message, reason) in [
         (json!({ "type": "remove", "id": "x" }), "no message \"x\""),
         (json!({ "type": "robot", "content": "hi" }), "robot"),
-        (json!({ "type": "human", "content": [{ "type": "audio" }] }), "audio"),
+        (
+            json!({ "type": "human", "content": [{ "type": "audio" }] }),
+            "audio",
+        ),
         (json!(5), "must be an object"),
     ] {
         let refusal = client.refusal(&saying("chat", vec![message])).await;
@@ -102,21 +112,30 @@ async fn a_message_that_cannot_be_read_is_refused_and_changes_nothing() {
 
 #[tokio::test]
 async fn messages_are_converted_wherever_a_state_has_them() {
-    let client = Client::chat().await;
-    let input = json!({ "notes": ["one"], "exhibits": [{ "pages": [1], "remark": ["ai", "torn"] }] });
+    let client = ChatClient::new().await;
+    let input =
+        json!({ "notes": ["one"], "exhibits": [{ "pages": [1], "remark": ["ai", "torn"] }] });
     let state = client.run(&order("clerk", input)).await;
     assert_eq!(state["exhibits"][0]["remark"]["type"], "ai");
     assert_eq!(each(&state["notes"], "type"), json!(["human", "ai"]));
 
     // The reducer of `notes` only appends.
     let edit = json!({ "type": "ai", "id": state["notes"][1]["id"], "content": "Lost" });
-    let state = client.run(&order("clerk", json!({ "notes": [edit] }))).await;
-    assert_eq!(each(&state["notes"], "content"), json!(["one", "Lost", "Filed"]));
+    let state = client
+        .run(&order("clerk", json!({ "notes": [edit] })))
+        .await;
+    assert_eq!(
+        each(&state["notes"], "content"),
+        json!(["one", "Lost", "Filed"])
+    );
 }
 
 #[tokio::test]
 async fn schemas_describe_nested_types() {
-    let schemas = Client::chat().await.get("/assistants/clerk/schemas").await;
+    let schemas = ChatClient::new()
+        .await
+        .get("/assistants/clerk/schemas")
+        .await;
     let fields = &schemas["state_schema"]["properties"];
     let exhibit = &fields["exhibits"]["items"]["properties"];
     assert_eq!(exhibit["pages"]["items"]["type"], "integer");
@@ -127,12 +146,15 @@ async fn schemas_describe_nested_types() {
 
 #[tokio::test]
 async fn without_the_dialect_messages_and_ids_are_as_they_are_stored() {
-    let client = Client::of(builder().dialect(Dialect::Native)).await;
+    let client = ChatClient(Client::of(builder().dialect(Dialect::Native)).await);
     let state = client.say("weather Oslo").await;
     let roles = json!(["user", "assistant", "tool", "assistant"]);
     assert_eq!(each(&state["messages"], "role"), roles);
     assert_eq!(state["messages"][0]["id"], Value::Null);
-    assert_eq!(state["messages"][1]["tool_calls"][0]["arguments"]["what"], "Oslo");
+    assert_eq!(
+        state["messages"][1]["tool_calls"][0]["arguments"]["what"],
+        "Oslo"
+    );
 
     let history = client.get("/threads/t/history").await;
     let ids = each(&each(&history, "checkpoint"), "checkpoint_id");

@@ -30,9 +30,15 @@ async fn a_preflight_needs_no_token_and_allows_what_clients_send() {
             .header("access-control-request-method", "PATCH")
             .header("access-control-request-headers", headers);
         let response = client().await.send(preflight, ()).await;
-        assert_eq!((response.status().as_u16(), header(&response, ALLOWED)), (200, PAGE));
+        assert_eq!(
+            (response.status().as_u16(), header(&response, ALLOWED)),
+            (200, PAGE)
+        );
         assert_eq!(header(&response, "access-control-allow-headers"), headers);
-        assert_eq!(header(&response, "access-control-allow-methods"), "GET,POST,PUT,PATCH,DELETE");
+        assert_eq!(
+            header(&response, "access-control-allow-methods"),
+            "GET,POST,PUT,PATCH,DELETE"
+        );
     }
 }
 
@@ -46,9 +52,14 @@ async fn a_page_can_read_streams_and_errors() {
         ("/runs/batch", "chat", "secret", 404),
         ("/ok", "chat", "secret", 405),
     ] {
-        let call = request("POST", path).header("origin", PAGE).header("x-api-key", token);
+        let call = request("POST", path)
+            .header("origin", PAGE)
+            .header("x-api-key", token);
         let response = client.send(call, saying(graph, "hi").to_string()).await;
-        assert_eq!((response.status().as_u16(), header(&response, ALLOWED)), (status, PAGE));
+        assert_eq!(
+            (response.status().as_u16(), header(&response, ALLOWED)),
+            (status, PAGE)
+        );
         assert!(header(&response, "access-control-expose-headers").contains("content-location"));
     }
 }
@@ -58,9 +69,14 @@ async fn other_origins_are_refused() {
     let client = client().await;
     for origin in ["http://localhost:3001", "https://localhost:3000", "null"] {
         for method in ["OPTIONS", "POST"] {
-            let call = request(method, "/threads").header("origin", origin).header("x-api-key", "secret");
+            let call = request(method, "/threads")
+                .header("origin", origin)
+                .header("x-api-key", "secret");
             let response = client.send(call, "{}").await;
-            assert_eq!((response.status().as_u16(), header(&response, ALLOWED)), (403, ""));
+            assert_eq!(
+                (response.status().as_u16(), header(&response, ALLOWED)),
+                (403, "")
+            );
         }
     }
 }

@@ -4,8 +4,8 @@ use futures_util::StreamExt;
 use serde_json::{Value, json};
 
 use crate::{
-    chat_client::{each, saying, texts, with},
-    client::{Client, Event, names},
+    chat_client::{ChatClient, each, saying, texts, with},
+    client::{Event, names},
 };
 
 fn data(events: &[Event]) -> Value {
@@ -35,7 +35,7 @@ async fn what_is_streamed_adds_up_to_what_is_stored() {
         ("reciter", "stumble", 1),
         ("chat", "flaky line", 1),
     ] {
-        let client = Client::chat().await;
+        let client = ChatClient::new().await;
         for release in ["release line", "release line again"] {
             client.ok("/runs/wait", &saying("chat", release)).await;
         }
@@ -51,7 +51,7 @@ async fn what_is_streamed_adds_up_to_what_is_stored() {
 
 async fn weather_in(mode: &str) -> Vec<Event> {
     let request = saying("chat", "weather Oslo");
-    Client::chat().await.stream(request, mode).await
+    ChatClient::new().await.stream(request, mode).await
 }
 
 #[tokio::test]
@@ -63,6 +63,22 @@ async fn a_call_is_streamed_before_its_result() {
     assert_eq!(last[0]["chunk_position"], "last");
     assert_eq!(result[0]["tool_call_id"], "call_1");
     assert_eq!(result[1]["langgraph_node"], "tools");
+}
+
+#[tokio::test]
+async fn a_providers_calls_are_streamed_piece_by_piece() {
+    let request = saying("chat", "compare");
+    let events = ChatClient::new()
+        .await
+        .stream(request, "messages-tuple")
+        .await;
+    let pieces = events.iter().map(|it| &it.data[0]["tool_call_chunks"][0]);
+    let pieces = Value::from_iter(pieces.filter(|piece| piece.is_object()).cloned());
+    assert_eq!(each(&pieces, "index"), json!([0, 0, 1, 1]));
+    assert_eq!(each(&pieces, "id"), json!(["Oslo", null, "Rome", null]));
+    let arguments = [r#"{"what":"#, r#""Oslo"}"#, r#"{"what":"#, r#""Rome"}"#];
+    assert_eq!(each(&pieces, "args"), json!(arguments));
+    assert!(events.iter().all(|it| it.data[0]["type"] != "remove"));
 }
 
 #[tokio::test]
@@ -81,7 +97,10 @@ async fn only_a_message_that_was_not_streamed_is_called_complete() {
     let complete = events.iter().filter(|it| it.name == "messages/complete");
     let complete = Vec::from_iter(complete.map(|it| &it.data[0]["type"]));
     assert_eq!(complete, ["tool"]);
-    assert_eq!(events.last().unwrap().data[0]["content"], "Heard sun in Oslo");
+    assert_eq!(
+        events.last().unwrap().data[0]["content"],
+        "Heard sun in Oslo"
+    );
 }
 
 #[tokio::test]
@@ -92,12 +111,15 @@ async fn tasks_tools_and_debug_report_each_start_and_end() {
     assert_eq!(tools, json!(["on_tool_start", "on_tool_end"]));
     let step = ["task", "task_result", "checkpoint"];
     let kinds = [&["checkpoint"; 2][..], &step, &step, &step].concat();
-    assert_eq!(each(&data(&weather_in("debug").await), "type"), json!(kinds));
+    assert_eq!(
+        each(&data(&weather_in("debug").await), "type"),
+        json!(kinds)
+    );
 }
 
 #[tokio::test]
 async fn streamed_checkpoints_are_those_of_the_history() {
-    let client = Client::chat().await;
+    let client = ChatClient::new().await;
     let request = saying("chat", "weather Oslo");
     let mut streamed = client.stream(request, "checkpoints").await;
     streamed.reverse();
@@ -106,7 +128,10 @@ async fn streamed_checkpoints_are_those_of_the_history() {
         assert_eq!(each(&streamed, key), each(&history, key));
     }
     let configured = each(&each(&streamed, "config"), "configurable");
-    assert_eq!(each(&configured, "checkpoint_id"), each(&history, "checkpoint_id"));
+    assert_eq!(
+        each(&configured, "checkpoint_id"),
+        each(&history, "checkpoint_id")
+    );
 }
 
 #[tokio::test]
@@ -114,10 +139,12 @@ async fn events_tell_of_nodes_models_and_tools() {
     let events = weather_in("events").await;
     let mut kinds = Vec::from_iter(events.iter().map(|it| it.data["event"].as_str().unwrap()));
     kinds.retain(|kind| !kind.ends_with("_stream"));
-    let node = |what| ["start", "_start", "_end", "end"].map(|at| match at.strip_prefix('_') {
-        Some(at) => format!("on_{what}_{at}"),
-        None => format!("on_chain_{at}"),
-    });
+    let node = |what| {
+        ["start", "_start", "_end", "end"].map(|at| match at.strip_prefix('_') {
+            Some(at) => format!("on_{what}_{at}"),
+            None => format!("on_chain_{at}"),
+        })
+    };
     let nodes = ["chat_model", "tool", "chat_model"].map(node).concat();
     assert_eq!(kinds[1..kinds.len() - 1], nodes);
 }
@@ -125,21 +152,24 @@ async fn events_tell_of_nodes_models_and_tools() {
 #[tokio::test]
 async fn a_subgraphs_events_are_named_after_its_task() {
     let request = with(saying("team", "hi"), json!({ "stream_subgraphs": true }));
-    let events = Client::chat().await.stream(request, "updates").await;
+    let events = ChatClient::new().await.stream(request, "updates").await;
     assert!(events[0].name.starts_with("updates|helper:"));
     assert_eq!(names(&events[1..]), ["updates", "updates"]);
 
-    let custom = Client::chat().await.stream(saying("team", "hi"), "custom").await;
+    let custom = ChatClient::new()
+        .await
+        .stream(saying("team", "hi"), "custom")
+        .await;
     assert_eq!(data(&custom), json!([{ "signing": true }]));
 }
 
-async fn command(client: &Client, method: &str, params: Value) -> Value {
+async fn command(client: &ChatClient, method: &str, params: Value) -> Value {
     let command = json!({ "id": 1, "method": method, "params": params });
     client.ok("/threads/t/commands", &command).await
 }
 
 /// Subscribes to a channel of the thread protocol, and gives its events up to the first that has `text`.
-async fn listen(client: &Client, channel: &str, text: &str) -> Value {
+async fn listen(client: &ChatClient, channel: &str, text: &str) -> Value {
     let wanted = json!({ "channels": [channel] });
     let response = client.open("/threads/t/stream/events", &wanted).await;
     let (mut chunks, mut heard) = (response.into_body().into_data_stream(), String::new());
@@ -148,32 +178,47 @@ async fn listen(client: &Client, channel: &str, text: &str) -> Value {
     }
     let events = heard.lines().filter_map(|line| line.strip_prefix("data: "));
     let events = events.map(|event| serde_json::from_str::<Value>(event).unwrap());
-    events.map(|event| event["params"]["data"].clone()).collect()
+    events
+        .map(|event| event["params"]["data"].clone())
+        .collect()
 }
 
 #[tokio::test]
 async fn the_thread_protocol_asks_and_takes_an_answer_once() {
-    let client = Client::chat().await;
+    let client = ChatClient::new().await;
     command(&client, "run.start", saying("chat", "pay Bob")).await;
     let asked = listen(&client, "input", "Bob").await;
     assert_eq!(asked[0]["payload"], json!({ "pay": "Bob" }));
     let lifecycle = listen(&client, "lifecycle", "interrupted").await;
     assert_eq!(each(&lifecycle, "event"), json!(["running", "interrupted"]));
 
-    let answer = json!({ "namespace": [], "interrupt_id": asked[0]["interrupt_id"], "response": true });
-    assert_eq!(command(&client, "input.respond", answer.clone()).await["type"], "success");
+    let answer =
+        json!({ "namespace": [], "interrupt_id": asked[0]["interrupt_id"], "response": true });
+    assert_eq!(
+        command(&client, "input.respond", answer.clone()).await["type"],
+        "success"
+    );
     listen(&client, "lifecycle", "completed").await;
     let reply = listen(&client, "messages", "message-finish").await;
     assert_eq!(reply[0]["id"], client.values().await["messages"][3]["id"]);
-    assert_eq!(command(&client, "input.respond", answer).await["type"], "error");
-    assert_eq!(command(&client, "state.fork", json!({})).await["error"], "unknown_command");
+    assert_eq!(
+        command(&client, "input.respond", answer).await["type"],
+        "error"
+    );
+    assert_eq!(
+        command(&client, "state.fork", json!({})).await["error"],
+        "unknown_command"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_command_names_its_strategy_in_camel_case() {
-    let client = Client::chat().await;
+    let client = ChatClient::new().await;
     command(&client, "run.start", saying("chat", "hold on")).await;
     listen(&client, "messages", " hold").await;
-    let second = with(saying("chat", "two"), json!({ "multitaskStrategy": "reject" }));
+    let second = with(
+        saying("chat", "two"),
+        json!({ "multitaskStrategy": "reject" }),
+    );
     assert_eq!(command(&client, "run.start", second).await["type"], "error");
 }

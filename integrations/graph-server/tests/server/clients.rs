@@ -12,8 +12,14 @@ async fn pass(script: &str) {
     let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
     let page = format!("http://{}", free.unwrap());
     let folder = tempfile::tempdir().unwrap();
-    let store = SqliteStore::open(folder.path().join("chat.db")).await.unwrap();
-    let server = with_graphs(Server::sqlite(store)).allow_origin(&page).listen(0).await.unwrap();
+    let store = SqliteStore::open(folder.path().join("chat.db"))
+        .await
+        .unwrap();
+    let server = with_graphs(Server::sqlite(store))
+        .allow_origin(&page)
+        .listen(0)
+        .await
+        .unwrap();
     let mut node = Command::new("node");
     node.args(["--test-reporter=spec", &format!("tests/clients/{script}")])
         .env("SERVER_URL", format!("http://{}", server.address()))

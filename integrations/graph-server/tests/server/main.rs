@@ -17,13 +17,14 @@ mod restarts;
 mod several;
 mod stores;
 mod streams;
+mod tenants;
+mod timers;
 
 mod chat_client;
 mod chat_graphs;
 mod chat_messages;
 mod chat_origins;
+mod chat_provider;
 mod chat_streams;
 mod chat_threads;
 mod clients;
-mod tenants;
-mod timers;

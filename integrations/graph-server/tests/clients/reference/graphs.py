@@ -23,7 +23,8 @@ RELEASED = set()
 class Parrot(BaseChatModel):
     """Calls the tool that a message names, and otherwise repeats it word by word.
 
-    Its reply to "hold KEY" stops before its last word, until any thread says "release KEY".
+    Its reply to "hold KEY" stops before its last word, until any thread says "release KEY". Its reply to
+    "compare" is that of tests/server/chat_provider.rs.
     """
 
     _llm_type = "parrot"
@@ -43,6 +44,12 @@ class Parrot(BaseChatModel):
             arguments = json.dumps({"what": rest}, separators=(",", ":"))
             call = {"id": f"call_{len(messages)}", "name": first, "args": arguments, "index": 0}
             yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=[call]))
+            return
+        if last.type == "human" and first == "compare":
+            yield ChatGenerationChunk(message=AIMessageChunk("Checking"))
+            for index, place in enumerate(["Oslo", "Rome"]):
+                for piece in ({"id": place, "name": "weather", "args": '{"what":'}, {"args": f'"{place}"}}'}):
+                    yield ChatGenerationChunk(message=AIMessageChunk("", tool_call_chunks=[{**piece, "index": index}]))
             return
         if first == "release":
             RELEASED.add(rest)
