@@ -37,7 +37,6 @@ export function same(name, scenario, { check, except = [] }) {
     const without = (differences) =>
       results.map((result) => normalise(differences.reduce((it, remove) => remove(it), plain(result))));
     const [ours, reference] = without(except);
-    if (process.env.DUMP) require("fs").writeFileSync(`/tmp/cl/dump/${name.replace(/\W+/g, "_")}.json`, JSON.stringify([ours, reference])); // TEMP
     assert.deepEqual(ours, reference);
     for (const difference of except)
       assert.notDeepEqual(...without(except.filter((it) => it !== difference)), `${difference.name} is not needed`);

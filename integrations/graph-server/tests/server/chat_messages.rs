@@ -1,11 +1,12 @@
 //! Messages in LangChain's format, going in and coming out.
 
-use graph_server::Dialect;
+use graph_runtime::store::MemoryStore;
+use graph_server::{Dialect, Server};
 use serde_json::{Value, json};
 
 use crate::{
     chat_client::{ChatClient, each, saying, texts},
-    chat_graphs::builder,
+    chat_graphs::{builder, with_graphs},
     client::{Client, order},
 };
 
@@ -161,4 +162,27 @@ async fn without_the_dialect_messages_and_ids_are_as_they_are_stored() {
     assert_eq!(ids, json!(["4", "3", "2", "1"]));
     let refusal = client.refusal(&order("chat", json!({ "tools": [] }))).await;
     assert!(refusal.contains("tools"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_message_that_was_stored_without_an_id_can_be_replaced() {
+    let store = MemoryStore::new();
+    let serve = async |dialect| {
+        let builder = with_graphs(Server::builder(store.clone())).dialect(dialect);
+        ChatClient(Client::of(builder).await)
+    };
+    let native = serve(Dialect::Native).await;
+    native.say("one").await;
+    native.server.shutdown().await;
+
+    let client = serve(Dialect::LangGraph).await;
+    let id = client.values().await["messages"][0]["id"].take();
+    let state = client
+        .say(json!([{ "type": "human", "id": id, "content": "uno" }, "two"]))
+        .await;
+    assert_eq!(
+        texts(&state),
+        json!(["uno", "Heard one", "two", "Heard two"])
+    );
+    assert_eq!(state["messages"][0]["id"], id);
 }

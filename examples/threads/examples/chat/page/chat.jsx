@@ -58,7 +58,11 @@ function Message({ message, stream }) {
 
   if (isEditing)
     return (
-      <Composer label="Edited message" text={message.content} onSend={(text) => (setEditing(false), replace(said(text)))}>
+      <Composer
+        label="Edited message"
+        text={message.content}
+        onSend={(text) => (setEditing(false), replace(said(text)))}
+      >
         <Button onClick={() => setEditing(false)}>Cancel</Button>
       </Composer>
     );
@@ -72,7 +76,9 @@ function Message({ message, stream }) {
         <nav>
           {message.type === "human" && <Button onClick={() => setEditing(true)}>Edit</Button>}
           {message.type === "ai" && message.content && <Button onClick={() => replace(null)}>Regenerate</Button>}
-          {branchOptions && <Branches options={branchOptions} at={branchOptions.indexOf(branch)} onChoose={stream.setBranch} />}
+          {branchOptions && (
+            <Branches options={branchOptions} at={branchOptions.indexOf(branch)} onChoose={stream.setBranch} />
+          )}
         </nav>
       )}
     </article>
@@ -124,7 +130,13 @@ function Composer({ label, text: initial = "", isBusy, onSend, children }) {
   }
   return (
     <form onSubmit={send}>
-      <input aria-label={label} placeholder={label} value={text} onChange={(event) => setText(event.target.value)} autoFocus />
+      <input
+        aria-label={label}
+        placeholder={label}
+        value={text}
+        onChange={(event) => setText(event.target.value)}
+        autoFocus
+      />
       {children}
       <button className="primary" disabled={isBusy || !text.trim()}>
         Send
