@@ -70,3 +70,7 @@ pub use server::{Server, ServerBuilder};
 #[cfg(doctest)]
 #[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Page;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/chat.md")]
+struct Chat;
