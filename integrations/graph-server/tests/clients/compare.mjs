@@ -23,24 +23,30 @@ function normalise(result) {
 }
 
 /**
- * Tests that `scenario(url)` gives the same on both servers, once each of `except` has been taken out.
+ * Tests that `scenario(url, attempt)` gives the same on both servers, once each of `except` has been taken out.
  * A difference that is no longer there fails the test. `check` makes sure that the result is the intended one.
+ *
+ * The reference has races of its own, as between a rollback and the next run, so it gets three attempts.
+ * This server gets one.
  */
 export function same(name, scenario, { check, except = [] }) {
-  test(name, { timeout: 120_000 }, async () => {
-    const attempt = async (url) => scenario(url);
-    const outcomes = await Promise.allSettled([OURS, REFERENCE].map(attempt));
-    const fault = ({ reason }, index) => (reason ? [`On ${["ours", "the reference"][index]}: ${reason.stack}`] : []);
-    const faults = outcomes.flatMap(fault);
-    if (faults.length > 0) assert.fail(faults.join("\n"));
-    const results = outcomes.map(({ value }) => value);
-    const without = (differences) =>
-      results.map((result) => normalise(differences.reduce((it, remove) => remove(it), plain(result))));
-    const [ours, reference] = without(except);
-    assert.deepEqual(ours, reference);
-    for (const difference of except)
-      assert.notDeepEqual(...without(except.filter((it) => it !== difference)), `${difference.name} is not needed`);
-    check(ours);
+  const without = (differences, result) => normalise(differences.reduce((it, remove) => remove(it), plain(result)));
+  async function compare(ours, attempt) {
+    const reference = await scenario(REFERENCE, attempt);
+    assert.deepEqual(without(except, ours), without(except, reference));
+    for (const difference of except) {
+      const others = except.filter((it) => it !== difference);
+      assert.notDeepEqual(without(others, ours), without(others, reference), `${difference.name} is not needed`);
+    }
+  }
+  test(name, { timeout: 240_000 }, async (context) => {
+    const ours = await scenario(OURS, 1);
+    check(without(except, ours));
+    const again = (attempt) => (fault) => {
+      context.diagnostic(`The reference runs again, after: ${fault.message}`);
+      return compare(ours, attempt);
+    };
+    await compare(ours, 1).catch(again(2)).catch(again(3));
   });
 }
 

@@ -24,28 +24,25 @@ createServer((request, response) =>
   .unref();
 const browser = await launch();
 
-/** Gives a scenario an open page, and the things that a person does on it. */
+// Opening a page takes longer than most scenarios, so they hand theirs on.
+const idlePages = [];
+
+/** Gives a scenario a page with a new chat, and the things that a person does on it. */
 const onPage =
   (hook, graph, scenario, origin = PAGE) =>
   async (api) => {
-    const page = await browser.newPage();
-    page.setDefaultTimeout(40_000);
+    const page = idlePages.pop() ?? (await browser.newPage());
     const faults = [];
-    page.on("pageerror", (error) => faults.push(error.message));
-    const screen = () =>
-      page.evaluate(() => ({
-        messages,
-        question: stream.interrupt?.value ?? null,
-        isLoading: stream.isLoading,
-        hasFailed: Boolean(stream.error),
-      }));
+    page.removeAllListeners("pageerror").on("pageerror", (error) => faults.push(error.message));
+    /** Gives what the page shows at the moment when it meets the condition. */
     async function until(condition, argument) {
-      await page
-        .waitForFunction(`window.stream && (${condition})(${JSON.stringify(argument)})`, null, { polling: 25 })
-        .catch(async () => {
-          assert.fail(`the page never met ${condition} with ${argument}, and shows ${JSON.stringify(await screen())}`);
-        });
-      return screen();
+      const met = `window.shown && (${condition})(${JSON.stringify(argument)}) && JSON.stringify(shown)`;
+      const shown = await page.waitForFunction(met, null, { polling: 50 }).catch(async () => {
+        assert.fail(
+          `with ${api}, the page never met ${met}, and shows ${await page.evaluate("JSON.stringify(shown)")}`,
+        );
+      });
+      return JSON.parse(await shown.jsonValue());
     }
     const shows = (text) => until((text) => messages.some(({ content }) => content === text), text);
     const ends = (text) =>
@@ -77,13 +74,13 @@ const onPage =
         [hook, index],
       );
     try {
-      await page.goto(`${origin}/?${new URLSearchParams({ hook, graph, api })}`);
+      await page.goto(`${origin}/?${new URLSearchParams({ hook, graph, api, chat: newKey() })}`);
       await until(() => true);
       const result = await scenario({ page, api, until, shows, ends, submit, say, hold, answer, inPlaceOf });
       assert.deepEqual(faults, []);
       return result;
     } finally {
-      await page.close();
+      idlePages.push(page);
     }
   };
 
@@ -92,7 +89,7 @@ const lastShows =
   (screens) =>
     assert.deepEqual(texts(screens.at(-1).messages), expected);
 
-describe("useStream", { concurrency: 3 }, () => {
+describe("useStream", { concurrency: 4 }, () => {
   after(() => browser.close());
 
   for (const hook of ["classic", "newer"]) {
@@ -275,19 +272,21 @@ describe("useStream", { concurrency: 3 }, () => {
     },
   );
 
-  same(
-    "newer: looking inside a subgraph",
+  // The reference sends nothing more once the hook has subscribed to the subgraph.
+  test("newer: looking inside a subgraph, across a reload", () =>
     onPage("newer", "team", async ({ page, api, submit, until, ends }) => {
+      const insideShows = (text) => until((text) => window.inside?.at(-1) === text, text);
       const key = newKey();
       await submit(human(`hold ${key}`));
-      await until(() => window.inside?.at(-1) === "Heard hold");
+      await insideShows("Heard hold");
+      await page.reload();
+      await insideShows("Heard hold");
       await release(api, key);
       await ends("Signed");
-      await until((whole) => inside.at(-1) === whole, `Heard hold ${key}`);
-      return page.evaluate(() => [...stream.subgraphs.values()].map(({ nodeName, status }) => [nodeName, status]));
-    }),
-    { check: (subgraphs) => assert.deepEqual(subgraphs, [["helper", "complete"]]) },
-  );
+      await insideShows(`Heard hold ${key}`);
+      const subgraphs = await page.evaluate(() => [...stream.subgraphs.values()].map((it) => [it.nodeName, it.status]));
+      assert.deepEqual(subgraphs, [["helper", "complete"]]);
+    })(OURS));
 
   test("a page on any other origin is refused", () =>
     onPage(

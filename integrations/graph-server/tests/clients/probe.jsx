@@ -15,13 +15,13 @@ function Subgraph({ stream, subgraph }) {
 }
 
 function Probe() {
-  const [threadId, setThreadId] = useState(sessionStorage.thread ?? null);
+  const [threadId, setThreadId] = useState(sessionStorage[query.get("chat")] ?? null);
   const stream = HOOKS[query.get("hook")]({
     apiUrl: query.get("api"),
     assistantId: query.get("graph"),
     apiKey: "any",
     threadId,
-    onThreadId: (id) => setThreadId((sessionStorage.thread = id)),
+    onThreadId: (id) => setThreadId((sessionStorage[query.get("chat")] = id)),
   });
   const text = ({ content }) => (typeof content === "string" ? content : content.map((it) => it.text ?? "").join(""));
   window.stream = stream;
@@ -31,6 +31,13 @@ function Probe() {
     content: text(message),
     calls: (message.tool_calls ?? []).map(({ id, name, args }) => ({ id, name, args })),
   }));
+  const { interrupt, isLoading, error } = stream;
+  window.shown = {
+    messages: window.messages,
+    question: interrupt?.value ?? null,
+    isLoading,
+    hasFailed: Boolean(error),
+  };
   const [subgraph] = stream.subgraphs?.values() ?? [];
   return subgraph && <Subgraph stream={stream} subgraph={subgraph} />;
 }

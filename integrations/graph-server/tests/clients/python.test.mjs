@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 
-import { OURS, REFERENCE, same } from "./compare.mjs";
+import { OURS, same } from "./compare.mjs";
 
 /** The text of the last message in each scenario. */
 const ENDINGS = {
@@ -27,12 +27,14 @@ const ENDINGS = {
 async function drive(url) {
   const script = `${import.meta.dirname}/scenarios.py`;
   const { stdout } = await promisify(execFile)("python3", [script, url], { timeout: 120_000 });
-  return [url, JSON.parse(stdout)];
+  return JSON.parse(stdout);
 }
 
-const results = Object.fromEntries(await Promise.all([OURS, REFERENCE].map(drive)));
+// Python takes seconds to import LangGraph, so one process runs every scenario.
+const drives = {};
+const results = (url, attempt) => (drives[[url, attempt]] ??= drive(url));
 
-for (const name of Object.keys({ ...ENDINGS, ...results[OURS] }))
-  same(name, (url) => results[url][name], {
+for (const name of Object.keys({ ...ENDINGS, ...(await results(OURS, 1)) }))
+  same(name, async (...which) => (await results(...which))[name], {
     check: ({ failure, messages }) => assert.equal(failure ?? messages.at(-1).content, ENDINGS[name]),
   });
