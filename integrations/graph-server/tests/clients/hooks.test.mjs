@@ -47,7 +47,11 @@ const onPage =
     const shows = (text) => until((text) => messages.some(({ content }) => content === text), text);
     const ends = (text) =>
       until(
-        (text) => messages.some(({ content }) => content === text) && !stream.isLoading && !stream.isThreadLoading,
+        (text) =>
+          messages.some(({ content }) => content === text) &&
+          !stream.isLoading &&
+          !stream.isThreadLoading &&
+          !stream.interrupt,
         text,
       );
     const submit = (input, options) => page.evaluate((given) => void stream.submit(...given), [input, options]);
