@@ -74,3 +74,7 @@ struct Page;
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/chat.md")]
 struct Chat;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/deploying.md")]
+struct Deploying;
