@@ -7,6 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 use crate::{
     json::is_named,
@@ -194,6 +195,24 @@ impl Feed {
         node: Option<&str>,
         data: &Value,
     ) {
+        self.push_with_prefix("", channel, namespace, node, data);
+    }
+
+    /// Clients read the run out of this event's id, so that one run's end, if it reaches them late, is not
+    /// taken for that of the next.
+    pub fn push_lifecycle(&self, run: Uuid, namespace: &Arc<[String]>, data: &Value) {
+        let prefix = format!("synth:{run}:");
+        self.push_with_prefix(&prefix, Channel::Lifecycle, namespace, None, data);
+    }
+
+    fn push_with_prefix(
+        &self,
+        id_prefix: &str,
+        channel: Channel,
+        namespace: &Arc<[String]>,
+        node: Option<&str>,
+        data: &Value,
+    ) {
         let (method, timestamp) = (channel.method(), now().as_millis());
         let node = node
             .map(|node| format!(r#""node":{},"#, json!(node)))
@@ -216,8 +235,9 @@ impl Feed {
             namespace: namespace.clone(),
         };
         self.ring.push(route, |_| {
-            let event =
-                format!(r#""type":"event","event_id":"{seq}","seq":{seq},"method":"{method}""#);
+            let event = format!(
+                r#""type":"event","event_id":"{id_prefix}{seq}","seq":{seq},"method":"{method}""#
+            );
             format!("event: {method}\ndata: {{{event},\"params\":{params}}}\nid: {seq}\n\n")
         });
     }

@@ -54,7 +54,7 @@ impl Translator {
     ) -> Self {
         let dialect = wire.dialect;
         let mut out = Writers {
-            protocol: feed.map(|feed| Protocol::new(feed, wire.clone(), run.graph.clone())),
+            protocol: feed.map(|feed| Protocol::new(feed, wire.clone(), run.clone())),
             callbacks: (events.view.modes.contains(&Mode::Events)).then(|| Callbacks {
                 run: run.clone(),
                 log: events.log.clone(),

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::happening::{Happening, Namespace, Reply, ReplyNews, Status, Task, TaskNews};
 use crate::{
+    catalog::RunEntry,
     dialect::{Wire, outbound},
     feed::{Channel, Feed},
     plan::Ending,
@@ -28,7 +29,7 @@ struct Open {
 pub(super) struct Protocol {
     feed: Arc<Feed>,
     wire: Arc<Wire>,
-    graph: String,
+    run: Arc<RunEntry>,
     open: HashMap<String, Open>,
     speaking: HashSet<(Namespace, String)>,
     /// The outermost graph's latest state.
@@ -37,11 +38,11 @@ pub(super) struct Protocol {
 }
 
 impl Protocol {
-    pub fn new(feed: Arc<Feed>, wire: Arc<Wire>, graph: String) -> Self {
+    pub fn new(feed: Arc<Feed>, wire: Arc<Wire>, run: Arc<RunEntry>) -> Self {
         Self {
             feed,
             wire,
-            graph,
+            run,
             open: HashMap::new(),
             speaking: HashSet::new(),
             values: Value::Null,
@@ -78,11 +79,11 @@ impl Protocol {
         let host = namespace
             .last()
             .and_then(|segment| segment.split(':').next());
-        let mut data = json!({ "event": event, "graph_name": host.unwrap_or(&self.graph) });
+        let mut data = json!({ "event": event, "graph_name": host.unwrap_or(&self.run.graph) });
         if let Some(error) = error {
             data["error"] = error.into();
         }
-        self.feed.push(Channel::Lifecycle, namespace, None, &data);
+        self.feed.push_lifecycle(self.run.id, namespace, &data);
     }
 
     fn ended(&self, namespace: &Namespace, status: Status<'_>) {
