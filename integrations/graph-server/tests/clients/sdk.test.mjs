@@ -369,7 +369,7 @@ describe("a chat", { concurrency: true }, () => {
         if (count === 4) await held.release();
         const { messages } = await runs.join(thread, second.run_id);
         const listed = (await runs.list(thread)).map((it) => pick(it, "run_id", "status", "multitask_strategy"));
-        return { busy, created: second.status, messages, listed };
+        return { busy, messages, listed };
       }),
       { check: ({ messages }) => assert.equal(messages.length, count) },
     );

@@ -168,7 +168,8 @@ async fn command(client: &ChatClient, method: &str, params: Value) -> Value {
     client.ok("/threads/t/commands", &command).await
 }
 
-/// Subscribes to a channel of the thread protocol, and gives its events up to the first that has `text`.
+/// Subscribes to a channel of the thread protocol, and gives its events up to the first that has `text`,
+/// each as its data and its `event_id`.
 async fn listen(client: &ChatClient, channel: &str, text: &str) -> Value {
     let wanted = json!({ "channels": [channel] });
     let response = client.open("/threads/t/stream/events", &wanted).await;
@@ -178,19 +179,30 @@ async fn listen(client: &ChatClient, channel: &str, text: &str) -> Value {
     }
     let events = heard.lines().filter_map(|line| line.strip_prefix("data: "));
     let events = events.map(|event| serde_json::from_str::<Value>(event).unwrap());
-    events
-        .map(|event| event["params"]["data"].clone())
-        .collect()
+    let with_id = |it: Value| {
+        with(
+            it["params"]["data"].clone(),
+            json!({ "event_id": it["event_id"] }),
+        )
+    };
+    events.map(with_id).collect()
 }
 
 #[tokio::test]
 async fn the_thread_protocol_asks_and_takes_an_answer_once() {
     let client = ChatClient::new().await;
-    command(&client, "run.start", saying("chat", "pay Bob")).await;
+    let started = command(&client, "run.start", saying("chat", "pay Bob")).await;
     let asked = listen(&client, "input", "Bob").await;
     assert_eq!(asked[0]["payload"], json!({ "pay": "Bob" }));
     let lifecycle = listen(&client, "lifecycle", "interrupted").await;
     assert_eq!(each(&lifecycle, "event"), json!(["running", "interrupted"]));
+    let of_run = format!("synth:{}:", started["result"]["run_id"].as_str().unwrap());
+    assert!(
+        lifecycle[1]["event_id"]
+            .as_str()
+            .unwrap()
+            .starts_with(&of_run)
+    );
 
     let answer =
         json!({ "namespace": [], "interrupt_id": asked[0]["interrupt_id"], "response": true });
