@@ -72,5 +72,9 @@ pub use server::{Server, ServerBuilder};
 struct Page;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../../docs/chat.md")]
+struct Chat;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../../docs/deploying.md")]
 struct Deploying;
