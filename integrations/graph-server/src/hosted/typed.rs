@@ -173,9 +173,16 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> TypedGraph<S, Output> {
             .fold(thread, Thread::pause_after);
         let mut run = match &plan.start {
             Start::Input(fields) => thread.restart(update::<S>(fields)?),
-            Start::Resume(answers) => answers.iter().fold(thread.resume(), |run, (id, answer)| {
-                run.answer(plan.answer_key.as_ref().unwrap_or(id), Plain(answer))
-            }),
+            Start::Resume(answers) => {
+                let resumed = if plan.holds {
+                    thread.wake()
+                } else {
+                    thread.resume()
+                };
+                answers.iter().fold(resumed, |run, (id, answer)| {
+                    run.answer(plan.answer_key.as_ref().unwrap_or(id), Plain(answer))
+                })
+            }
         };
         if let Some(steps) = plan.step_limit {
             run = run.step_limit(steps.get().into());
