@@ -17,15 +17,23 @@ macro_rules! files {
 const PAGE: &str = include_str!("../studio/index.html");
 
 const FILES: &[(&str, &str)] = &files! {
-    "actions.js" "activity.js" "api.js" "dialogs.js" "dom.js" "feed.js" "fields.js" "format.js"
-    "graph.js" "history.js" "lanes.js" "layout.js" "main.js" "model.js" "questions.js" "threads.js"
-    "toolbar.js" "value.js" "base.css" "graph.css" "panels.css" "icon.svg"
-    "vendor/dagre.js" "vendor/dagre.LICENSE"
+    "format.js" "icon.svg" "main.js"
+    "model/actions.js" "model/address.js" "model/api.js" "model/branches.js" "model/breakpoints.js"
+    "model/feed.js" "model/follow.js" "model/listing.js" "model/messages.js" "model/model.js"
+    "model/poller.js" "model/schema.js" "model/sync.js" "model/thread.js"
+    "views/app.js" "views/approval.js" "views/chat.js" "views/commands.js" "views/composer.js"
+    "views/dialogs.js" "views/editor.js" "views/fields.js" "views/graph.js" "views/history.js"
+    "views/inputs.js" "views/layout.js" "views/markdown.js" "views/questions.js" "views/threads.js"
+    "views/timeline.js" "views/toolbar.js" "views/ui.js" "views/value.js"
+    "styles/base.css" "styles/chat.css" "styles/forms.css" "styles/frame.css" "styles/graph.css"
+    "styles/panels.css"
+    "vendor/dagre.LICENSE" "vendor/dagre.js" "vendor/hooks.js" "vendor/htm.LICENSE" "vendor/htm.js"
+    "vendor/marked.LICENSE" "vendor/marked.js" "vendor/preact.LICENSE" "vendor/preact.js"
 };
 
 /// Even if text did become markup, it could neither run nor call out.
-const POLICY: &str =
-    "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; \
+    frame-ancestors 'none'; require-trusted-types-for 'script'";
 
 pub(crate) fn router() -> Router {
     let pages = Router::new()

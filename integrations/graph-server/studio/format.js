@@ -1,4 +1,4 @@
-// Values and times as text, and back.
+// Values and times as text.
 
 /** Parses JSON, keeping the digits of integers that a JavaScript number would round. */
 export const parseJson = (text) =>
@@ -11,17 +11,23 @@ export const isRecord = (value) =>
 
 export const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
-/** Text is edited as it is, and anything else as JSON. */
-export const toText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
+export const shorten = (text, most) =>
+  text.length > most ? `${text.slice(0, most - 1).replace(/[\ud800-\udbff]$/, "")}…` : text;
 
-export function fromText(text, isText, name) {
-  if (isText) return text;
-  try {
-    return parseJson(text);
-  } catch (error) {
-    throw new Error(`${name} must be JSON: ${error.message}`);
-  }
+/** A value on one line, without JSON's punctuation. */
+export function brief(value) {
+  if (typeof value === "string") return value;
+  if (Array.isArray(value)) return value.map(brief).join(", ");
+  return isRecord(value) ? brief(Object.values(value)) : JSON.stringify(value);
 }
+
+export const titled = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export const tokens = ({ input, output }) => `${input} in · ${output} out`;
+
+export const moment = (time) => new Date(time).toLocaleString();
 
 export function duration(ms) {
   if (ms < 1) return "<1 ms";

@@ -1,5 +1,6 @@
 // Places a graph's nodes and edges. An open subgraph is laid out first, and placed as one big node.
-import { Graph, layout } from "./vendor/dagre.js";
+import { shorten } from "../format.js";
+import { Graph, layout } from "../vendor/dagre.js";
 
 export const NODE_HEIGHT = 36;
 const PADDING = 14;
@@ -11,9 +12,6 @@ function textWidth(text, font) {
   ruler.font = `${font} ${getComputedStyle(document.body).fontFamily}`;
   return Math.ceil(ruler.measureText(text).width);
 }
-
-const shorten = (text) =>
-  [...text].length > MAX_LABEL ? `${[...text].slice(0, MAX_LABEL - 1).join("")}…` : text;
 
 function measure({ id, metadata }, prefix, isOpen) {
   const path = prefix + id;
@@ -33,7 +31,7 @@ export function place(topology, isOpen, prefix = "") {
   graph.setGraph({ nodesep: 34, ranksep: 32, edgesep: 18, marginx: PADDING, marginy: PADDING });
   for (const node of topology.nodes) graph.setNode(prefix + node.id, measure(node, prefix, isOpen));
   topology.edges.forEach(({ source, target, conditional, data }, index) => {
-    const text = data && shorten(data);
+    const text = data && shorten(data, MAX_LABEL);
     const label = text && {
       text,
       title: data,
