@@ -7,7 +7,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { after, test } from "node:test";
-import { openStudio } from "./studio.mjs";
+import { PHONE, client, openBrowser } from "./page.mjs";
 
 const folder = mkdtempSync(join(tmpdir(), "studio-"));
 after(() => rmSync(folder, { recursive: true }));
@@ -20,20 +20,15 @@ async function serve(t, port = 0) {
   t.after(() => stop("SIGKILL"));
   const lines = createInterface(server.stdout)[Symbol.asyncIterator]();
   const url = (await lines.next()).value;
-  const call = async (path, body) => {
-    const response = await fetch(url + path, body && { method: "POST", body: JSON.stringify(body) });
-    assert.equal(response.status, 200);
-    return response.json();
-  };
-  return { url, lines, stop, call };
+  const open = async (place, options) => (await openBrowser(t, url, options))(place);
+  return { url, lines, stop, open, ...client(url) };
 }
 
-const ESSAY = { assistant_id: "essay_writer", input: { topic: "tides" }, if_not_exists: "create" };
+const restart = (t, { url }) => serve(t, new URL(url).port);
 
 test("an essay is paused, edited, continued and branched, and both drafts are there", async (t) => {
-  const studio = await openStudio(t, (await serve(t)).url, "essay_writer");
-  const { button, start, status, light, edit, shows, field, open, checkpoints, activity, photograph } =
-    studio;
+  const studio = await (await serve(t)).open({ graph: "essay_writer" });
+  const { page, box, button, start, status, light, edit, shows, sees, field, viewing, photograph } = studio;
   await button("Pause before generate").click();
   await start({ topic: "tides" });
   await status("Paused before generate");
@@ -47,40 +42,55 @@ test("an essay is paused, edited, continued and branched, and both drafts are th
   await button("Continue").click();
   await status("Finished");
   await shows("draft", "The Moon's pull:");
-  await activity.locator(".tokens").getByText("The Moon's pull:").first().waitFor();
-  const firstEnd = await checkpoints.first().getAttribute("data-key");
+  await sees("The Moon's pull:", "#timeline");
 
-  await open(checkpoints.filter({ hasText: /^research_plan/ }));
-  await shows("plan", "Causes of tides");
+  await page.locator("#history .row", { hasText: /^research_plan/ }).click();
+  await viewing(3);
   await edit("plan", "Why the sea rises\nLiving with the tide", "Save as a branch");
   await status("Paused before generate");
   await button("Pause before research_critique").click();
   await button("Continue").click();
+  await button("Run again").click();
   await status("Paused before research_critique");
-  await photograph("studio");
-  await button("Continue").click();
-  await status("Finished");
   await shows("draft", "Why the sea rises:");
+  await photograph("studio");
   assert.doesNotMatch(await field("draft").innerText(), /The Moon's pull/);
 
-  await open(checkpoints.filter({ hasText: `#${firstEnd} ` }));
+  await box("Branch").selectOption({ index: 1 });
   await shows("draft", "The Moon's pull:");
-  assert.doesNotMatch(await field("draft").innerText(), /Why the sea rises/);
+});
+
+test("the chat looks up an order, and its refund is approved on a phone", async (t) => {
+  const { open } = await serve(t);
+  const desk = await open({ graph: "chat" });
+  await desk.say("Where is order 1042?");
+  await desk.sees("delivered", ".message.assistant .markdown");
+  await desk.say("It arrived broken. Please refund order 1042.");
+  await desk.status("Waiting for an answer");
+  await desk.sees("asks: refund", "#threads");
+  await desk.photograph("studio-chat");
+
+  const phone = await open(desk.place(), PHONE);
+  await phone.status("Waiting for an answer");
+  await phone.photograph("studio-phone");
+  await phone.button("Approve").tap();
+  await desk.status("Finished");
+  await desk.sees("Refunded £24", ".call .result");
 });
 
 test("a message is edited, and approved after a restart", async (t) => {
   const first = await serve(t);
-  const { page, button, start, status, shows } = await openStudio(t, first.url, "approval");
+  const { box, button, start, status, shows, sees } = await first.open({ graph: "approval" });
   await start({ text: "See you at 5" });
   await button("Edit…").click();
-  await page.locator("#questions textarea").fill("See you at 6");
+  await box("Edit").fill("See you at 6");
   await button("Send").click();
   await shows("draft", "See you at 6");
   await status("Waiting for an answer");
 
   await first.stop("SIGTERM");
-  await page.getByText("The server does not answer.").waitFor();
-  const second = await serve(t, new URL(first.url).port);
+  await sees("The server does not answer.");
+  const second = await restart(t, first);
   await button("Approve").click();
   await shows("sent", "See you at 6");
   assert.equal((await second.lines.next()).value, "sent: See you at 6");
@@ -88,20 +98,27 @@ test("a message is edited, and approved after a restart", async (t) => {
 
 test("SIGTERM lets a run finish", async (t) => {
   const first = await serve(t);
-  await first.call("/threads/a/runs", ESSAY);
+  const thread = await first.launch("essay_writer", { topic: "tides" });
   assert.deepEqual(await first.stop("SIGTERM"), [0, null]);
-  const [run] = await (await serve(t)).call("/threads/a/runs");
+  const [run] = await (await serve(t)).call(`/threads/${thread}/runs`);
   assert.equal(run.status, "success");
 });
 
-test("a run goes on after SIGKILL, and repeats no step", async (t) => {
+test("a run goes on after SIGKILL and repeats no step, and the page follows it to its end", async (t) => {
   const first = await serve(t);
-  const { run_id } = await first.call("/threads/a/runs", ESSAY);
-  while (!(await first.call("/threads/a/state")).values.plan);
+  const { page, start, status, shows, sees, texts, place } = await first.open({ graph: "essay_writer" });
+  await start({ topic: "tides" });
+  await page.locator("#timeline .tokens").first().waitFor();
   await first.stop("SIGKILL");
+  await sees("The server does not answer.");
 
-  const { call } = await serve(t);
-  assert.match((await call(`/threads/a/runs/${run_id}/join`)).draft, /In answer to/);
-  const steps = (await call("/threads/a/history", {})).flatMap((state) => state.metadata.nodes).reverse();
-  assert.deepEqual(steps, ["plan", "research_plan", "generate", "reflect", "research_critique", "generate"]);
+  const { call } = await restart(t, first);
+  await status("Running");
+  await status("Finished");
+  await shows("draft", "In answer to");
+  const expected = ["plan", "research_plan", "generate", "reflect", "research_critique", "generate"];
+  await texts("#timeline .done .title", expected);
+  await texts(".banner", []);
+  const history = await call(`/threads/${place().thread}/history`, {});
+  assert.deepEqual(history.flatMap((state) => state.metadata.nodes).reverse(), expected);
 });
