@@ -271,6 +271,23 @@ impl Snapshot {
         Uuid::new_v5(&Uuid::NAMESPACE_OID, text.as_bytes()).to_string()
     }
 
+    /// A text that changes with anything that a person may have acted on, even if that made no checkpoint.
+    /// The snapshot must not have been [`shown`](Self::shown).
+    pub fn version(head: Option<&Self>) -> String {
+        let parts = head.map(|head| {
+            let questions = Vec::from_iter(head.questions().map(|question| &question.id));
+            json!([
+                head.id,
+                head.created_at.to_string(),
+                head.phase,
+                head.error,
+                head.progress(),
+                questions
+            ])
+        });
+        Uuid::new_v5(&Uuid::NAMESPACE_OID, json!(parts).to_string().as_bytes()).to_string()
+    }
+
     pub fn questions(&self) -> impl Iterator<Item = &Question> {
         self.tasks.iter().flat_map(|task| &task.questions)
     }

@@ -15,6 +15,7 @@ mod runs;
 mod search;
 mod state;
 mod store;
+mod studio;
 mod threads;
 
 use std::sync::Arc;
@@ -54,6 +55,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         .merge(threads::routes())
         .merge(search::routes())
         .merge(state::routes())
+        .merge(studio::routes())
         .merge(runs::routes())
         .merge(commands::routes())
         .merge(crons::routes())

@@ -51,7 +51,6 @@ impl Wire {
         }
     }
 
-    #[allow(dead_code)]
     pub fn hides_fields(&self) -> bool {
         !self.access.hidden.is_empty()
     }

@@ -84,6 +84,9 @@ pub(crate) trait Hosted: Send + Sync {
         limit: usize,
     ) -> Result<Vec<Snapshot>>;
 
+    /// The transcript of the thread's current branch, as text.
+    async fn transcript(&self, thread: &ThreadKey) -> Result<String>;
+
     /// Edits the thread's state, and returns the id of the new checkpoint.
     async fn edit(&self, thread: &ThreadKey, edit: Edit) -> Result<u64>;
 

@@ -316,6 +316,10 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
         Ok(page)
     }
 
+    async fn transcript(&self, thread: &ThreadKey) -> Result<String> {
+        Ok(self.thread(thread)?.transcript().await?.to_string())
+    }
+
     async fn edit(&self, key: &ThreadKey, edit: Edit) -> Result<u64> {
         let is_input = edit.as_node.as_deref() == Some(START_NODE);
         let update = if is_input {
