@@ -92,6 +92,8 @@ pub(crate) struct Order {
     pub checkpoint: Option<u64>,
     /// The checkpoint that must be the newest.
     pub if_checkpoint: Option<u64>,
+    /// The version that the thread must have.
+    pub if_version: Option<String>,
     /// Whether a sleep or a deadline of the thread must have ended.
     pub if_due: bool,
 }

@@ -66,6 +66,10 @@ impl Problem {
         Self::conflict("the thread has changed since the checkpoint in `if_checkpoint`")
     }
 
+    pub fn outdated() -> Self {
+        Self::conflict("the thread has changed since the version in `if_version`")
+    }
+
     pub fn not_here() -> Self {
         Self::conflict(
             "this process cannot cancel the run: another has it, or it is about to be picked up",

@@ -25,6 +25,8 @@ pub(super) struct RunRequest {
     checkpoint_id: Checkpoint,
     /// The run is refused unless this is the thread's newest checkpoint. LangGraph does not have this.
     if_checkpoint: Checkpoint,
+    /// The same for the thread's version, which also changes within a step.
+    if_version: Option<String>,
     interrupt_before: Breakpoints,
     interrupt_after: Breakpoints,
     config: Config,
@@ -152,6 +154,7 @@ impl RunRequest {
                 .collect::<Result<_>>()?,
             checkpoint: Checkpoint::among([self.checkpoint, self.checkpoint_id])?.or(configured.id),
             if_checkpoint: self.if_checkpoint.id,
+            if_version: self.if_version,
             if_due: false,
         };
 

@@ -218,6 +218,8 @@ struct Update {
     checkpoint_id: Checkpoint,
     /// The edit is refused unless this is the thread's newest checkpoint. LangGraph does not have this.
     if_checkpoint: Checkpoint,
+    /// The same for the thread's version, which also changes within a step.
+    if_version: Option<String>,
 }
 
 async fn edit(
@@ -241,6 +243,11 @@ async fn edit(
                 != expected
         {
             return Err(Problem::stale());
+        }
+        if let Some(expected) = update.if_version
+            && expected != Snapshot::version(graph.snapshot(&thread, None).await?.as_ref())
+        {
+            return Err(Problem::outdated());
         }
         let values = graph.read(update.values, graph.snapshot(&thread, at).await?.as_ref())?;
         let id = graph

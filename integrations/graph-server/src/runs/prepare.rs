@@ -50,6 +50,11 @@ pub(super) async fn prepare(
         {
             return Err(Problem::stale());
         }
+        _ if (order.if_version.as_ref())
+            .is_some_and(|it| *it != Snapshot::version(head.as_ref())) =>
+        {
+            return Err(Problem::outdated());
+        }
         _ => {}
     }
     if order.if_due
