@@ -183,6 +183,7 @@ pub(crate) struct Edit {
     pub values: Fields,
     pub at: Option<u64>,
     pub as_node: Option<String>,
+    pub reroute: bool,
 }
 
 /// How a run ended.

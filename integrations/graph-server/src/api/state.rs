@@ -214,6 +214,8 @@ async fn history(app: &App, thread: &ThreadEntry, page: History) -> Result<Respo
 struct Update {
     values: Fields,
     as_node: Option<String>,
+    /// Whether the next step is chosen again from the edited state. LangGraph does not have this.
+    reroute: bool,
     checkpoint: Checkpoint,
     checkpoint_id: Checkpoint,
     /// The edit is refused unless this is the thread's newest checkpoint. LangGraph does not have this.
@@ -257,6 +259,7 @@ async fn edit(
                     values,
                     at,
                     as_node: update.as_node,
+                    reroute: update.reroute,
                 },
             )
             .await?;

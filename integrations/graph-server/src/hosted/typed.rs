@@ -328,6 +328,9 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
             update::<S>(&edit.values)?
         };
         let mut editing = self.thread(key)?.edit(update);
+        if edit.reroute {
+            editing = editing.reroute();
+        }
         if let Some(node) = edit.as_node.as_ref().filter(|_| !is_input) {
             editing = editing.as_node(find_node(self.topology(), node)?);
         }

@@ -93,6 +93,7 @@ pub(super) async fn prepare(
                     values,
                     at: fork,
                     as_node: None,
+                    reroute: false,
                 },
             )
             .await?;
