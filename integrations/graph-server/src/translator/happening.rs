@@ -100,10 +100,21 @@ pub(super) struct Task {
     pub node: &'static str,
     pub step: u64,
     pub attempt: u32,
+    /// The beginning of its argument, as text.
+    pub label: Option<String>,
     /// That of its graph.
     pub namespace: Namespace,
     /// What it adds to that for the graphs that it runs.
     pub segment: String,
+}
+
+const LABEL_CHARS: usize = 200;
+
+pub(super) fn label(argument: &Value) -> String {
+    let text = argument
+        .as_str()
+        .map_or_else(|| argument.to_string(), String::from);
+    text.chars().take(LABEL_CHARS).collect()
 }
 
 impl Task {

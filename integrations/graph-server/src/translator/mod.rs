@@ -165,6 +165,7 @@ impl Translator {
             node,
             step,
             attempt: 1,
+            label: None,
             namespace: Arc::default(),
             segment,
         };
@@ -207,7 +208,10 @@ impl Translator {
     }
 
     fn started(&mut self, path: &Path, id: TaskId, step: u64, argument: Option<Value>) {
-        let running = self.running.new_task(path, id, step, self.wire.dialect);
+        let mut running = self.running.new_task(path, id, step, self.wire.dialect);
+        // An argument may have been taken from a hidden field.
+        let shown = argument.as_ref().filter(|_| !self.wire.hides_fields());
+        Arc::make_mut(&mut running.task).label = shown.map(happening::label);
         let state = self
             .running
             .graph(path)

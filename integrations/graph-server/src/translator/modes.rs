@@ -133,6 +133,7 @@ impl Modes {
                 json!({
                     "id": task.id,
                     "name": task.node,
+                    "label": task.label,
                     "status": match status {
                         Status::Running => "running",
                         Status::Retrying(_) => "retrying",

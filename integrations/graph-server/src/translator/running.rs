@@ -127,6 +127,7 @@ impl Running {
                 node,
                 step,
                 attempt: 1,
+                label: None,
                 namespace,
             }),
             started: Instant::now(),
