@@ -1,5 +1,8 @@
 //! The server, through its router and through real clients.
 
+mod studio;
+mod studio_graphs;
+
 mod answers;
 mod client;
 mod graphs;

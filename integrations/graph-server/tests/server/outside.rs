@@ -48,19 +48,14 @@ async fn the_python_sdk_works(store: impl Store) {
     .await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs Chromium, and Node with playwright-core"]
 async fn the_studio_works_nested_and_behind_a_token() {
-    let server = builder(MemoryStore::new())
-        .bearer_token("secret")
-        .start()
-        .await
-        .unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let servers = crate::studio::servers(folder.path()).await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/graphs", listener.local_addr().unwrap());
-    tokio::spawn(
-        axum::serve(listener, Router::new().nest("/graphs", server.router())).into_future(),
-    );
+    tokio::spawn(axum::serve(listener, Router::new().nest("/graphs", servers)).into_future());
     pass(
         url,
         "node",

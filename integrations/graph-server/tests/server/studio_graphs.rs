@@ -44,7 +44,7 @@ struct Trip {
     log: Vec<String>,
 }
 
-async fn visit(_: &Trip, city: String) -> Result<Update![Trip: log]> {
+async fn visit(_: &Trip, _: &Context, city: String) -> Result<Update![Trip: log]> {
     Ok(Trip::update().log(vec![format!("saw {city}")]))
 }
 
@@ -64,7 +64,10 @@ async fn hang(_: &Trip) -> Result<()> {
 async fn confirm(_: &Trip, ctx: &Context) -> Result<Update<Trip>> {
     let mut log = Vec::new();
     for question in ["Book the hotel?", "Pay now?"] {
-        log.push(format!("{question} {}", ctx.ask::<bool>(question, question).await?));
+        log.push(format!(
+            "{question} {}",
+            ctx.ask::<bool>(question, question).await?
+        ));
     }
     Ok(Trip::update().log(log))
 }
@@ -176,8 +179,13 @@ fn reply(request: &Request) -> Message {
     let (last, text) = (request.messages.last(), request.last_text());
     let call = |to| ToolCall::new("pay", json!({ "to": to, "pounds": 5 }));
     match text.strip_prefix("pay ") {
-        _ if last.is_some_and(|last| last.role() == Role::Tool) => Message::assistant("That is settled."),
-        Some(names) => names.split(' ').map(call).fold(Message::assistant(""), Message::with_call),
+        _ if last.is_some_and(|last| last.role() == Role::Tool) => {
+            Message::assistant("That is settled.")
+        }
+        Some(names) => names
+            .split(' ')
+            .map(call)
+            .fold(Message::assistant(""), Message::with_call),
         None => Message::assistant(format!("You said:\n\n{text}")),
     }
 }
