@@ -92,7 +92,7 @@ async function readThread(ask, thread, signal) {
   const shown = checkpoint ? await stateAt(checkpoint) : head;
   const historyTop = pageOf(thread, shown, head);
   const [before, history] = await Promise.all([
-    parentOf(shown) && Promise.resolve(stateAt(parentOf(shown))).catch(unlessPruned),
+    parentOf(shown) ? Promise.resolve(stateAt(parentOf(shown))).catch(unlessPruned) : null,
     isSame && historyTop === thread.historyRead
       ? thread.history
       : ask(`${url}/history`, {

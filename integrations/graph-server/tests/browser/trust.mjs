@@ -67,7 +67,7 @@ test("a double click on Continue stops nothing, and a slow click during a run is
   await button("Continue").dblclick();
   await checkpoint(4).waitFor();
 
-  await page.locator("#history .row").first().hover({ force: true });
+  await page.locator("#history .row").nth(2).hover({ force: true });
   await page.mouse.down();
   const pressed = await page.locator("#history .row:active").getAttribute("data-checkpoint");
   const later = (await count()) + 5;
