@@ -30,19 +30,21 @@ async fn version(caller: Caller, AtThread(thread): AtThread, _: NoQuery) -> Repl
 /// Lists the checkpoints that do not follow the one before them, oldest first. They give the whole tree.
 async fn forks(caller: Caller, AtThread(thread): AtThread, _: NoQuery) -> Reply {
     let graph = caller.graph_of(&caller.catalog.thread(&thread).await?)?;
-    let (mut forks, mut before) = (Vec::new(), None);
+    let (mut forks, mut oldest) = (Vec::new(), None);
     while let Some(graph) = graph {
-        let page = graph.outlines(&thread, before, Limits::PAGE).await?;
-        let is_fork = |it: &&Snapshot| it.id > it.parent.unwrap_or(START) + 1;
-        let found = page.iter().filter(is_fork);
-        forks.extend(found.map(|it| json!({ "checkpoint": it.id, "parent": it.parent })));
-        match page.get(Limits::PAGE - 1) {
-            Some(last) => before = Some(last.id),
-            None => break,
-        }
+        let mut page = graph.outlines(&thread, oldest, Limits::PAGE).await?;
+        page.retain(|it| it.id != START);
+        let Some(last) = page.last() else { break };
+        oldest = Some(last.id);
+        forks.extend(page.into_iter().filter(|it| it.parent != Some(it.id - 1)));
     }
-    forks.reverse();
-    Ok(Json(forks.into()))
+    // The oldest begins the first branch, even if those before it have been pruned.
+    let forks = forks.iter().rev().filter(|it| Some(it.id) != oldest);
+    Ok(Json(
+        forks
+            .map(|it| json!({ "checkpoint": it.id, "parent": it.parent }))
+            .collect(),
+    ))
 }
 
 async fn transcript(caller: Caller, AtThread(thread): AtThread, _: NoQuery) -> Reply {
