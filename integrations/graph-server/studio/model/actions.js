@@ -8,7 +8,11 @@ import { changed, model } from "./model.js";
 import { refresh } from "./sync.js";
 
 const LONGEST_TITLE = 120;
-const STALE = "Nothing was done, because the thread had changed. Look at it again first.";
+
+const stale = () =>
+  Object.assign(new Error("Nothing was done, because the thread had changed. Look at it again first."), {
+    isStale: true,
+  });
 
 /** Makes one change at a time, and ends only when the model shows its result or why it was refused. */
 async function act(change) {
@@ -17,17 +21,16 @@ async function act(change) {
   try {
     await change();
   } catch (error) {
-    if (error.status === 409 && /has changed|is busy/.test(error.message))
-      Object.assign(error, { message: STALE, isStale: true });
-    throw error;
+    throw error.status === 409 && /has changed|is busy/.test(error.message) ? stale() : error;
   } finally {
-    refreshList();
     await refresh();
+    refreshList();
     changed({ isActing: false });
   }
 }
 
 async function post({ threadId, guard }, route, request) {
+  if (guard && model.thread?.heldBack) throw stale();
   await call("POST", path`threads/${threadId}/${route}`, { ...guard, ...request });
   if (threadId === model.thread?.id) go({ checkpoint: null });
 }

@@ -50,7 +50,7 @@ export async function openStream(url, after, signal) {
 
 async function* events(reader) {
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read().catch(unanswered)).done; ) {
+  for (let chunk; !(chunk = await reader.read().catch(unanswered)).done;) {
     const frames = (unfinished + chunk.value).split("\n\n");
     unfinished = frames.pop();
     for (const frame of frames) {

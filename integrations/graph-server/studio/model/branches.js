@@ -16,6 +16,7 @@ export const branchOf = (all, checkpoint) => all.findLast(({ first }) => first <
 /** Returns a test of whether a checkpoint is on the way to the end of `branch`. */
 export function leadsTo(all, branch) {
   const ends = new Map();
-  for (let end = branch.last; end !== null; end = branchOf(all, end).parent) ends.set(branchOf(all, end), end);
+  for (let end = branch.last; end !== null; end = branchOf(all, end).parent)
+    ends.set(branchOf(all, end), end);
   return (checkpoint) => checkpoint <= ends.get(branchOf(all, checkpoint));
 }

@@ -89,8 +89,11 @@ function onCustom(feed, namespace, event) {
   if (events.push(event) > MOST_EVENTS) events.shift();
 }
 
-function onUpdate(feed, namespace) {
-  if (namespace.length === 0) feed.commits += 1;
+function onUpdate(feed, namespace, written) {
+  if (namespace.length > 0) return;
+  feed.commits += 1;
+  // A crash may lose the event of a task's end, but not what it wrote.
+  for (const task of runningTasks(feed)) if (Object.hasOwn(written, task.node)) task.status = "done";
 }
 
 const HANDLERS = { nodes: onStatus, messages: onMessage, custom: onCustom, updates: onUpdate };

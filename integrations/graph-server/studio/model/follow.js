@@ -12,7 +12,8 @@ const MODES =
 const TICK_MS = 200;
 const REJOIN_MS = 1000;
 /** Some browsers show nothing of a stream, not even its headers, until it has an event. */
-const MOST_TICKS_TO_OPEN = 10;
+const TICKS_TO_OPEN = 10;
+const TICKS_TO_READ = 2;
 
 const TAB = String(Math.random());
 const isLastUsed = () => localStorage.getItem("tab") === TAB;
@@ -35,8 +36,8 @@ export async function follow(thread, runId, refresh) {
       try {
         await listen(thread, runId, feed, isGoing, refresh);
         // A stream also ends when its server shuts down, so only the run's status tells that it is over.
-        if (wasGoing) await refresh();
         if (!wasGoing) return;
+        await refresh();
         if (!isGoing()) continue;
       } catch (error) {
         if (error.status === 404) return;
@@ -48,20 +49,20 @@ export async function follow(thread, runId, refresh) {
 
 async function listen(thread, runId, feed, isGoing, refresh) {
   const hangUp = new AbortController();
-  let [events, ticks, commits, isElsewhere, isQuiet] = [null, 0, feed.commits, false, false];
+  let [ticksLeft, commits, isElsewhere] = [TICKS_TO_OPEN, feed.commits, false];
   const timer = setInterval(() => {
     if (feed.commits !== commits && isGoing()) refresh();
     commits = feed.commits;
-    // A server that does not have the run sends only a gap, but it may take the run over.
-    const mayHold = isLastUsed() && !document.hidden && !isElsewhere && (isGoing() || !isQuiet);
-    if (model.thread !== thread || (!mayHold && (events || ++ticks > MOST_TICKS_TO_OPEN))) hangUp.abort();
-    isQuiet = Boolean(events);
+    const mayHold = isLastUsed() && !document.hidden && isGoing() && !isElsewhere;
+    if (model.thread !== thread || (--ticksLeft <= 0 && !mayHold)) hangUp.abort();
   }, TICK_MS);
   try {
     const url = path`threads/${thread.id}/runs/${runId}/stream?` + MODES;
-    events = await openStream(url, feed.lastId, hangUp.signal);
+    const events = await openStream(url, feed.lastId, hangUp.signal);
+    ticksLeft = TICKS_TO_READ;
     for await (const { event, id, data } of events) {
-      [isElsewhere, isQuiet] = [event === "gap", false];
+      // A server that does not have the run sends only a gap, but it may yet take the run over.
+      isElsewhere = event === "gap";
       feed.lastId = id ?? feed.lastId;
       record(feed, event, data);
       changedSoon();

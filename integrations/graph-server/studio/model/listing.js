@@ -9,11 +9,13 @@ const PAGE = 50;
 const SELECT = ["thread_id", "updated_at", "metadata", "status", "interrupts"];
 
 /** The search that the list is for, and the offsets of the pages up to the one on show. */
-let [search, offsets] = [null, [0]];
+let [search, offsets] = [{}, [0]];
 
-// A search by text reads every thread's state, so it is seldom repeated.
-const { refresh, restart } = poller(read, () => (search?.text ? 60_000 : 3000));
-export { refresh as refreshList };
+// A search by text reads every thread's state, so it is seldom repeated. Nor may tabs keep a slow server busy.
+const { refresh, restart } = poller(read, (took) => Math.max(search.text ? 60_000 : 3000, 5 * took));
+
+/** Shows a change that the page has seen, without waiting for the next reading. */
+export const refreshList = () => (search.text && model.list ? null : refresh());
 
 /** The start of a day of the user's calendar, in UTC. */
 function midnight(date, daysLater = 0) {
@@ -49,7 +51,8 @@ export const olderThreads = () => turnTo([...offsets, model.list.next]);
 export const newerThreads = () => turnTo(offsets.slice(0, -1));
 
 export const pausesOf = (thread) => Object.values(thread.interrupts).flat();
-export const isAsleep = (thread) => pausesOf(thread).length > 0 && pausesOf(thread).every(({ sleep }) => sleep);
+export const isAsleep = (thread) =>
+  pausesOf(thread).length > 0 && pausesOf(thread).every(({ sleep }) => sleep);
 
 async function read(signal) {
   const { waiting, ...filter } = search;

@@ -22,6 +22,8 @@ export const newThread = (id) => ({
   historyTop: null,
   /** The checkpoints at which branches begin, oldest first. */
   forks: [],
+  /** A timer that runs while a change from elsewhere is too new to act on. */
+  heldBack: null,
   /** What `history` and `forks` were last read for. */
   historyRead: null,
   forksRead: null,

@@ -1,12 +1,12 @@
 // Reads something from the server again and again, one reading at a time.
 import { changed, model, report } from "./model.js";
 
-const MOST_REST_MS = 60_000;
+const RETRY_MS = 1000;
 
-/**
- * Repeats `read(signal)` while the tab is visible. It rests for `rest()` milliseconds between readings, or
- * longer if the server is slow, so that open tabs never keep a server busy.
- */
+/** The readings whose last attempt got no answer. */
+const unanswered = new Set();
+
+/** Repeats `read(signal)` while the tab is visible. `rest` makes the pause from the time that a reading took. */
 export function poller(read, rest) {
   let [waiters, reading, timer, lastError] = [[], null, null, null];
 
@@ -20,10 +20,11 @@ export function poller(read, rest) {
     // An error that the user has dismissed is not told again.
     if (error && !error.offline && (error.status === 401 || error.message !== lastError)) report(error);
     lastError = error?.message;
-    if (model.isOffline !== Boolean(error?.offline)) changed({ isOffline: !model.isOffline });
+    unanswered[error?.offline ? "add" : "delete"](read);
+    changed({ isOffline: unanswered.size > 0 });
     for (const resolve of waiters.splice(0, served)) resolve();
     if (waiters.length > 0) return pass();
-    const pause = Math.max(rest(), Math.min(4 * (performance.now() - start), MOST_REST_MS));
+    const pause = error?.offline ? RETRY_MS : rest(performance.now() - start);
     timer = setTimeout(() => document.hidden || model.needsToken || pass(), pause);
   }
 

@@ -34,11 +34,17 @@ export function simplify(schema, root) {
   if (!isRecord(schema)) return { cases: ANYTHING };
   if (schema.$ref) {
     const steps = schema.$ref.split("/").slice(1);
-    return simplify(steps.reduce((part, step) => part?.[step], root), root);
+    return simplify(
+      steps.reduce((part, step) => part?.[step], root),
+      root,
+    );
   }
   if (isMessageSchema(schema)) {
     const speaker = schema.properties.role ? "role" : "type";
-    return { type: "object", properties: { [speaker]: schema.properties[speaker], content: schema.properties.content } };
+    return {
+      type: "object",
+      properties: { [speaker]: schema.properties[speaker], content: schema.properties.content },
+    };
   }
   const cases =
     schema.oneOf ??

@@ -1,8 +1,10 @@
 // Keeps the model's graph and thread in step with the address and the server.
+import { same } from "../format.js";
 import { go, place } from "./address.js";
 import { call, path } from "./api.js";
 import { savedBreakpoints } from "./breakpoints.js";
 import { follow } from "./follow.js";
+import { refreshList } from "./listing.js";
 import { changed, model, newThread, report, steady } from "./model.js";
 import { poller } from "./poller.js";
 import { activeRun, isBusy, numberOf, parentOf } from "./thread.js";
@@ -12,9 +14,11 @@ const OUTLINE = ["checkpoint", "parent_checkpoint", "metadata", "created_at", "n
 const LARGEST_PAGE = 1000;
 const RUNS = 20;
 /** A connection that a proxy or a sleeping laptop has left dead is given up after this long. */
-const PATIENCE_MS = 60_000;
+const PATIENCE_MS = 30_000;
+/** A person needs about this long to notice a change that they did not expect. */
+const REACTION_MS = 800;
 
-const { refresh, restart } = poller(read, () => (isBusy() ? 1000 : 1500));
+const { refresh, restart } = poller(read, (took) => 1000 + Math.min(took, 4000));
 export { refresh };
 
 /** Goes to the place that the address names. */
@@ -39,10 +43,13 @@ async function read(signal) {
   const ask = (url, body) =>
     call(body ? "POST" : "GET", url, body, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]));
   const { thread } = model;
-  model.assistants ??= await readAssistants(ask);
+  // A server that has been away may come back with other graphs.
+  const isAfterOutage = model.isOffline;
+  if (!model.assistants || isAfterOutage) model.assistants = await readAssistants(ask);
   try {
-    if (thread) thread.metadata ??= (await ask(path`threads/${thread.id}`)).metadata;
-    await readGraph(ask, thread?.metadata.graph_id ?? place().graph);
+    if (thread && !thread.metadata?.graph_id)
+      thread.metadata = (await ask(path`threads/${thread.id}`)).metadata;
+    await readGraph(ask, thread?.metadata.graph_id ?? place().graph, isAfterOutage);
     if (thread) await readThread(ask, thread, signal);
   } catch (error) {
     if (error.status !== 404 || !thread || signal.aborted) throw error;
@@ -59,16 +66,16 @@ async function readAssistants(ask, offset = 0) {
 
 export const graphIds = () => [...new Set(model.assistants?.map(({ graph_id }) => graph_id))].sort();
 
-async function readGraph(ask, wanted) {
+async function readGraph(ask, wanted, again) {
   const id = graphIds().includes(wanted) ? wanted : graphIds()[0];
   if (wanted && id !== wanted) report(new Error(`This server has no graph "${wanted}".`));
-  if (id && id !== model.graph?.id) {
+  if (id && (again || id !== model.graph?.id)) {
     const [topology, schemas] = await Promise.all([
       ask(path`assistants/${id}/graph`),
       ask(path`assistants/${id}/schemas`),
     ]);
     const graph = { id, topology, schema: schemas.state_schema };
-    changed({ graph, unfolded: [], breakpoints: savedBreakpoints(graph) });
+    if (!same(graph, model.graph)) changed({ graph, unfolded: [], breakpoints: savedBreakpoints(graph) });
   }
   go({ graph: id }, { replace: true });
 }
@@ -104,11 +111,23 @@ async function readThread(ask, thread, signal) {
   await steady();
   signal.throwIfAborted();
 
+  const [wasBusy, isNews] = [isBusy(), thread.head !== null && !isSame];
   for (const [feed, count] of commits) feed.commitsShown = count;
   Object.assign(thread, { runs, version, head, shown, before, history, historyTop, historyRead: historyTop });
   for (const run of [runs[0], activeRun()]) if (run) showRun(run);
   readForks(thread);
+  if (isNews && !wasBusy && !model.isActing) holdBack(thread);
+  if (wasBusy !== isBusy() || (isNews && !wasBusy)) refreshList();
   changed();
+}
+
+/** Someone else has moved the thread on, so a click that comes now was meant for what was there before. */
+function holdBack(thread) {
+  clearTimeout(thread.heldBack);
+  thread.heldBack = setTimeout(() => {
+    thread.heldBack = null;
+    changed();
+  }, REACTION_MS);
 }
 
 function unlessPruned(error) {

@@ -18,7 +18,8 @@ export const activeRun = () => model.thread?.runs.findLast(isOpen);
 export const activeFeed = () => model.thread?.feeds.get(activeRun()?.run_id);
 
 export const isBusy = () => Boolean(activeRun()) || model.thread?.head?.metadata.phase === "running";
-export const isIdle = () => Boolean(model.thread?.head) && !isBusy() && !model.isActing;
+export const isIdle = () =>
+  Boolean(model.thread?.head) && !isBusy() && !model.isActing && !model.thread.heldBack;
 
 /** Whether an older checkpoint is on show. */
 export const isInPast = () => model.thread?.shown !== model.thread?.head;
@@ -46,13 +47,13 @@ export function failure() {
   return shown.metadata.error ?? (isLatest ? runs[0]?.error?.message : null);
 }
 
-/** Whether the next step follows a checkpoint from which the thread has gone on before. */
+/** Whether the next step follows an older checkpoint, or edits that began at one. */
 export function wouldRepeat() {
-  const { head, history, forks } = model.thread;
+  const { head, history } = model.thread;
   const isEdit = (state) => ["update", "fork"].includes(state?.metadata.source);
   const at = (number) => history.find((state) => numberOf(state) === number);
   for (let state = head; isEdit(state); state = at(parentOf(state))) {
-    if (parentOf(state) !== numberOf(state) - 1 || forks.at(-1)?.checkpoint === numberOf(state)) return true;
+    if (parentOf(state) !== numberOf(state) - 1) return true;
   }
   return isInPast();
 }

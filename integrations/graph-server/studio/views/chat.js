@@ -16,7 +16,8 @@ const SPEAKERS = { user: "User", assistant: "Assistant", system: "System", tool:
 /** A file that has only an address is never fetched, since that would tell its host who is reading. */
 function file({ url, type }) {
   if (/^data:image\/(png|jpeg|gif|webp);/.test(url)) return html`<img src=${url} alt="An attached image" />`;
-  if (url.startsWith("data:application/pdf;")) return html`<a href=${url} download="file.pdf">Save the PDF</a>`;
+  if (url.startsWith("data:application/pdf;"))
+    return html`<a href=${url} download="file.pdf">Save the PDF</a>`;
   return html`<p>${outsideLink(url, url.startsWith("data:") ? type : `${type}: ${url}`)}</p>`;
 }
 
@@ -69,7 +70,11 @@ export function Chat({ field }) {
   const list = useEnd(model.thread);
   const toEnd = () => (list.current.scrollTop = list.current.scrollHeight);
   return html`
-    <${Panel} name="chat" title="Conversation" tools=${usage && html`<span class="detail">Tokens: ${tokens(usage)}</span>`}>
+    <${Panel}
+      name="chat"
+      title="Conversation"
+      tools=${usage && html`<span class="detail">Tokens: ${tokens(usage)}</span>`}
+    >
       <div ref=${list} class="scroll" tabindex="0" role="log" aria-busy=${isBusy()}>
         ${hidden > 0 && html`<button class="quiet" onClick=${() => setMost(most + PAGE)}>Show earlier</button>`}
         ${messages.slice(hidden).map((each, index) => message(each, hidden + index))}

@@ -12,7 +12,12 @@ const focusIn =
   (panel, ...selectors) =>
   () => {
     changed({ panel });
-    queueMicrotask(() => selectors.map((each) => document.querySelector(each)).find(Boolean)?.focus());
+    queueMicrotask(() =>
+      selectors
+        .map((each) => document.querySelector(each))
+        .find(Boolean)
+        ?.focus(),
+    );
   };
 
 const toMessage = focusIn("main", "#message");
@@ -30,7 +35,11 @@ export const COMMANDS = {
   c: { name: "Continue", run: goOn({}), enabled: canContinue },
   s: { name: "Step", run: goOn({ step: true }), enabled: canContinue },
   x: { name: "Stop", run: () => stop(activeRun()), enabled: () => Boolean(activeRun()) && !model.isActing },
-  i: { name: "New input", run: () => (model.thread ? askForInput() : askForThread()), enabled: () => (model.thread ? isIdle() : model.graph !== null) },
+  i: {
+    name: "New input",
+    run: () => (model.thread ? askForInput() : askForThread()),
+    enabled: () => (model.thread ? isIdle() : model.graph !== null),
+  },
   y: { name: "Transcript", run: showTranscript, enabled: () => Boolean(model.thread?.head?.created_at) },
   m: { name: "Write a message", run: toMessage },
   a: { name: "Go to the open question", run: focusIn("main", "#questions :is(button, textarea, input)") },
@@ -53,7 +62,8 @@ export const onKey = attempt((event) => {
     return;
   }
   const command = COMMANDS[event.key];
-  if (!command || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !isEnabled(command)) return;
+  if (!command || event.repeat || event.ctrlKey || event.metaKey || event.altKey || !isEnabled(command))
+    return;
   event.preventDefault();
   return command.run();
 });

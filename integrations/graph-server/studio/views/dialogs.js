@@ -21,10 +21,10 @@ function Dialog({ title, submit, buttons, isNeeded, children }) {
     return () => element.close();
   }, []);
   const onClose = ({ target }) => target.isConnected && (isNeeded ? target.showModal() : close());
-  const finish = async (submitter) => {
+  const submitAndClose = async (submitter) => {
     const own = model.dialog;
     try {
-      await submit(submitter);
+      await submit?.(submitter);
     } catch (error) {
       // The user has to see the thread again, and the dialog is in the way.
       if (!error.isStale) throw error;
@@ -34,11 +34,12 @@ function Dialog({ title, submit, buttons, isNeeded, children }) {
   };
   return html`
     <dialog ref=${dialog} aria-labelledby="dialog-title" onClose=${onClose}>
-      <${Form} submit=${finish}>
+      <${Form} submit=${submitAndClose}>
         <h2 id="dialog-title">${title}</h2>
         ${children}
         <div class="buttons">
-          ${buttons} ${!isNeeded && html`<button type="button" class="quiet" onClick=${close}>${submit ? "Cancel" : "Close"}</button>`}
+          ${buttons}
+          ${!isNeeded && html`<button type="button" class="quiet" onClick=${close}>${submit ? "Cancel" : "Close"}</button>`}
         </div>
       <//>
     </dialog>
@@ -54,13 +55,13 @@ function inputDialog(title, send, warning) {
       set();
     };
     const { breakpoints, graph } = model;
+    const pausing = breakpoints.length > 0 && `It pauses before ${breakpoints.join(", ")}.`;
     const buttons = html`<button class="primary">Start</button><button value="step">Take one step</button>`;
     return html`
       <${Dialog} title=${title} submit=${submit} buttons=${buttons}>
         <${Inputs} schema=${graph.schema} value=${value} set=${set} />
         <p class="hint">
-          Only the fields that you fill in are sent. ${warning} ${" "}
-          ${breakpoints.length > 0 && `It pauses before ${breakpoints.join(", ")}.`}
+          ${["Only the fields that you fill in are sent.", warning, pausing].filter(Boolean).join(" ")}
         </p>
       <//>
     `;
@@ -82,23 +83,35 @@ export function askForInput() {
 
 export function confirmRepeat(options) {
   const [seen, { shown }] = [onScreen(), model.thread];
-  open(() => html`
-    <${Dialog} title="Run again from #${numberOf(shown)}?" submit=${() => proceed(seen, options)} buttons=${html`<button class="primary">Run again</button>`}>
-      <p>
-        The thread has gone on from this point before. On the new branch, <b>${shown.next.join(", ")}</b> and the
-        nodes after it run again and repeat their effects, such as payments, mail and model calls.
-      </p>
-    <//>
-  `);
+  const warning =
+    `This starts from an earlier point of the thread. On the new branch, ${shown.next.join(", ")} and the ` +
+    "nodes after it run again, and repeat their effects, such as payments, mail and model calls.";
+  open(
+    () => html`
+      <${Dialog}
+        title="Run again from #${numberOf(shown)}?"
+        submit=${() => proceed(seen, options)}
+        buttons=${html`<button class="primary">Run again</button>`}
+      >
+        <p>${warning}</p>
+      <//>
+    `,
+  );
 }
 
 export function confirmDelete() {
   const seen = onScreen();
-  open(() => html`
-    <${Dialog} title="Delete this thread?" submit=${() => deleteThread(seen)} buttons=${html`<button class="danger">Delete</button>`}>
-      <p>Its state and all its history will be gone for good.</p>
-    <//>
-  `);
+  open(
+    () => html`
+      <${Dialog}
+        title="Delete this thread?"
+        submit=${() => deleteThread(seen)}
+        buttons=${html`<button class="danger">Delete</button>`}
+      >
+        <p>Its state and all its history will be gone for good.</p>
+      <//>
+    `,
+  );
 }
 
 function TranscriptDialog({ text }) {
@@ -108,11 +121,13 @@ function TranscriptDialog({ text }) {
     // Unlike the clipboard API, this also works on a page that is not served over TLS.
     setCopied(document.execCommand("copy"));
   };
-  const button = html`<button type="button" class="primary" autofocus onClick=${copy}>${isCopied ? "Copied" : "Copy"}</button>`;
+  const button = html`<button type="button" class="primary" autofocus onClick=${copy}>
+    ${isCopied ? "Copied" : "Copy"}
+  </button>`;
   return html`
     <${Dialog} title="Transcript" buttons=${button}>
       <textarea ref=${box} class="code transcript" readonly aria-label="Transcript" value=${text} />
-      <p class="hint">This is the thread's current branch, as <code>thread.transcript()</code> writes it.</p>
+      <p class="hint">This is the thread's current branch, as a snapshot test would have it.</p>
     <//>
   `;
 }
@@ -136,7 +151,12 @@ export function TokenDialog() {
     changed({ needsToken: false });
   };
   return html`
-    <${Dialog} title="This server needs a token" isNeeded submit=${submit} buttons=${html`<button class="primary">Connect</button>`}>
+    <${Dialog}
+      title="This server needs a token"
+      isNeeded
+      submit=${submit}
+      buttons=${html`<button class="primary">Connect</button>`}
+    >
       ${wasRefused && html`<p>The server refuses the token that this tab had.</p>`}
       <label><span>Token</span><input ref=${input} type="password" required autocomplete="off" /></label>
     <//>
@@ -152,6 +172,8 @@ const OTHER_KEYS = [
 
 export function showKeys(commands) {
   const keys = [...Object.entries(commands).map(([key, { name }]) => [key, name]), ...OTHER_KEYS];
-  const row = ([key, meaning]) => html`<dt><kbd>${key}</kbd></dt><dd>${meaning}</dd>`;
+  const row = ([key, meaning]) =>
+    html`<dt><kbd>${key}</kbd></dt>
+      <dd>${meaning}</dd>`;
   open(() => html`<${Dialog} title="Keys"><dl class="keys">${keys.map(row)}</dl><//>`);
 }

@@ -16,11 +16,26 @@ function compare(name, { shown, before: earlier }) {
   const isPlainToSee = before === "" || before === null || hasGrown(value, before);
   const drawn = html`
     <div class="value">${show(value, before)}</div>
-    ${isChanged && !isPlainToSee && html`<details><summary>Before this step</summary>${show(before)}</details>`}
+    ${
+      isChanged &&
+      !isPlainToSee &&
+      html`<details>
+        <summary>Before this step</summary>
+        ${show(before)}
+      </details>`
+    }
   `;
   // The conversation has a panel of its own.
   const isChat = name === conversationField(model.graph);
-  return [isChanged, isChat ? html`<details><summary>As it is stored</summary>${drawn}</details>` : drawn];
+  return [
+    isChanged,
+    isChat
+      ? html`<details>
+          <summary>As it is stored</summary>
+          ${drawn}
+        </details>`
+      : drawn,
+  ];
 }
 
 function Field({ name }) {
@@ -28,13 +43,25 @@ function Field({ name }) {
   const [editing, setEditing] = draft(["field", thread.id, place().checkpoint, name]);
   const [isChanged, value] = useMemo(() => compare(name, thread), [thread.shown, thread.before]);
   return html`
-    <section ref=${useFocusWithin(Boolean(editing))} class=${classes("field", isChanged && "changed")} data-field=${name}>
+    <section
+      ref=${useFocusWithin(Boolean(editing))}
+      class=${classes("field", isChanged && "changed")}
+      data-field=${name}
+    >
       <header>
         <h3>${name}</h3>
         ${isChanged && html`<span class="tag green">changed</span>`}
-        ${!editing && !model.graph.schema.properties[name].readOnly && html`
-          <button class="small quiet" aria-label="Edit ${name}" aria-disabled=${!isIdle()}
-            onClick=${() => isIdle() && setEditing(startEditing(name))}>${icon("edit")}Edit</button>`}
+        ${
+          !editing &&
+          !model.graph.schema.properties[name].readOnly &&
+          html` <button
+            class="small quiet"
+            aria-disabled=${!isIdle()}
+            onClick=${() => isIdle() && setEditing(startEditing(name))}
+          >
+            ${icon("edit")}Edit<span class="unseen">${` ${name}`}</span>
+          </button>`
+        }
       </header>
       ${editing ? html`<${Editor} name=${name} editing=${editing} set=${setEditing} />` : value}
     </section>
@@ -43,7 +70,10 @@ function Field({ name }) {
 
 const subgraph = ({ state, prefix }) => html`
   <section class="field">
-    <header><h3>${prefix.slice(0, -1)}</h3><span class="tag">open subgraph</span></header>
+    <header>
+      <h3>${prefix.slice(0, -1)}</h3>
+      <span class="tag">open subgraph</span>
+    </header>
     ${show(state.values)}
   </section>
 `;
@@ -53,7 +83,9 @@ function fields() {
   if (!thread) return empty("Start a thread, or pick one, to see its state.");
   if (!thread.shown) return empty("Reading the thread…");
   if (numberOf(thread.shown) === null) return empty("This thread has not run yet.");
-  return graph.schema.propertyOrdering.map((name) => html`<${Field} key=${`${thread.id} ${name}`} name=${name} />`);
+  return graph.schema.propertyOrdering.map(
+    (name) => html`<${Field} key=${`${thread.id} ${name}`} name=${name} />`,
+  );
 }
 
 /** With `asks`, the open questions are shown here. */
@@ -62,15 +94,20 @@ export function State({ asks }) {
   const tools = html`
     <div id="viewing">
       ${numberOf(shown) !== null && html`<span class=${classes("tag", isInPast() && "amber")}>#${numberOf(shown)}</span>`}
-      ${isInPast() && html`
-        <button class="small" disabled=${!isIdle()} onClick=${once(() => edit(onScreen(), {}))}>${icon("branch")}Branch</button>
-        <button class="small" onClick=${() => go({ checkpoint: null })}>Back to head</button>`}
+      ${
+        isInPast() &&
+        html` <button class="small" disabled=${!isIdle()} onClick=${once(() => edit(onScreen(), {}))}>
+            ${icon("branch")}Branch
+          </button>
+          <button class="small" onClick=${() => go({ checkpoint: null })}>Back to head</button>`
+      }
     </div>
   `;
   return html`
     <${Panel} name="state" title="State" tools=${tools}>
       <div class="scroll">
-        ${asks && html`<${Questions} />`} ${fields()} ${useMemo(() => levels(shown).slice(1).map(subgraph), [shown])}
+        ${asks && html`<${Questions} />`} ${fields()}
+        ${useMemo(() => levels(shown).slice(1).map(subgraph), [shown])}
       </div>
     <//>
   `;

@@ -4,7 +4,7 @@ import { runningTasks } from "../model/feed.js";
 import { model } from "../model/model.js";
 import { activeFeed, isBusy, isInPast, levels } from "../model/thread.js";
 import { NODE_HEIGHT, curve, place } from "./layout.js";
-import { classes, html, useLayoutEffect, useMemo, useRef, useState } from "./ui.js";
+import { classes, html, reveal, useLayoutEffect, useMemo, useRef, useState } from "./ui.js";
 
 function pressable(action) {
   const onKeyDown = (event) => {
@@ -16,8 +16,13 @@ function pressable(action) {
 }
 
 const opener = ({ path, width, child }) => html`
-  <g class="opener" transform="translate(${width - 20},${NODE_HEIGHT / 2})" aria-label="Subgraph ${path}"
-    aria-expanded=${Boolean(child)} ...${pressable(() => toggleSubgraph(path))}>
+  <g
+    class="opener"
+    transform="translate(${width - 20},${NODE_HEIGHT / 2})"
+    aria-label="Subgraph ${path}"
+    aria-expanded=${Boolean(child)}
+    ...${pressable(() => toggleSubgraph(path))}
+  >
     <rect x="-10" y="-10" width="20" height="20" rx="5" />
     <path d=${child ? "M-4,0h8" : "M-4,0h8M0,-4v8"} />
   </g>
@@ -36,8 +41,15 @@ function drawNode(node, lit) {
   const light = Object.keys(lit).find((each) => lit[each].includes(path)) ?? "";
   return html`
     <g key=${path} transform=${transform}>
-      <g class=${classes("node", child && "open")} data-node=${path} data-light=${light} aria-label="Pause before ${path}"
-        aria-description=${light} aria-pressed=${model.breakpoints.includes(path)} ...${pressable(() => toggleBreakpoint(path))}>
+      <g
+        class=${classes("node", child && "open")}
+        data-node=${path}
+        data-light=${light}
+        aria-label="Pause before ${path}"
+        aria-description=${light}
+        aria-pressed=${model.breakpoints.includes(path)}
+        ...${pressable(() => toggleBreakpoint(path))}
+      >
         <title>${[doc, "Click to pause before this node."].filter(Boolean).join("\n\n")}</title>
         <rect class="halo" x="-4" y="-4" width=${width + 8} height=${height + 8} rx="13" />
         <rect class="box" width=${width} height=${height} rx="9" />
@@ -55,15 +67,20 @@ function drawEdge({ from, to, conditional, points, text, title, x, y, width, hei
   return html`
     <g class=${classes("edge", conditional && "conditional", isTaken && "taken")}>
       <path d=${curve(points)} marker-end="url(#arrow)" />
-      ${text && html`
-        <title>${title}</title>
-        <rect x=${x - width / 2} y=${y - height / 2} width=${width} height=${height} rx="5" />
-        <text x=${x} y=${y}>${text}</text>`}
+      ${
+        text &&
+        html` <title>${title}</title>
+          <rect x=${x - width / 2} y=${y - height / 2} width=${width} height=${height} rx="5" />
+          <text x=${x} y=${y}>${text}</text>`
+      }
     </g>
   `;
 }
 
-const drawLevel = ({ nodes, edges }, lit) => [edges.map((edge) => drawEdge(edge, lit)), nodes.map((node) => drawNode(node, lit))];
+const drawLevel = ({ nodes, edges }, lit) => [
+  edges.map((edge) => drawEdge(edge, lit)),
+  nodes.map((node) => drawNode(node, lit)),
+];
 
 /** The paths of the nodes under each light, the strongest light first. */
 function lights() {
@@ -74,18 +91,17 @@ function lights() {
     running: isLive && activeFeed() ? runningTasks(activeFeed()).map(({ node }) => node) : [],
     failed: isLive ? [] : paths((state) => state.tasks.filter(({ error }) => error).map(({ name }) => name)),
     next: paths((state) => (state.next.length > 0 ? state.next : ["__end__"])),
-    last: paths((state) => (state.metadata.nodes?.length === 0 ? ["__start__"] : (state.metadata.nodes ?? []))),
+    last: paths((state) =>
+      state.metadata.nodes?.length === 0 ? ["__start__"] : (state.metadata.nodes ?? []),
+    ),
   };
 }
 
-/** Scrolls to the innermost node under the strongest light, if it is out of sight. */
-function reveal(canvas, lit) {
-  const nodes = Object.keys(lit).map((light) => [...canvas.querySelectorAll(`[data-light=${light}]`)].at(-1));
-  const [node, frame] = [nodes.find(Boolean)?.getBoundingClientRect(), canvas.getBoundingClientRect()];
-  if (!node) return;
-  const away = (from, to) => (node[from] < frame[from] || node[to] > frame[to] ? (node[from] + node[to] - frame[from] - frame[to]) / 2 : 0);
-  canvas.scrollBy(away("left", "right"), away("top", "bottom"));
-}
+/** The innermost node under the strongest light. */
+const brightest = (canvas, lit) =>
+  Object.keys(lit)
+    .map((light) => [...canvas.querySelectorAll(`[data-light=${light}]`)].at(-1))
+    .find(Boolean);
 
 export function Drawing() {
   const { graph, unfolded, breakpoints } = model;
@@ -93,7 +109,9 @@ export function Drawing() {
   const [zoom, setZoom] = useState(null);
   const [follows, setFollows] = useState(true);
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(([{ target }]) => setRoom({ width: target.offsetWidth, height: target.offsetHeight }));
+    const observer = new ResizeObserver(([{ target }]) =>
+      setRoom({ width: target.offsetWidth, height: target.offsetHeight }),
+    );
     observer.observe(canvas.current, { box: "border-box" });
     return () => observer.disconnect();
   }, []);
@@ -107,15 +125,28 @@ export function Drawing() {
   const lighting = JSON.stringify(lit);
   const drawn = useMemo(() => drawLevel(placed, lit), [placed, lighting, breakpoints]);
   useLayoutEffect(() => {
-    if (follows) reveal(canvas.current, lit);
+    const node = follows && brightest(canvas.current, lit);
+    if (node) reveal(canvas.current, node);
   }, [lighting, follows, scale, room]);
 
   return html`
     <section id="graph" class="panel" aria-label="Drawing">
       <div ref=${canvas} class="scroll">
-        <svg viewBox="0 0 ${placed.width} ${placed.height}" width=${placed.width * scale} height=${placed.height * scale}>
+        <svg
+          viewBox="0 0 ${placed.width} ${placed.height}"
+          width=${placed.width * scale}
+          height=${placed.height * scale}
+        >
           <defs>
-            <marker id="arrow" refX="7" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto">
+            <marker
+              id="arrow"
+              refX="7"
+              refY="4"
+              markerWidth="8"
+              markerHeight="8"
+              markerUnits="userSpaceOnUse"
+              orient="auto"
+            >
               <path d="M0,0.5L7.5,4L0,7.5z" />
             </marker>
           </defs>
@@ -123,11 +154,22 @@ export function Drawing() {
         </svg>
       </div>
       <footer>
-        <span class="legends">${["running", "last", "next", "breakpoint"].map((name) => html`<span class="legend ${name}">${name}</span>`)}</span>
-        <button class="small quiet" aria-pressed=${follows} title="Keep the running node in sight" onClick=${() => setFollows(!follows)}>Follow</button>
-        <button class="small quiet" aria-label="Zoom out" onClick=${zoomTo(scale * 0.8)}>−</button>
-        <button class="small quiet" onClick=${zoomTo(fit)}>Fit</button>
-        <button class="small quiet" aria-label="Zoom in" onClick=${zoomTo(scale * 1.25)}>+</button>
+        <span class="legends"
+          >${["running", "last", "next", "breakpoint"].map((name) => html`<span class="legend ${name}">${name}</span>`)}</span
+        >
+        <div class="zoom">
+          <button
+            class="small quiet"
+            aria-pressed=${follows}
+            title="Keep the running node in sight"
+            onClick=${() => setFollows(!follows)}
+          >
+            Follow
+          </button>
+          <button class="small quiet" aria-label="Zoom out" onClick=${zoomTo(scale * 0.8)}>−</button>
+          <button class="small quiet" onClick=${zoomTo(fit)}>Fit</button>
+          <button class="small quiet" aria-label="Zoom in" onClick=${zoomTo(scale * 1.25)}>+</button>
+        </div>
       </footer>
     </section>
   `;

@@ -2,18 +2,26 @@
 import { Typed, blank, caseName, finish, fits, simplify, tagOf, wrapperOf } from "../model/schema.js";
 import { attempt, html } from "./ui.js";
 
-const typed = (value, indent) => (value instanceof Typed ? value.text : (JSON.stringify(value, null, indent) ?? ""));
+const typed = (value, indent) =>
+  value instanceof Typed ? value.text : (JSON.stringify(value, null, indent) ?? "");
 
 const small = (label, text, onClick) =>
   html`<button type="button" class="small quiet" aria-label=${label} onClick=${onClick}>${text}</button>`;
 
 function record({ schema, value, set, name, root }) {
-  const fields = (schema.propertyOrdering ?? Object.keys(schema.properties)).filter((key) => key !== tagOf(schema)?.[0] && !schema.properties[key]?.readOnly);
+  const fields = (schema.propertyOrdering ?? Object.keys(schema.properties)).filter(
+    (key) => key !== tagOf(schema)?.[0] && !schema.properties[key]?.readOnly,
+  );
   const field = (key) => html`
     <div key=${key} class="labelled">
       <span title=${schema.properties[key]?.description}>${key}</span>
-      <${Input} schema=${schema.properties[key]} value=${value?.[key]} name=${name ? `${name}.${key}` : key} root=${root}
-        set=${(inner) => set({ ...(value ?? (name ? blank(schema, root) : {})), [key]: inner })} />
+      <${Input}
+        schema=${schema.properties[key]}
+        value=${value?.[key]}
+        name=${name ? `${name}.${key}` : key}
+        root=${root}
+        set=${(inner) => set({ ...(value ?? (name ? blank(schema, root) : {})), [key]: inner })}
+      />
     </div>
   `;
   return html`<div class="group">${fields.map(field)}</div>`;
@@ -23,12 +31,20 @@ function list({ schema, value, set, name, root }) {
   const items = value ?? [];
   const item = (inner, index) => html`
     <div class="beside">
-      <${Input} schema=${schema.items} value=${inner} name="${name} ${index + 1}" root=${root} set=${(next) => set(items.with(index, next))} />
+      <${Input}
+        schema=${schema.items}
+        value=${inner}
+        name="${name} ${index + 1}"
+        root=${root}
+        set=${(next) => set(items.with(index, next))}
+      />
       ${small(`Remove ${name} ${index + 1}`, "Remove", () => set(items.toSpliced(index, 1)))}
     </div>
   `;
   return html`
-    <div class="group">${items.map(item)} ${small(`Add to ${name}`, "Add", () => set([...items, blank(schema.items, root)]))}</div>
+    <div class="group">
+      ${items.map(item)} ${small(`Add to ${name}`, "Add", () => set([...items, blank(schema.items, root)]))}
+    </div>
   `;
 }
 
@@ -38,7 +54,13 @@ function map({ schema, value, set, name, root }) {
   const entry = ([key, inner], index) => html`
     <div key=${key} class="labelled">
       <span>${key}${small(`Remove ${name}.${key}`, "Remove", () => put(entries.toSpliced(index, 1)))}</span>
-      <${Input} schema=${inside} value=${inner} name="${name}.${key}" root=${root} set=${(next) => put(entries.with(index, [key, next]))} />
+      <${Input}
+        schema=${inside}
+        value=${inner}
+        name="${name}.${key}"
+        root=${root}
+        set=${(next) => put(entries.with(index, [key, next]))}
+      />
     </div>
   `;
   const add = ({ currentTarget }) => {
@@ -50,7 +72,9 @@ function map({ schema, value, set, name, root }) {
   return html`
     <div class="group">
       ${entries.map(entry)}
-      <div key="" class="beside"><input aria-label="New key of ${name}" placeholder="New key" />${small(`Add to ${name}`, "Add", add)}</div>
+      <div key="" class="beside">
+        <input aria-label="New key of ${name}" placeholder="New key" />${small(`Add to ${name}`, "Add", add)}
+      </div>
     </div>
   `;
 }
@@ -60,12 +84,21 @@ function choice({ schema: { cases }, value, set, name, root }) {
   const chosen = cases[index];
   const wrapper = chosen && wrapperOf(chosen);
   const inner = wrapper
-    ? { schema: chosen.properties[wrapper], value: value[wrapper], name: `${name}.${wrapper}`, set: (next) => set({ [wrapper]: next }) }
+    ? {
+        schema: chosen.properties[wrapper],
+        value: value[wrapper],
+        name: `${name}.${wrapper}`,
+        set: (next) => set({ [wrapper]: next }),
+      }
     : { schema: chosen, value, name, set };
   const hasContent = chosen && !("const" in chosen);
   return html`
     <div class="choice">
-      <select aria-label=${hasContent ? `Kind of ${name}` : name} value=${index} onChange=${({ target }) => set(blank(cases[target.value], root))}>
+      <select
+        aria-label=${hasContent ? `Kind of ${name}` : name}
+        value=${index}
+        onChange=${({ target }) => set(blank(cases[target.value], root))}
+      >
         <option value="-1" hidden />
         ${cases.map((each, at) => html`<option value=${at}>${caseName(each)}</option>`)}
       </select>
@@ -80,16 +113,36 @@ function control(props) {
   if (schema.cases) return choice(props);
   switch (schema.type) {
     case "string":
-      return html`<textarea rows="1" aria-label=${name} placeholder=${placeholder} value=${value ?? ""} onInput=${({ target }) => set(target.value)} />`;
+      return html`<textarea
+        rows="1"
+        aria-label=${name}
+        placeholder=${placeholder}
+        value=${value ?? ""}
+        onInput=${({ target }) => set(target.value)}
+      />`;
     case "boolean":
-      return html`<input type="checkbox" aria-label=${name} checked=${value === true} indeterminate=${value === null} onChange=${({ target }) => set(target.checked)} />`;
+      return html`<input
+        type="checkbox"
+        aria-label=${name}
+        checked=${value === true}
+        indeterminate=${value === null}
+        onChange=${({ target }) => set(target.checked)}
+      />`;
     case "integer":
     case "number":
-      return html`<input aria-label=${name} placeholder=${placeholder ?? schema.type} value=${typed(value ?? undefined)} onInput=${({ target }) => set(new Typed(target.value, name, "a number"))} />`;
+      return html`<input
+        aria-label=${name}
+        placeholder=${placeholder ?? schema.type}
+        value=${typed(value ?? undefined)}
+        onInput=${({ target }) => set(new Typed(target.value, name, "a number"))}
+      />`;
     case "array":
       return list(props);
     case "object":
-      if (value === null) return small(`Fill in ${name}`, "None. Fill in", () => set(blank({ ...schema, isOptional: false }, props.root)));
+      if (value === null)
+        return small(`Fill in ${name}`, "None. Fill in", () =>
+          set(blank({ ...schema, isOptional: false }, props.root)),
+        );
       return schema.properties ? record(props) : map(props);
     default:
       return null;
@@ -100,7 +153,9 @@ function Input(props) {
   const schema = simplify(props.schema, props.root);
   const drawn = control({ ...props, schema });
   if (!schema.isOptional) return drawn;
-  return html`<div class="beside">${drawn} ${small(`Clear ${props.name}`, "Clear", () => props.set(null))}</div>`;
+  return html`<div class="beside">
+    ${drawn} ${small(`Clear ${props.name}`, "Clear", () => props.set(null))}
+  </div>`;
 }
 
 /** The controls for a whole value, which can also be written as JSON. */
@@ -110,9 +165,16 @@ export function Inputs({ schema, root = schema, value, set, name }) {
   const toggle = attempt(() => (isJson ? set(finish(value)) : asJson(typed(finish(value), 2))));
   return html`
     <div class="inputs">
-      ${isJson
-        ? html`<textarea class="code" aria-label="${name ?? "Value"} as JSON" value=${value.text} onInput=${({ target }) => asJson(target.value)} />`
-        : html`<${Input} schema=${schema} root=${root} value=${value} set=${set} name=${name} />`}
+      ${
+        isJson
+          ? html`<textarea
+              class="code"
+              aria-label="${name ?? "Value"} as JSON"
+              value=${value.text}
+              onInput=${({ target }) => asJson(target.value)}
+            />`
+          : html`<${Input} schema=${schema} root=${root} value=${value} set=${set} name=${name} />`
+      }
       ${schema?.type !== "string" && html`<button type="button" class="small quiet" onClick=${toggle}>${isJson ? "Use a form" : "Write JSON"}</button>`}
     </div>
   `;

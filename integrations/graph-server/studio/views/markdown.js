@@ -5,7 +5,15 @@ import { html, useMemo } from "./ui.js";
 
 /** Some texts take the lexer time that grows faster than their length. */
 const LONGEST = 30_000;
-const TAGS = { paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "del", list_item: "li" };
+const DEEPEST = 24;
+const TAGS = {
+  paragraph: "p",
+  blockquote: "blockquote",
+  strong: "strong",
+  em: "em",
+  del: "del",
+  list_item: "li",
+};
 
 /** A link if `url` is one to the web, and otherwise only its content. */
 export const outsideLink = (url, content) =>
@@ -13,7 +21,12 @@ export const outsideLink = (url, content) =>
     ? html`<a href=${url} title=${url} target="_blank" rel="noopener noreferrer">${content}</a>`
     : content;
 
-const cells = (tag, row) => h("tr", null, row.map(({ tokens, align }) => h(tag, { style: { textAlign: align } }, tokens.map(draw))));
+const cells = (tag, row) =>
+  h(
+    "tr",
+    null,
+    row.map(({ tokens, align }) => h(tag, { style: { textAlign: align } }, tokens.map(draw))),
+  );
 
 function draw(token) {
   const { type, text, tokens } = token;
@@ -36,9 +49,20 @@ function draw(token) {
     case "checkbox":
       return token.checked ? "☑ " : "☐ ";
     case "list":
-      return token.ordered ? h("ol", { start: token.start }, token.items.map(draw)) : h("ul", null, token.items.map(draw));
+      return token.ordered
+        ? h("ol", { start: token.start }, token.items.map(draw))
+        : h("ul", null, token.items.map(draw));
     case "table":
-      return h("table", null, h("thead", null, cells("th", token.header)), h("tbody", null, token.rows.map((row) => cells("td", row))));
+      return h(
+        "table",
+        null,
+        h("thead", null, cells("th", token.header)),
+        h(
+          "tbody",
+          null,
+          token.rows.map((row) => cells("td", row)),
+        ),
+      );
     case "link":
       return outsideLink(token.href, tokens.map(draw));
     case "image":
@@ -49,10 +73,14 @@ function draw(token) {
   }
 }
 
+const depthOf = (tokens = []) =>
+  tokens.reduce((most, token) => Math.max(most, 1 + depthOf(token.tokens ?? token.items)), 0);
+
 function parse(text) {
   const plain = html`<p class="text">${text}</p>`;
   try {
-    return text.length > LONGEST ? plain : new Lexer({ gfm: true, breaks: true }).lex(text).map(draw);
+    const tokens = text.length <= LONGEST && new Lexer({ gfm: true, breaks: true }).lex(text);
+    return tokens && depthOf(tokens) <= DEEPEST ? tokens.map(draw) : plain;
   } catch {
     // Deep nesting overflows the stack.
     return plain;

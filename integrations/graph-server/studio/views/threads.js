@@ -18,12 +18,20 @@ function row(thread, isTabStop) {
   const calls = question?.value?.action_requests;
   const asked = Array.isArray(calls) ? calls.map((call) => call?.name) : question?.value;
   return html`
-    <a key=${thread_id} class="row" title=${title} tabindex=${isTabStop ? 0 : -1}
+    <a
+      key=${thread_id}
+      class="row"
+      title=${title}
+      tabindex=${isTabStop ? 0 : -1}
       href=${link({ ...target, assistant: target.graph === graph && assistant })}
-      aria-current=${thread_id === model.thread?.id} onClick=${() => changed({ panel: "main" })}>
+      aria-current=${thread_id === model.thread?.id}
+      onClick=${() => changed({ panel: "main" })}
+    >
       <span class="title">${title}</span>
       <span class="detail">
-        <span class="dot ${word}" />${[word, (all || waiting) && metadata.graph_id, ago(updated_at)].filter(Boolean).join(" · ")}
+        <span
+          class="dot ${word}"
+        />${[word, (all || waiting) && metadata.graph_id, ago(updated_at)].filter(Boolean).join(" · ")}
       </span>
       ${question && html`<span class="detail">${question.node} asks: ${shorten(brief(asked), 200)}</span>`}
     </a>
@@ -51,7 +59,14 @@ function Search() {
         <button aria-pressed=${Boolean(waiting)} onClick=${() => go({ waiting: 1 })}>Waiting</button>
       </div>
       <form role="search" onSubmit=${onSubmit}>
-        <input id="search" type="search" aria-label="Search threads" placeholder="Id or text, then Enter" value=${typed} onInput=${onInput} />
+        <input
+          id="search"
+          type="search"
+          aria-label="Search threads"
+          placeholder="Id or text, then Enter"
+          value=${typed}
+          onInput=${onInput}
+        />
       </form>
       <details hidden=${Boolean(waiting)}>
         <summary>Filters${active > 0 && ` (${active})`}</summary>
@@ -67,7 +82,13 @@ function Search() {
             ${Object.entries(WORDS).map(([value, word]) => html`<option value=${value}>${word}</option>`)}
           </select>
           <span>From</span>
-          <input type="date" aria-label="Updated from" max="9998-12-31" value=${from} onChange=${set("from")} />
+          <input
+            type="date"
+            aria-label="Updated from"
+            max="9998-12-31"
+            value=${from}
+            onChange=${set("from")}
+          />
           <span>To</span>
           <input type="date" aria-label="Updated to" max="9998-12-31" value=${to} onChange=${set("to")} />
         </div>
@@ -81,7 +102,8 @@ function rows() {
   const { threads } = model.list;
   const { waiting, text, status, from, to } = place();
   if (threads.length === 0 && waiting && !text) return empty("No thread waits for a person.");
-  if (threads.length === 0) return empty(text || status || from || to ? "No thread matches." : "No threads yet.");
+  if (threads.length === 0)
+    return empty(text || status || from || to ? "No thread matches." : "No threads yet.");
   const current = threads.find(({ thread_id }) => thread_id === model.thread?.id) ?? threads[0];
   return threads.map((thread) => row(thread, thread === current));
 }
@@ -90,14 +112,35 @@ export function Threads() {
   const { list } = model;
   // A redraw would wipe a date that is half typed.
   const search = useMemo(() => html`<${Search} />`, [location.hash]);
-  const create = html`<button class="small" aria-keyshortcuts="n" disabled=${!model.graph} onClick=${attempt(COMMANDS.n.run)}>New thread</button>`;
+  const create = html`<button
+    class="small"
+    aria-keyshortcuts="n"
+    disabled=${!model.graph}
+    onClick=${attempt(COMMANDS.n.run)}
+  >
+    New thread
+  </button>`;
   return html`
     <${Panel} name="threads" title="Threads" tools=${create}>
       ${search}
       <div class="scroll" onKeyDown=${arrowKeys}>${useMemo(rows, [list, location.hash])}</div>
       <footer class="pager" hidden=${list && !list.hasNewer && !list.next}>
-        <button class="small" aria-label="Newer threads" aria-disabled=${!list?.hasNewer} onClick=${() => list?.hasNewer && newerThreads()}>Newer</button>
-        <button class="small" aria-label="Older threads" aria-disabled=${!list?.next} onClick=${() => list?.next && olderThreads()}>Older</button>
+        <button
+          class="small"
+          aria-label="Newer threads"
+          aria-disabled=${!list?.hasNewer}
+          onClick=${() => list?.hasNewer && newerThreads()}
+        >
+          Newer
+        </button>
+        <button
+          class="small"
+          aria-label="Older threads"
+          aria-disabled=${!list?.next}
+          onClick=${() => list?.next && olderThreads()}
+        >
+          Older
+        </button>
       </footer>
     <//>
   `;

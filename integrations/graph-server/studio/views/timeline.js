@@ -4,14 +4,16 @@ import { model } from "../model/model.js";
 import { showRun } from "../model/sync.js";
 import { isOpen } from "../model/thread.js";
 import { COMMANDS, isEnabled } from "./commands.js";
-import { Panel, attempt, empty, html, useEnd } from "./ui.js";
+import { Panel, attempt, empty, html, useEnd, useMemo } from "./ui.js";
 
 const WORDS = { pending: "queued", success: "ended", error: "failed", interrupted: "stopped" };
 const LONGEST_EVENT = 500;
 
-const events = (all) => all.map((event) => html`<code class="event">${shorten(JSON.stringify(event), LONGEST_EVENT)}</code>`);
+const events = (all) =>
+  all.map((event) => html`<code class="event">${shorten(JSON.stringify(event), LONGEST_EVENT)}</code>`);
 
-const said = ({ text, calls }) => [text, ...calls.map(({ name, args }) => `${name}(${brief(args)})`)].filter(Boolean).join("\n");
+const said = ({ text, calls }) =>
+  [text, ...calls.map(({ name, args }) => `${name}(${brief(args)})`)].filter(Boolean).join("\n");
 
 function task(entry, status, ms, span) {
   const { id, node, label, attempt, usage, start, messages, failures } = entry;
@@ -31,7 +33,7 @@ function task(entry, status, ms, span) {
         <span class="time">${status !== "stopped" && duration(ms)}</span>
       </div>
       ${failures.map((failure) => html`<p class="problem">${failure}</p>`)}
-      ${[...messages.values()].map((message) => html`<p key=${message.id} class="tokens">${said(message)}</p>`)}
+      ${[...messages.values()].map((message) => html`<details key=${message.id} class="tokens" open=${status === "running"}><summary>${said(message)}</summary></details>`)}
       ${events(entry.events)}
     </article>
   `;
@@ -40,7 +42,8 @@ function task(entry, status, ms, span) {
 function tasks(run, feed) {
   const all = [...feed.tasks.values()];
   const statusOf = ({ status }) => (status === "running" && !isOpen(run) ? "stopped" : status);
-  const elapsed = (entry) => (statusOf(entry) === "running" ? performance.now() - entry.seen : (entry.ms ?? 0));
+  const elapsed = (entry) =>
+    statusOf(entry) === "running" ? performance.now() - entry.seen : (entry.ms ?? 0);
   const span = Math.max(1, ...all.map((entry) => entry.start + elapsed(entry)));
   const isTold = all.some(({ failures }) => failures.some((each) => run.error?.message.includes(each)));
   return html`
@@ -51,12 +54,14 @@ function tasks(run, feed) {
   `;
 }
 
-function section(run) {
-  const feed = model.thread.feeds.get(run.run_id);
+function section(run, feed) {
   return html`
-    <section key=${run.run_id} class="run">
+    <section class="run">
       <h3 class="line">
-        <span class="detail">${moment(run.created_at)} · ${WORDS[run.status] ?? run.status}${feed?.usage && ` · tokens: ${tokens(feed.usage)}`}</span>
+        <span class="detail"
+          >${moment(run.created_at)} ·
+          ${WORDS[run.status] ?? run.status}${feed?.usage && ` · tokens: ${tokens(feed.usage)}`}</span
+        >
         ${!feed && html`<button class="small quiet" onClick=${() => showRun(run)}>Show tasks</button>`}
       </h3>
       ${feed && tasks(run, feed)}
@@ -64,13 +69,26 @@ function section(run) {
   `;
 }
 
+/** A run that has ended is drawn again only when more of its events arrive. */
+function Run({ run }) {
+  const feed = model.thread.feeds.get(run.run_id);
+  return useMemo(() => section(run, feed), [isOpen(run) && performance.now(), feed?.lastId, feed?.hasGap]);
+}
+
 export function Timeline() {
   const runs = model.thread?.runs ?? [];
-  const tools = html`<button class="small quiet" aria-keyshortcuts="y" disabled=${!isEnabled(COMMANDS.y)} onClick=${attempt(COMMANDS.y.run)}>Transcript</button>`;
+  const tools = html`<button
+    class="small quiet"
+    aria-keyshortcuts="y"
+    disabled=${!isEnabled(COMMANDS.y)}
+    onClick=${attempt(COMMANDS.y.run)}
+  >
+    Transcript
+  </button>`;
   return html`
     <${Panel} name="timeline" title="Timeline" tools=${tools}>
       <div ref=${useEnd(model.thread)} class="scroll" tabindex="0">
-        ${runs.length > 0 ? runs.toReversed().map(section) : empty("Each task's duration, attempts and tokens appear here.")}
+        ${runs.length > 0 ? runs.toReversed().map((run) => html`<${Run} key=${run.run_id} run=${run} />`) : empty("Each task's duration, attempts and tokens appear here.")}
       </div>
     <//>
   `;

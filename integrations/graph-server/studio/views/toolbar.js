@@ -26,8 +26,13 @@ function status() {
 function control(key, symbol, style, guard = once) {
   const command = COMMANDS[key];
   return html`
-    <button class=${style} aria-label=${command.name} aria-keyshortcuts=${key} aria-disabled=${!isEnabled(command)}
-      onClick=${guard(() => isEnabled(command) && command.run())}>
+    <button
+      class=${style}
+      aria-label=${command.name}
+      aria-keyshortcuts=${key}
+      aria-disabled=${!isEnabled(command)}
+      onClick=${guard(() => isEnabled(command) && command.run())}
+    >
       ${icon(symbol)}<span>${command.name}</span><kbd>${key}</kbd>
     </button>
   `;
@@ -42,11 +47,17 @@ function Choice() {
     <select aria-label="Graph" value=${place().graph} onChange=${open}>
       ${graphIds().map((id) => html`<option value=${id}>${id}</option>`)}
     </select>
-    ${created.length > 0 && html`
-      <select aria-label="Assistant for new threads" value=${place().assistant ?? ""} onChange=${(event) => go({ assistant: event.target.value })}>
+    ${
+      created.length > 0 &&
+      html` <select
+        aria-label="Assistant for new threads"
+        value=${place().assistant ?? ""}
+        onChange=${(event) => go({ assistant: event.target.value })}
+      >
         <option value="">Default assistant</option>
         ${created.map(({ assistant_id, name }) => html`<option value=${assistant_id}>${name}</option>`)}
-      </select>`}
+      </select>`
+    }
   `;
 }
 
@@ -60,9 +71,17 @@ export function Toolbar() {
         ${tone && html`<span class="pill ${tone}"><span class="dot ${tone}" />${words}</span>`}
       </div>
       <div id="controls" role="group" aria-label="Run controls">
-        ${control("i", "input", "quiet")} ${control("x", "stop", "danger")} ${control("s", "step", "", attempt)}
-        ${control("c", "play", "primary")}
-        <button class="quiet" aria-label="Delete thread" title="Delete thread" disabled=${!isIdle()} onClick=${confirmDelete}>${icon("trash")}</button>
+        ${control("i", "input", "quiet")} ${control("x", "stop", "danger")}
+        ${control("s", "step", "", attempt)} ${control("c", "play", "primary")}
+        <button
+          class="quiet"
+          aria-label="Delete thread"
+          title="Delete thread"
+          disabled=${!isIdle()}
+          onClick=${confirmDelete}
+        >
+          ${icon("trash")}
+        </button>
         <button class="quiet keys" aria-label="Keys" title="Keys" onClick=${COMMANDS["?"].run}>?</button>
       </div>
     </header>

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
 import htm from "../vendor/htm.js";
 import { h } from "../vendor/preact.js";
 
-export { useEffect, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
+export { useEffect, useErrorBoundary, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
 
 export const html = htm.bind(h);
 
@@ -59,6 +59,14 @@ export function arrowKeys(event) {
   rows[to].focus();
 }
 
+/** Scrolls `element` to the middle of `container`, if it is out of sight. */
+export function reveal(container, element) {
+  const [box, frame] = [element.getBoundingClientRect(), container.getBoundingClientRect()];
+  const away = (from, to) =>
+    box[from] < frame[from] || box[to] > frame[to] ? (box[from] + box[to] - frame[from] - frame[to]) / 2 : 0;
+  container.scrollBy(away("left", "right"), away("top", "bottom"));
+}
+
 const drafts = new Map();
 
 /** What the user has typed under `key`, which outlives its form. Setting `undefined` discards it. */
@@ -97,8 +105,11 @@ export function Form({ submit, cancel, children }) {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.current.requestSubmit();
     if (event.key === "Escape") cancel?.();
   };
+  const onClick = (event) => {
+    if (event.detail > 1 && event.target.closest("button")?.type === "submit") event.preventDefault();
+  };
   return html`
-    <form ref=${form} onSubmit=${onSubmit} onKeyDown=${onKeyDown}>
+    <form ref=${form} onSubmit=${onSubmit} onClick=${onClick} onKeyDown=${onKeyDown}>
       ${children} ${problem && html`<p class="problem" role="alert">${problem}</p>`}
     </form>
   `;
@@ -109,7 +120,8 @@ export function useFocusWithin(isOpen) {
   const [element, was] = [useRef(), useRef(isOpen)];
   const hadFocus = element.current?.contains(document.activeElement);
   useLayoutEffect(() => {
-    if (hadFocus && was.current !== isOpen) focusFirst(isOpen ? element.current.querySelector("form") : element.current);
+    if (hadFocus && was.current !== isOpen)
+      focusFirst(isOpen ? element.current.querySelector("form") : element.current);
     was.current = isOpen;
   });
   return element;

@@ -12,7 +12,10 @@ function List({ items, before }) {
   const [most, setMost] = useState(MOST_ITEMS);
   const hidden = Math.max(0, items.length - most);
   const firstAdded = hasGrown(items, before) ? before.length : Infinity;
-  const item = (value, index) => html`<li key=${hidden + index} class=${classes(hidden + index >= firstAdded && "added")}>${show(value)}</li>`;
+  const item = (value, index) =>
+    html`<li key=${hidden + index} class=${classes(hidden + index >= firstAdded && "added")}>
+      ${show(value)}
+    </li>`;
   return html`
     <ol class="items">
       ${hidden > 0 && html`<li><button class="small quiet" type="button" onClick=${() => setMost(most * 4)}>Show more of ${hidden} earlier</button></li>`}
@@ -34,10 +37,13 @@ function Text({ text }) {
 export function show(value, before) {
   if (value === null || value === undefined) return html`<span class="nothing">none</span>`;
   const isContainer = Array.isArray(value) || isRecord(value);
-  if (value === "" || (isContainer && Object.keys(value).length === 0)) return html`<span class="nothing">empty</span>`;
+  if (value === "" || (isContainer && Object.keys(value).length === 0))
+    return html`<span class="nothing">empty</span>`;
   if (typeof value === "string") return html`<${Text} text=${value} />`;
   if (Array.isArray(value)) return html`<${List} items=${value} before=${before} />`;
   if (!isContainer) return html`<code>${JSON.stringify(value)}</code>`;
-  const entry = ([key, inner]) => html`<dt>${key}</dt><dd>${show(inner)}</dd>`;
+  const entry = ([key, inner]) =>
+    html`<dt>${key}</dt>
+      <dd>${show(inner)}</dd>`;
   return html`<dl class="entries">${Object.entries(value).map(entry)}</dl>`;
 }

@@ -4,36 +4,48 @@ import { test } from "node:test";
 import { PHONE, eventually } from "./page.mjs";
 import { inBothDialects, langgraph, native } from "./servers.mjs";
 
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
+const PIXEL =
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
 
-inBothDialects("a conversation has speakers, images, usage, and calls to approve, edit and reject", async (t, { open }) => {
-  const { page, button, box, say, sees, texts, status, photograph } = await open(t, { graph: "clerk" });
-  await page.locator("#chat [type=file]").setInputFiles({ name: "dot.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") });
-  await button("Remove image 1").waitFor();
-  await say("Hello");
-  // The first message may still be on its way, so this one may have to wait for its turn.
-  await sees("Hello", ".message.user");
-  await say("pay Ann Bob Cy");
-  await status("Waiting for an answer");
-  await texts(".message > header .title", ["User", "clerk", "User", "clerk"]);
-  assert.equal(await page.locator(".message.user img").evaluate((image) => image.naturalWidth), 1);
-  assert.match(await page.locator(".message.assistant header").first().innerText(), /\d+ in · 3 out/);
+inBothDialects(
+  "a conversation has speakers, images, usage, and calls to approve, edit and reject",
+  async (t, { open }) => {
+    const { page, button, box, say, sees, texts, status, photograph } = await open(t, { graph: "clerk" });
+    await page
+      .locator("#chat [type=file]")
+      .setInputFiles({ name: "dot.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") });
+    await button("Remove image 1").waitFor();
+    await say("Hello");
+    // The first message may still be on its way, so this one may have to wait for its turn.
+    await say("pay Ann Bob Cy");
+    await status("Waiting for an answer");
+    await texts(".message > header .title", ["User", "clerk", "User", "clerk"]);
+    assert.equal(await page.locator(".message.user img").evaluate((image) => image.naturalWidth), 1);
+    assert.match(await page.locator(".message.assistant header").first().innerText(), /\d+ in · 3 out/);
 
-  const [ann, bob, cy] = [0, 1, 2].map((index) => page.locator(".request").nth(index));
-  await button("Approve", ann).click();
-  await button("Edit…", bob).click();
-  await box("pounds").fill("7");
-  await button("Approve as edited").click();
-  await cy.getByLabel("Reason").fill("Not today");
-  await photograph("calls");
-  await button("Reject", cy).click();
-  await status("Finished");
-  const results = await page.locator(".call .result").allInnerTexts();
-  assert.equal(results.length, 3);
-  for (const [index, result] of [/^Paid 5 to Ann/, /^Paid 7 to Bob/, /rejected.*Not today/].entries()) assert.match(results[index], result);
-  await texts(".message.assistant .markdown", ["You said:\n\nHello", "That is settled."]);
-  await sees(/\d+ in · 3 out/, "#timeline .run:last-child .task");
-});
+    const [ann, bob, cy] = [0, 1, 2].map((index) => page.locator(".request").nth(index));
+    await button("Approve", ann).click();
+    await button("Edit…", bob).click();
+    await box("pounds").fill("7");
+    await button("Approve as edited").click();
+    await cy.getByLabel("Reason").fill("Not today");
+    await photograph("calls");
+    await button("Reject", cy).click();
+    await status("Finished");
+    const results = await page.locator(".call .result").allInnerTexts();
+    assert.equal(results.length, 3);
+    for (const [index, result] of [/^Paid 5 to Ann/, /^Paid 7 to Bob/, /rejected.*Not today/].entries())
+      assert.match(results[index], result);
+    await texts(".message.assistant .markdown", ["You said:\n\nHello", "That is settled."]);
+    await sees(/\d+ in · 3 out/, "#timeline .run:last-child .task");
+
+    await button("Edit messages").click();
+    await box("messages 2.content").fill("Good day");
+    await button("Save").click();
+    await texts(".message.assistant .markdown", ["Good day", "That is settled."]);
+    assert.deepEqual(await page.locator(".call .result").allInnerTexts(), results);
+  },
+);
 
 inBothDialects("a reply streams, without the tokens of its failed attempt", async (t, { open }) => {
   const { page, box, button, say, sees, texts, status } = await open(t, { graph: "stammer" });
@@ -65,7 +77,8 @@ test("a call is found and approved on a phone", async (t) => {
   await sees("Paid 5 to Dee.", "#chat");
 });
 
-const MARKUP = "<b id=injected>bold</b><img src=x onerror=\"document.title='injected'\"><script>document.title='injected'</script>";
+const MARKUP =
+  "<b id=injected>bold</b><img src=x onerror=\"document.title='injected'\"><script>document.title='injected'</script>";
 
 async function assertInert(page) {
   assert.equal(await page.locator("#injected, body script, img[src=x]").count(), 0);
@@ -93,7 +106,8 @@ test("Markdown is drawn, and its HTML, scripts and images stay text", async (t) 
 test("markup in state, tokens, questions, labels and errors stays text", async (t) => {
   const { page, box, start, sees, light } = await native.open(t, { graph: "nested" });
   await start({ topic: MARKUP });
-  for (const place of ['[data-field="topic"]', "#timeline", "#questions", "#threads"]) await sees(MARKUP, place);
+  for (const place of ['[data-field="topic"]', "#timeline", "#questions", "#threads"])
+    await sees(MARKUP, place);
   await assertInert(page);
 
   await box("Graph").selectOption("broken");
@@ -103,7 +117,10 @@ test("markup in state, tokens, questions, labels and errors stays text", async (
   await light("flaky", "failed");
   await assertInert(page);
 
-  await page.evaluate((thread) => (location.hash = `thread=${thread}`), await native.run("tour", { cities: [MARKUP] }));
+  await page.evaluate(
+    (thread) => (location.hash = `thread=${thread}`),
+    await native.run("tour", { cities: [MARKUP] }),
+  );
   await sees("<b id=injected>", "#timeline .label");
   await assertInert(page);
 });

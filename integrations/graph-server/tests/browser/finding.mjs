@@ -63,7 +63,9 @@ test("10,000 threads are paged, and searched by id, text, status, graph and date
 });
 
 test("any step of 10,000 is reached at once, Back works, and an edit lands where it is shown", async (t) => {
-  const { page, box, button, shows, edit, viewing, checkpoint, place } = await large.open(t, { thread: "long" });
+  const { page, box, button, shows, edit, viewing, checkpoint, place } = await large.open(t, {
+    thread: "long",
+  });
   const jump = async (number) => {
     await box("Go to checkpoint").fill(String(number));
     await box("Go to checkpoint").press("Enter");
@@ -93,10 +95,12 @@ test("a history with dozens of branches can be read", async (t) => {
   for (let branch = 2; branch <= 40; branch++)
     await native.call(`/threads/${thread}/state`, { checkpoint_id: "2", values: { plan: `plan ${branch}` } });
   const { page, box, shows, sees, texts, checkpoint, photograph } = await native.open(t, { thread });
-  await box("Branch").selectOption("Branch 17 from #2: #19 to #19");
+  await box("Branch").selectOption("Branch 17, up to #19");
   await shows("plan", "plan 17");
   await texts("#history .row:not(.aside) .time", ["#19", "#2", "#1"]);
   await sees("39 forks", "#history");
   await photograph("branches");
-  assert.ok((await checkpoint(19).boundingBox()).width < (await page.locator("#history").boundingBox()).width);
+  assert.ok(
+    (await checkpoint(19).boundingBox()).width < (await page.locator("#history").boundingBox()).width,
+  );
 });

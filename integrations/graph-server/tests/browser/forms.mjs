@@ -4,7 +4,9 @@ import { test } from "node:test";
 import { langgraph, native } from "./servers.mjs";
 
 test("input and answers are given without JSON, and an optional field is cleared", async (t) => {
-  const { page, button, box, sees, shows, status, place, photograph } = await langgraph.open(t, { graph: "register" });
+  const { page, button, box, sees, shows, status, place, photograph } = await langgraph.open(t, {
+    graph: "register",
+  });
   await button("New thread").click();
   await box("note").fill("by the sea");
   await box("travel").selectOption("Drive");
@@ -37,7 +39,12 @@ test("input and answers are given without JSON, and an optional field is cleared
   const { note, guest, travel, prices } = (await langgraph.call(`/threads/${place().thread}/state`)).values;
   assert.deepEqual(
     { note, guest, travel, prices },
-    { note: null, guest: { name: "Ann", age: 30, vegan: true }, travel: { drive: { seats: 4 } }, prices: { room: 79.5 } },
+    {
+      note: null,
+      guest: { name: "Ann", age: 30, vegan: true },
+      travel: { drive: { seats: 4 } },
+      prices: { room: 79.5 },
+    },
   );
 
   await button("Edit log").click();
@@ -70,4 +77,20 @@ test("several questions are answered one by one", async (t) => {
   await card("bob").waitFor({ state: "detached" });
   await button("Approve", card("ann")).click();
   await texts('[data-field="log"] li', ["ann: true", "bob: false"]);
+});
+
+test("a thread keeps the assistant that it was started with", async (t) => {
+  const { assistant_id } = await langgraph.call("/assistants", { graph_id: "asker", name: "Strict" });
+  const { box, button, start, status, place } = await langgraph.open(t, { graph: "asker" });
+  await box("Assistant for new threads").selectOption("Strict");
+  await start({ topic: "owls" });
+  await status("Waiting for an answer");
+  await box("Assistant for new threads").selectOption("Default assistant");
+  await button("Approve").click();
+  await status("Finished");
+  const runs = await langgraph.call(`/threads/${place().thread}/runs`);
+  assert.deepEqual(
+    runs.map((run) => run.assistant_id),
+    [assistant_id, assistant_id],
+  );
 });

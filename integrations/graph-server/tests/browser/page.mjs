@@ -11,7 +11,12 @@ const browser = await chromium.launch({
 });
 after(() => browser.close());
 
-export const PHONE = { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true, deviceScaleFactor: 2 };
+export const PHONE = {
+  viewport: { width: 390, height: 760 },
+  hasTouch: true,
+  isMobile: true,
+  deviceScaleFactor: 2,
+};
 const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 
 /** Waits until `read` gives `expected`. */
@@ -48,13 +53,21 @@ export function client(url, token) {
  * page throws, breaks its content policy or asks any other server.
  */
 export async function openBrowser(test, url, { token, ...options } = {}) {
-  const context = await browser.newContext({ viewport: { width: 1440, height: 880 }, reducedMotion: "reduce", ...options });
+  const context = await browser.newContext({
+    viewport: { width: 1440, height: 880 },
+    reducedMotion: "reduce",
+    ...options,
+  });
   context.setDefaultTimeout(PATIENCE_MS);
   const faults = [];
   context.on("weberror", (error) => faults.push(error.error().stack));
-  context.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+  context.on(
+    "console",
+    (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()),
+  );
   context.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
-  if (token) await context.addInitScript((token) => location.host && sessionStorage.setItem("token", token), token);
+  if (token)
+    await context.addInitScript((token) => location.host && sessionStorage.setItem("token", token), token);
   // With FROM_DISK, a change to the page needs no new build of the server.
   if (process.env.FROM_DISK)
     await context.route(/\/studio\/.*\.(js|css)$/, (route) => {

@@ -5,7 +5,11 @@ import { client, openBrowser } from "./page.mjs";
 export function server(name) {
   const url = `${process.env.SERVER_URL}/${name}`;
   const browse = (t, options) => openBrowser(t, url, { token: "secret", ...options });
-  return { ...client(url, "secret"), browse, open: async (t, place, options) => (await browse(t, options))(place) };
+  return {
+    ...client(url, "secret"),
+    browse,
+    open: async (t, place, options) => (await browse(t, options))(place),
+  };
 }
 
 export const [native, langgraph] = [server("native"), server("langgraph")];

@@ -19,7 +19,7 @@ test("it works from the keyboard alone", async (t) => {
   await page.keyboard.type("in six scenes");
   await press("Control+Enter");
   await shows("plan", "in six scenes");
-  await page.locator('[aria-label="Edit plan"]:focus').waitFor();
+  await page.locator('[data-field="plan"] header button:focus').waitFor();
   await press("c");
   await status("Finished");
   await shows("draft", "A story in six scenes");
@@ -64,14 +64,16 @@ test("an answer does not end stepping", async (t) => {
 });
 
 test("a run says that it cannot take a new breakpoint, and takes it once it is stopped and continued", async (t) => {
-  const { page, button, start, status, light, edit, shows, sees } = await native.open(t, { graph: "sleeper" });
+  const { page, button, start, status, light, edit, shows, sees } = await native.open(t, {
+    graph: "sleeper",
+  });
   await start({ amount: "3600" });
   await light("nap", "running");
   await page.reload();
   await light("nap", "running");
   await sees("napping", "#timeline");
   await button("Pause before write").click();
-  await sees("This run will not pause before write");
+  await sees("Your breakpoint before write does not apply to this run.");
   await button("Stop").click();
   await status("Stopped before nap");
   await edit("amount", "0");
@@ -81,28 +83,33 @@ test("a run says that it cannot take a new breakpoint, and takes it once it is s
   await page.locator("#timeline .run:last-child .done .time", { hasText: /\d.* m?s$/ }).waitFor();
 });
 
-inBothDialects("editing the list before a fan-out changes its tasks, which have their arguments as labels", async (t, { run, open }) => {
-  const thread = await run("tour", { cities: ["Oslo", "Rome"] }, { interrupt_before: ["visit"] });
-  const { button, box, sees, shows, texts, photograph } = await open(t, { thread });
-  await button("Edit cities").click();
-  await box("cities 2").fill("Lima");
-  await button("Add to cities").click();
-  await box("cities 3").fill("Pune");
-  await box("Choose the next step again").uncheck();
-  await sees("The tasks of visit keep the arguments that they have.");
-  await box("Choose the next step again").check();
-  await photograph("editor");
-  await button("Save").click();
-  await shows("cities", "Pune");
-  await button("Continue").click();
-  await texts('[data-field="log"] li', ["saw Oslo", "saw Lima", "saw Pune"]);
-  await texts("#timeline .label", ["Oslo", "Lima", "Pune"]);
-});
+inBothDialects(
+  "editing the list before a fan-out changes its tasks, which have their arguments as labels",
+  async (t, { run, open }) => {
+    const thread = await run("tour", { cities: ["Oslo", "Rome"] }, { interrupt_before: ["visit"] });
+    const { button, box, sees, shows, texts, photograph } = await open(t, { thread });
+    await button("Edit cities").click();
+    await box("cities 2").fill("Lima");
+    await button("Add to cities").click();
+    await box("cities 3").fill("Pune");
+    await box("Choose the next step again").uncheck();
+    await sees("The tasks of visit keep the arguments that they have.");
+    await box("Choose the next step again").check();
+    await photograph("editor");
+    await button("Save").click();
+    await shows("cities", "Pune");
+    await button("Continue").click();
+    await texts('[data-field="log"] li', ["saw Oslo", "saw Lima", "saw Pune"]);
+    await texts("#timeline .label", ["Oslo", "Lima", "Pune"]);
+  },
+);
 
 test("a large graph follows its running node", async (t) => {
   const { page, start, light } = await native.open(t, { graph: "tall" });
   const isInSight = async () => {
-    const [node, frame] = await Promise.all(['[data-node="hang"]', "#graph .scroll"].map((each) => page.locator(each).boundingBox()));
+    const [node, frame] = await Promise.all(
+      ['[data-node="hang"]', "#graph .scroll"].map((each) => page.locator(each).boundingBox()),
+    );
     return node.y >= frame.y && node.y + node.height <= frame.y + frame.height;
   };
   assert.equal(await isInSight(), false);

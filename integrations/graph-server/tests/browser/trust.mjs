@@ -23,23 +23,28 @@ test("a second tab follows an answer, and one that has fallen behind cannot answ
   await watching.texts('[data-field="log"] li', ["Book the hotel? true", "Pay now? false"]);
 });
 
-inBothDialects("a stale continue is refused, though a subgraph's steps make no checkpoint", async (t, { run, call, open }) => {
-  const pauses = { interrupt_before: ["inner:two", "inner:three"] };
-  const thread = await run("outer", {}, pauses);
-  const { status, button, sees, fallBehind, shows } = await open(t, { thread });
-  await status("Paused before inner:two");
-  await fallBehind();
-  await call(`/threads/${thread}/runs/wait`, { assistant_id: "outer", ...pauses });
-  await button("Continue").click();
-  await sees(REFUSED);
-  await status("Paused before inner:three");
-  await button("Continue").click();
-  await shows("count", "3");
-});
+inBothDialects(
+  "a stale continue is refused, though a subgraph's steps make no checkpoint",
+  async (t, { run, call, open }) => {
+    const pauses = { interrupt_before: ["inner:two", "inner:three"] };
+    const thread = await run("outer", {}, pauses);
+    const { status, button, sees, fallBehind, shows } = await open(t, { thread });
+    await status("Paused before inner:two");
+    await fallBehind();
+    await call(`/threads/${thread}/runs/wait`, { assistant_id: "outer", ...pauses });
+    await button("Continue").click();
+    await sees(REFUSED);
+    await status("Paused before inner:three");
+    await button("Continue").click();
+    await shows("count", "3");
+  },
+);
 
 test("the editor keeps what was typed through a refusal, a run and a look at the history", async (t) => {
   const thread = await native.run("writer", { topic: "owls" }, { interrupt_before: ["write"] });
-  const { button, box, sees, shows, status, fallBehind, checkpoint, viewing } = await native.open(t, { thread });
+  const { button, box, sees, shows, status, fallBehind, checkpoint, viewing } = await native.open(t, {
+    thread,
+  });
   await button("Edit plan").click();
   await box("plan").fill("my plan");
   await checkpoint(1).click();
@@ -76,7 +81,10 @@ test("a double click on Continue stops nothing, and a slow click during a run is
   await viewing(pressed);
 
   const runs = await native.call(`/threads/${thread}/runs`);
-  assert.deepEqual(runs.map((run) => run.status), ["running", "success"]);
+  assert.deepEqual(
+    runs.map((run) => run.status),
+    ["running", "success"],
+  );
   await button("Stop").click();
   await status("Stopped before tick");
 });
@@ -90,11 +98,18 @@ test("ten tabs watch running threads, and each can stop its own", async (t) => {
   }
   for (const { press } of tabs) await press("x");
   for (const { status } of tabs) await status("Stopped before nap");
+
+  // A tab that is not in use still gets a run's events.
+  await langgraph.call(`/threads/${tabs[0].place().thread}/runs`, { assistant_id: "sleeper" });
+  await tabs[0].light("nap", "running");
 });
 
 test("continuing from an old checkpoint warns of its effects, and so does continuing from an edit there", async (t) => {
   const thread = await langgraph.run("writer", { topic: "owls" });
-  const { button, sees, shows, edit, viewing, checkpoint } = await langgraph.open(t, { thread, checkpoint: 2 });
+  const { button, sees, shows, edit, viewing, checkpoint } = await langgraph.open(t, {
+    thread,
+    checkpoint: 2,
+  });
   await button("Continue").click();
   await sees("repeat their effects", "dialog");
   await button("Cancel").click();
@@ -106,6 +121,24 @@ test("continuing from an old checkpoint warns of its effects, and so does contin
   await shows("draft", "A story about bats");
   await checkpoint(3).click();
   await shows("draft", "A story about owls");
+});
+
+test("a click that comes just as another client's change is drawn does nothing", async (t) => {
+  const thread = await native.run("booking", {});
+  const { page, sees, fallBehind } = await native.open(t, { thread });
+  await sees("Book the hotel?", "#questions");
+  await fallBehind();
+  await native.call(`/threads/${thread}/runs/wait`, { assistant_id: "booking", command: { resume: true } });
+  await page.evaluate(() => {
+    const questions = document.querySelector("#questions");
+    const click = () => questions.querySelector("button").click();
+    new MutationObserver(click).observe(questions, { childList: true });
+    delete document.hidden;
+    document.dispatchEvent(new Event("visibilitychange"));
+  });
+  await sees(REFUSED);
+  await sees("Pay now?", "#questions");
+  assert.equal((await native.call(`/threads/${thread}/runs`)).length, 2);
 });
 
 test("a thread that another client deletes leaves the screen", async (t) => {
