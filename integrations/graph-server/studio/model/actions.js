@@ -8,6 +8,8 @@ import { changed, model } from "./model.js";
 import { refresh } from "./sync.js";
 
 const LONGEST_TITLE = 120;
+const TRIES = 3;
+const RETRY_MS = 200;
 
 const stale = () =>
   Object.assign(new Error("Nothing was done, because the thread had changed. Look at it again first."), {
@@ -20,8 +22,6 @@ async function act(change) {
   changed({ isActing: true, notice: null });
   try {
     await change();
-  } catch (error) {
-    throw error.status === 409 && /has changed|is busy/.test(error.message) ? stale() : error;
   } finally {
     await refresh();
     refreshList();
@@ -29,9 +29,19 @@ async function act(change) {
   }
 }
 
-async function post({ threadId, guard }, route, request) {
+async function post(seen, route, request, tries = TRIES) {
+  const { threadId, guard } = seen;
   if (guard && model.thread?.heldBack) throw stale();
-  await call("POST", path`threads/${threadId}/${route}`, { ...guard, ...request });
+  try {
+    await call("POST", path`threads/${threadId}/${route}`, { ...guard, ...request });
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    const isBusy = error.message.includes("is busy");
+    if (!isBusy || tries === 1) throw isBusy || error.message.includes("has changed") ? stale() : error;
+    // A run frees its thread a moment after it has ended. The guard makes it safe to ask again.
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    return post(seen, route, request, tries - 1);
+  }
   if (threadId === model.thread?.id) go({ checkpoint: null });
 }
 

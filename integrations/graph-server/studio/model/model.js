@@ -95,4 +95,4 @@ addEventListener("pointerdown", () => {
     setTimeout(resolve, LONGEST_PRESS_MS);
   });
 });
-for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => setTimeout(release));
+for (const end of ["pointerup", "pointercancel", "change"]) addEventListener(end, () => setTimeout(release));
