@@ -55,13 +55,11 @@ function tasks(run, feed) {
 }
 
 function section(run, feed) {
+  const about = [moment(run.created_at), WORDS[run.status] ?? run.status, feed?.usage && tokens(feed.usage)];
   return html`
     <section class="run">
       <h3 class="line">
-        <span class="detail"
-          >${moment(run.created_at)} ·
-          ${WORDS[run.status] ?? run.status}${feed?.usage && ` · tokens: ${tokens(feed.usage)}`}</span
-        >
+        <span class="detail">${about.filter(Boolean).join(" · ")}</span>
         ${!feed && html`<button class="small quiet" onClick=${() => showRun(run)}>Show tasks</button>`}
       </h3>
       ${feed && tasks(run, feed)}

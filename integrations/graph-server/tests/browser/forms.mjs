@@ -15,6 +15,7 @@ test("input and answers are given without JSON, and an optional field is cleared
   await button("Add to prices").click();
   await box("prices.room").fill("79.5");
   await box("goal").fill("-1");
+  assert.equal(await box("count").count(), 0, "a closed field has no box");
   await photograph("input");
   await button("Start").click();
   await sees("goal", "dialog .problem");
@@ -32,6 +33,7 @@ test("input and answers are given without JSON, and an optional field is cleared
   await button("Send").click();
   await status("Finished");
 
+  assert.equal(await button("Edit count").count(), 0);
   await button("Edit note").click();
   await button("Clear note").click();
   await button("Save").click();

@@ -200,6 +200,7 @@ pub fn add_to(builder: ServerBuilder) -> ServerBuilder {
         .graph("ticker", Ticker)
         .graph("booking", Booking)
         .graph("register", Register)
+        .close_fields("register", ["count"])
         .graph("rest", Rest)
         .graph("outer", Outer)
         .graph("tall", Tall)
