@@ -5,7 +5,7 @@ import { call, path } from "./api.js";
 import { nodePaths } from "./breakpoints.js";
 import { refreshList } from "./listing.js";
 import { changed, model } from "./model.js";
-import { refresh } from "./sync.js";
+import { restart } from "./sync.js";
 
 const LONGEST_TITLE = 120;
 const TRIES = 3;
@@ -23,7 +23,7 @@ async function act(change) {
   try {
     await change();
   } finally {
-    await refresh();
+    await restart();
     refreshList();
     changed({ isActing: false });
   }

@@ -19,7 +19,7 @@ const PATIENCE_MS = 30_000;
 const REACTION_MS = 800;
 
 const { refresh, restart } = poller(read, (took) => 1000 + Math.min(took, 4000));
-export { refresh };
+export { refresh, restart };
 
 /** Goes to the place that the address names. */
 export function arrive() {

@@ -58,10 +58,10 @@ test("input and answers are given without JSON, and an optional field is cleared
 });
 
 test("an enum's variants are buttons, and Edit starts from the question's text", async (t) => {
-  const { page, press, button, box, start, shows, status } = await native.open(t, { graph: "asker" });
+  const { press, ready, button, box, start, shows, status } = await native.open(t, { graph: "asker" });
   await start({ topic: "first" });
   await status("Waiting for an answer");
-  await page.locator("dialog").waitFor({ state: "detached" });
+  await ready();
   await press("a", "Tab", "Enter");
   await shows("log", "Deny");
   await start({ topic: "owls" });

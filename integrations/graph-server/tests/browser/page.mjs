@@ -102,6 +102,9 @@ function drive(page) {
     checkpoint: (number) => page.locator(`[data-checkpoint="${number}"]`),
     place: () => Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1))),
 
+    /** Unlike a click, a key does not wait until the thread can be acted on. */
+    ready: () => page.locator('[aria-label="New input"][aria-disabled="false"]').waitFor(),
+
     async press(...keys) {
       for (const key of keys) await page.keyboard.press(key);
     },

@@ -5,7 +5,7 @@ import { eventually } from "./page.mjs";
 import { inBothDialects, langgraph, native } from "./servers.mjs";
 
 test("it works from the keyboard alone", async (t) => {
-  const { page, press, status, shows, light, viewing } = await native.open(t, { graph: "writer" });
+  const { page, press, ready, status, shows, light, viewing } = await native.open(t, { graph: "writer" });
   await light("plan", "");
   await press("g", "Tab", "Enter", "n");
   await page.keyboard.type("owls");
@@ -13,7 +13,7 @@ test("it works from the keyboard alone", async (t) => {
   await status("Paused before write");
   await light("plan", "last");
   await light("write", "next");
-  await page.locator("dialog").waitFor({ state: "detached" });
+  await ready();
 
   await press("e", "Tab", "Enter", "Control+a");
   await page.keyboard.type("in six scenes");
@@ -28,7 +28,7 @@ test("it works from the keyboard alone", async (t) => {
   await shows("plan", "about owls");
   await press("s", "Enter");
   await shows("draft", "A story about owls");
-  await page.locator("dialog").waitFor({ state: "detached" });
+  await ready();
   await press("#", "1", "Enter");
   await viewing(1);
 });
