@@ -214,10 +214,14 @@ async fn history(app: &App, thread: &ThreadEntry, page: History) -> Result<Respo
 struct Update {
     values: Fields,
     as_node: Option<String>,
+    /// Whether the next step is chosen again from the edited state. LangGraph does not have this.
+    reroute: bool,
     checkpoint: Checkpoint,
     checkpoint_id: Checkpoint,
     /// The edit is refused unless this is the thread's newest checkpoint. LangGraph does not have this.
     if_checkpoint: Checkpoint,
+    /// The same for the thread's version, which also changes within a step.
+    if_version: Option<String>,
 }
 
 async fn edit(
@@ -242,6 +246,11 @@ async fn edit(
         {
             return Err(Problem::stale());
         }
+        if let Some(expected) = update.if_version
+            && expected != Snapshot::version(graph.snapshot(&thread, None).await?.as_ref())
+        {
+            return Err(Problem::outdated());
+        }
         let values = graph.read(update.values, graph.snapshot(&thread, at).await?.as_ref())?;
         let id = graph
             .edit(
@@ -250,6 +259,7 @@ async fn edit(
                     values,
                     at,
                     as_node: update.as_node,
+                    reroute: update.reroute,
                 },
             )
             .await?;

@@ -323,6 +323,10 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
         Ok(page)
     }
 
+    async fn transcript(&self, thread: &ThreadKey) -> Result<String> {
+        Ok(self.thread(thread)?.transcript().await?.to_string())
+    }
+
     async fn edit(&self, key: &ThreadKey, edit: Edit) -> Result<u64> {
         let is_input = edit.as_node.as_deref() == Some(START_NODE);
         let update = if is_input {
@@ -331,6 +335,9 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
             update::<S>(&edit.values)?
         };
         let mut editing = self.thread(key)?.edit(update);
+        if edit.reroute {
+            editing = editing.reroute();
+        }
         if let Some(node) = edit.as_node.as_ref().filter(|_| !is_input) {
             editing = editing.as_node(find_node(self.topology(), node)?);
         }
