@@ -60,7 +60,7 @@ impl Base {
         let (owner, graph, status) = (
             rare(0, "small", "large"),
             rare(1, "rare", "common"),
-            rare(2, "error", "idle"),
+            rare(2, "idle", "error"),
         );
         let json = r#"'{"id":{"owner":"' || owner || '","name":"' || n || '"},"graph":"' || graph || '","created_at":' || n || '000000,"updated_at":' || n || '000000,"metadata":{}}'"#;
         let insert = |body: String| {
@@ -95,11 +95,9 @@ async fn search(router: &Router, owner: &str, search: &Value) -> Result<usize> {
         .clone()
         .oneshot(request.body(Body::from(search.to_string()))?)
         .await?;
-    let page: Vec<Value> =
-        serde_json::from_slice(&to_bytes(response.into_body(), usize::MAX).await?)?;
-    Ok(page.len())
+    let page: Value = serde_json::from_slice(&to_bytes(response.into_body(), usize::MAX).await?)?;
+    Ok(page.as_array().ok_or_else(|| page.to_string())?.len())
 }
-
 async fn median(mut work: impl AsyncFnMut() -> Result<usize>) -> Result<Duration> {
     let mut times = Vec::new();
     for _ in 0..21 {
@@ -124,7 +122,7 @@ async fn measure(base: &Base) -> Result<Vec<(String, Duration)>> {
         ("large", json!({ "metadata": { "graph_id": "rare" } })),
         (
             "large",
-            json!({ "status": "error", "sort_by": "updated_at" }),
+            json!({ "status": "idle", "sort_by": "updated_at" }),
         ),
         ("large", json!({ "created_before": "1970-01-01T00:10:00Z" })),
         ("large", json!({ "sort_by": "thread_id" })),
@@ -146,6 +144,7 @@ async fn main() -> Result<()> {
     let base = match std::env::var("GRAPH_POSTGRES_URL") {
         Ok(url) => Base::Postgres(
             PostgresStore::builder(url)
+                .pool_size(1)
                 .schema(format!("catalog_{}", std::process::id()))
                 .connect()
                 .await?,

@@ -216,7 +216,7 @@ impl Translator {
             .running
             .graph(path)
             .filter(|_| self.wire.dialect.is_live());
-        let input = argument.as_ref().or(state.map(|graph| &graph.values));
+        let input = shown.or(state.map(|graph| &graph.values));
         self.out.task(
             &running.task,
             TaskNews::Status(Status::Running, running.started.elapsed()),

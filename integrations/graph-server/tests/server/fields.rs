@@ -69,6 +69,22 @@ async fn a_hidden_field_is_in_no_response() {
 }
 
 #[tokio::test]
+async fn a_tasks_argument_is_not_shown_if_it_could_be_a_hidden_field() {
+    let client = Client::of(
+        Base::Store(Default::default())
+            .builder()
+            .hide_fields("poll", ["topic"]),
+    )
+    .await;
+    let tasks = with(
+        order("poll", json!({})),
+        json!({ "stream_mode": ["tasks", "nodes"] }),
+    );
+    let seen = text(client.open("/threads/a/runs/stream", &tasks).await).await;
+    assert!(seen.contains("vote") && !seen.contains("ann"), "{seen}");
+}
+
+#[tokio::test]
 async fn a_closed_field_cannot_be_changed() {
     let client = guarded(Dialect::LangGraph).await;
     let shown = client
