@@ -32,3 +32,4 @@ STUDIO=${CARGO_TARGET_DIR:-target}/debug/examples/studio \
 # Here for its checks of 1,000 streams, not for its timings, so it need not be optimised.
 ulimit -n 4096
 cargo test --bench streams
+cargo test --bench catalog -- 2000
