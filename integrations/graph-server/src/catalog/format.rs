@@ -36,6 +36,7 @@ pub(crate) enum Table {
 pub(crate) struct Columns {
     pub owner: String,
     pub graph: String,
+    #[cfg_attr(not(any(feature = "postgres", feature = "sqlite")), expect(dead_code))]
     pub status: Option<ThreadStatus>,
     pub created: i64,
     pub updated: i64,

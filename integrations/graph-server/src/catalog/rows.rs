@@ -47,6 +47,7 @@ pub(crate) struct Query {
     /// The graphs that an entry may have. The empty name stands for none.
     pub graphs: Vec<String>,
     /// Only [a database](Rows::is_database) looks at this.
+    #[cfg_attr(not(any(feature = "postgres", feature = "sqlite")), expect(dead_code))]
     pub status: Option<ThreadStatus>,
     pub created: RangeInclusive<i64>,
     pub updated: RangeInclusive<i64>,
