@@ -139,9 +139,12 @@ impl Follower {
         after: Option<EventId>,
     ) -> Response {
         let (app, handle) = (self.app.clone(), self.app.runs.live(&run.thread, run.id));
-        // The events of an earlier attempt are only in the database.
-        let has_all =
-            |events: &Events| after.is_none_or(|after| after.attempt.max(1) == events.log.attempt);
+        // The events of an earlier attempt are only in the database. So are those of a run that still
+        // waits here, with only its `metadata` event, if another server has taken it.
+        let has_all = |Events { log, .. }: &Events| {
+            let is_ahead = |after: EventId| after.number > 1 && log.ring.end() == 1;
+            after.is_none_or(|after| after.attempt.max(1) == log.attempt && !is_ahead(after))
+        };
         let Some(Events { log, .. }) =
             events.filter(|events| has_all(events) || !app.catalog.is_database())
         else {

@@ -15,6 +15,7 @@ on_catalogs! {
     [sqlite, postgres]
     another_server_streams_the_same_events,
     another_server_cancels_and_queues,
+    a_server_where_a_run_still_waits_accepts_its_later_event_ids,
     a_stream_goes_on_when_its_run_is_taken_over,
     steps_whose_events_a_crash_lost_are_reported,
     another_server_has_the_threads_feed,
@@ -67,6 +68,24 @@ async fn another_server_streams_the_same_events(base: Base) {
             ["gap", "metadata"]
         );
     }
+}
+
+/// A client has such an id when it comes from the server that has taken the run.
+async fn a_server_where_a_run_still_waits_accepts_its_later_event_ids(base: Base) {
+    let server = base.serve().await;
+    let run = napping(&server, "a").await;
+    let queued = server
+        .open("/threads/a/runs/stream", &turn("two", 0, "enqueue"))
+        .await;
+    let path = format!("{}/stream", header(&queued, "content-location"));
+    let rejoined = server
+        .send(request("GET", &path).header("last-event-id", "1-2"), ())
+        .await;
+    server.post(&format!("{run}/cancel"), &json!({})).await;
+    assert_eq!(
+        told(&events(rejoined).await),
+        told(&events(queued).await[2..])
+    );
 }
 
 async fn another_server_cancels_and_queues(base: Base) {
