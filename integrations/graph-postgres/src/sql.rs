@@ -97,6 +97,7 @@ impl Statements {
              )"
         );
         // The parts of a statement run in no set order, so this one spares what the other replaces.
+        // A comparison of rows scans to the end of a checkpoint, so a range within one has its own scan.
         let delete = format!(
             "DELETE FROM {records} WHERE ctid = ANY (ARRAY(
                  SELECT doomed.ctid
@@ -104,7 +105,11 @@ impl Statements {
                       AS keys (writer, a, b, c, d)
                  JOIN held USING (writer),
                  LATERAL (SELECT ctid, checkpoint, entry FROM {records}
-                          WHERE thread = held.thread AND checkpoint BETWEEN a AND c
+                          WHERE a = c AND thread = held.thread AND checkpoint = a
+                            AND entry BETWEEN b AND d
+                          UNION ALL
+                          SELECT ctid, checkpoint, entry FROM {records}
+                          WHERE a < c AND thread = held.thread AND checkpoint BETWEEN a AND c
                             AND (checkpoint, entry) BETWEEN (a, b) AND (c, d) OFFSET 0) AS doomed
                  WHERE (writer, checkpoint, entry) NOT IN (SELECT * FROM unnest($3, $4, $5))))"
         );

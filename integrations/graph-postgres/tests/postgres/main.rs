@@ -164,6 +164,44 @@ async fn writes_share_a_commit_but_not_a_failure() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn deleting_one_pending_write_does_not_scan_the_others() {
+    let scratch = Scratch::new("deletes").await;
+    let store = scratch.builder().connect().await.unwrap();
+    let lease = Lease::new(ThreadId::new("t").unwrap(), Duration::from_secs(600));
+    store.acquire(&lease, Claim::IfFree).await.unwrap();
+    // The index is made last, so that filling it does not count.
+    let fill =
+        "INSERT INTO graph_runtime_records SELECT 't', 1, n, '' FROM generate_series(1, 50000) n";
+    let (unindex, index) = (
+        "DROP CONSTRAINT graph_runtime_records_pkey",
+        "ADD PRIMARY KEY (thread, checkpoint, entry)",
+    );
+    let alter = "ALTER TABLE graph_runtime_records";
+    scratch
+        .run(&format!("{alter} {unindex}; {fill}; {alter} {index}"))
+        .await;
+    for key in (1..=100).map(|entry| Key::new(1, entry)) {
+        let (delete, put) = (vec![key..=key], Vec::new());
+        store.write(&lease, Batch { delete, put }).await.unwrap();
+    }
+    // A session reports its statistics when it ends.
+    drop(store);
+    let ours = "WHERE relid = 'graph_runtime_records'::regclass";
+    cluster::until(
+        &scratch.admin,
+        &format!("SELECT n_tup_del = 100 FROM pg_stat_user_tables {ours}"),
+    )
+    .await;
+    let pages = format!("SELECT idx_blks_hit + idx_blks_read FROM pg_statio_user_tables {ours}");
+    let pages: u32 = cluster::value(&scratch.admin, &pages)
+        .await
+        .parse()
+        .unwrap();
+    assert!(pages < 1000, "{pages} pages of the index");
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn the_durability_overrides_the_databases_default() {
     let modes = [
         (Durability::Full, "off", "on"),
