@@ -2,12 +2,12 @@
 
 #![cfg_attr(not(feature = "opentelemetry"), allow(unused_variables))]
 
-use std::fmt::Display;
+use std::{collections::BTreeMap, fmt::Display};
 
 #[cfg(feature = "opentelemetry")]
 use opentelemetry::trace::{SpanContext, Status, TraceContextExt, TraceFlags, TraceState};
 use serde::{Deserialize, Serialize};
-use tracing::Span;
+use tracing::{Level, Span, level_filters::LevelFilter};
 #[cfg(feature = "opentelemetry")]
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
@@ -37,6 +37,40 @@ pub(crate) fn node_span(node: &'static str, task: impl Display, step: u64, attem
         span.context().span().update_name(format!("node {node}"));
     }
     span
+}
+
+/// Whether any subscriber may want spans.
+#[inline]
+pub(crate) fn is_on() -> bool {
+    LevelFilter::current() >= Level::INFO
+}
+
+/// One span for each node of a long run, which its later plain steps enter. A subscriber takes far longer
+/// to make a span than such a step takes.
+#[derive(Default)]
+pub(crate) struct SharedSpans(BTreeMap<usize, Span>);
+
+impl SharedSpans {
+    /// Up to this step, each attempt has a span of its own.
+    pub const AFTER_STEP: u64 = 32;
+
+    /// There are none if each attempt is to have its own span, as it is at the debug level and when the
+    /// `run` is exported.
+    pub fn of(run: &Span) -> Option<Box<Self>> {
+        let is_plain_log = is_on() && !tracing::span_enabled!(Level::DEBUG) && !is_exported(run);
+        is_plain_log.then(Box::default)
+    }
+
+    pub fn node(&mut self, index: usize, name: &str) -> &Span {
+        (self.0.entry(index)).or_insert_with(|| tracing::info_span!("node", name = %name))
+    }
+}
+
+fn is_exported(span: &Span) -> bool {
+    #[cfg(feature = "opentelemetry")]
+    return span.context().span().span_context().is_valid();
+    #[cfg(not(feature = "opentelemetry"))]
+    false
 }
 
 /// Names the thread of the run that has `span`, and links the run to the one that it `resumes`. Gives

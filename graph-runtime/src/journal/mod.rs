@@ -10,6 +10,7 @@ pub(crate) mod notes;
 pub(crate) mod pending;
 pub(crate) mod questions;
 pub(crate) mod recorder;
+pub(crate) mod snapshots;
 pub(crate) mod writer;
 
 use std::{ops::RangeInclusive, sync::Arc, time::SystemTime};
@@ -20,12 +21,14 @@ use crate::{
         self,
         checkpoint::{Checkpoint, Head, Origin},
         pending::{PendingWrite, Work},
+        replay::Replayed,
     },
     store::{Key, Record},
     topology::address::Address,
     trace::RunSpan,
 };
 use pending::{Fate, PendingWrites, Region, Revised};
+use snapshots::Snapshots;
 use writer::Writer;
 
 /// The end of a thread, held in memory: where its newest checkpoint stands, and the pending writes
@@ -36,6 +39,10 @@ pub(crate) struct Journal {
     pub writer: Option<Arc<Writer>>,
     pub tip: Tip,
     pub pending: PendingWrites,
+    /// The state at the tip, as a reader of the store would rebuild it. Only a run on a thread has it.
+    pub state: Option<Arc<Replayed>>,
+    /// When that state is next to be stored whole.
+    pub snapshots: Snapshots,
     pub keeps: notes::Keeps,
     /// Roughly the bytes that subgraphs have noted for the log of the step under way.
     pub noted: usize,
@@ -83,7 +90,7 @@ impl Journal {
         let is_step = checkpoint.origin == Origin::Step;
         let used_up = (is_step && self.pending.were_any()).then(|| record::pending_keys(tip.id));
         let since_1970 = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let head = Head {
+        let mut head = Head {
             parent: tip.parent,
             base: if checkpoint.snapshot.is_some() {
                 id
@@ -109,7 +116,11 @@ impl Journal {
         let (tip, pending) = (Tip::after(id, &head), carried.unwrap_or_default());
         let mut records = head.encode(id)?;
         for write in pending.within(Region::ALL) {
-            records.push(record::encode(Key::new(id, write.number), write)?);
+            records.push(write.encode(id, None)?);
+        }
+        if let Some(mut state) = self.state.take() {
+            Arc::make_mut(&mut state).add(&mut head.checkpoint)?;
+            self.state = Some(state);
         }
         if let Some(writer) = &self.writer {
             writer.change(used_up, records);
@@ -181,7 +192,7 @@ impl Journal {
     }
 
     fn encode(&self, write: &PendingWrite) -> Result<Record, RunError> {
-        record::encode(Key::new(self.tip.id, write.number), write)
+        write.encode(self.tip.id, self.state.as_ref().map(|state| &state.fields))
     }
 }
 

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use super::{
     Journal, Tip,
     breakpoints::Breakpoints,
-    checkpointer::{Checkpointer, Snapshots, once_finished},
+    checkpointer::{Checkpointer, once_finished},
     input,
     notes::Keeps,
     pending::{Fate, Region, Slot},
     questions::{self, Found, Questions},
+    snapshots::Snapshots,
     writer::Writer,
 };
 use crate::{

@@ -117,15 +117,17 @@ pub(crate) struct Head {
 
 impl Head {
     /// Gives one record, or several if the effects are too large for one.
-    pub fn encode(mut self, id: u64) -> Result<Vec<Record>, RunError> {
+    pub fn encode(&mut self, id: u64) -> Result<Vec<Record>, RunError> {
         let (key, bytes) = (Key::new(id, 0), serialize(&self)?);
         if bytes.len() <= Record::MAX_LEN {
             return Ok(vec![seal(FORMAT, key, bytes)]);
         }
         drop(bytes);
-        let effects = serialize(&mem::take(&mut self.checkpoint.effects))?;
+        let effects = mem::take(&mut self.checkpoint.effects);
         self.has_parts = true;
-        let mut records = vec![super::encode(key, &self)?];
+        let head = super::encode(key, &self);
+        (self.checkpoint.effects, self.has_parts) = (effects, false);
+        let (mut records, effects) = (vec![head?], serialize(&self.checkpoint.effects)?);
         let parts = effects[HEADER_LEN..].chunks(Record::MAX_LEN - HEADER_LEN);
         for (entry, part) in (FIRST_PART..).zip(parts) {
             let bytes = [&[0; HEADER_LEN], part].concat();

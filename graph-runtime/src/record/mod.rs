@@ -85,8 +85,7 @@ pub(crate) fn decode<T: DeserializeOwned>(key: Key, bytes: &[u8]) -> Result<T, R
 }
 
 fn deserialize<T: DeserializeOwned>(checkpoint: u64, body: &[u8]) -> Result<T, RunError> {
-    let content = Value::from_cbor(body).and_then(|value| value.parse());
-    content.map_err(|error| corrupt(checkpoint, &error))
+    Value::from_cbor(body).map_err(|error| corrupt(checkpoint, &error))
 }
 
 /// Checks the header, and gives the body.

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{checkpoint::Checkpoint, log::Note};
+use super::{checkpoint::Checkpoint, log::Note, replay::damaged};
 use crate::{
     Change, Path, RunError, Value,
+    state::{change::Effect, fields::Fields},
     step::saved::{SavedOutput, is_default},
-    store::Record,
+    store::{Key, Record},
     task::{
         keys::Site,
         recorder::{Ask, SavedEffect, Snapshot, Timer},
@@ -26,6 +27,38 @@ pub(crate) struct PendingWrite {
 }
 
 impl PendingWrite {
+    /// Makes the record for this write after `checkpoint`. A subgraph's state refers to the `outermost`
+    /// state at that checkpoint, in place of repeating it.
+    pub fn encode(&self, checkpoint: u64, outermost: Option<&Fields>) -> Result<Record, RunError> {
+        let key = Key::new(checkpoint, self.number);
+        match (&self.work, outermost) {
+            (Work::Subgraph(subgraph), Some(outermost))
+                if subgraph.checkpoint.snapshot.is_some() =>
+            {
+                let shortened = Self {
+                    number: self.number,
+                    address: self.address.clone(),
+                    work: Work::Subgraph(Box::new(subgraph.shortened(outermost))),
+                };
+                super::encode(key, &shortened)
+            }
+            _ => super::encode(key, self),
+        }
+    }
+
+    /// Replaces a decoded write's references to the `outermost` state with what they stand for.
+    pub fn expand(&mut self, outermost: &Fields) -> Result<(), RunError> {
+        let Work::Subgraph(subgraph) = &mut self.work else {
+            return Ok(());
+        };
+        let input = subgraph
+            .input
+            .iter_mut()
+            .flat_map(|input| &mut input.effects);
+        (input.chain(&mut subgraph.checkpoint.effects))
+            .try_for_each(|effect| outermost.expand(effect).map_err(damaged))
+    }
+
     pub fn decode(record: &Record) -> Result<Self, RunError> {
         let mut write: Self = super::decode(record.key, &record.bytes)?;
         write.number = record.key.entry;
@@ -84,6 +117,29 @@ pub(crate) struct Subgraph {
     /// set only in a snapshot that replaces that checkpoint.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub input: Option<Snapshot>,
+}
+
+impl Subgraph {
+    fn shortened(&self, outermost: &Fields) -> Self {
+        let shorten = |effects: &[Effect]| effects.iter().map(|it| outermost.shorten(it)).collect();
+        let checkpoint = &self.checkpoint;
+        Self {
+            graph: self.graph.clone(),
+            path: self.path.clone(),
+            checkpoint: Checkpoint {
+                effects: shorten(&checkpoint.effects),
+                position: checkpoint.position.clone(),
+                log: checkpoint.log.clone(),
+                ..*checkpoint
+            },
+            for_parent: self.for_parent.clone(),
+            input: self.input.as_ref().map(|input| Snapshot {
+                version: input.version,
+                effects: shorten(&input.effects),
+            }),
+            ..*self
+        }
+    }
 }
 
 /// Whether a graph has reached or passed the breakpoints before its next step.

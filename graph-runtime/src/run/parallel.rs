@@ -36,6 +36,7 @@ use crate::{
         task::{Input, Task, TaskOutput, spread},
     },
     task::scope::Scope,
+    trace,
 };
 
 /// The most tasks that a worker takes at once. Taking several reduces contention on the queue's
@@ -172,7 +173,7 @@ impl<M: Machine> Step<M> {
                         self.spawn(index, mem::take(&mut share));
                     }
                 };
-                let result = if begin::<M>(&task, &mut ctx) && !is_supervised {
+                let result = if begin::<M>(&task, &mut ctx) && !is_supervised && !trace::is_on() {
                     let (node, input, mut output) =
                         (task.node, &mut task.input, TaskOutput::default());
                     let outcome = {

@@ -10,7 +10,7 @@ use super::{
     machine::Machine,
     observers::Observers,
     parallel,
-    supervise::{begin, supervise},
+    supervise::{attempt_within, begin, supervise},
 };
 use crate::{
     BoxFuture, Context, ErrorKind, EventKind, RunError, State, TaskId, Topics, Update,
@@ -24,7 +24,7 @@ use crate::{
         task::TaskOutput,
     },
     topology::layout::Source,
-    trace,
+    trace::{self, SharedSpans},
 };
 
 /// Many thousands of runs may be waiting at once, so whatever most of them do not need is boxed,
@@ -35,6 +35,7 @@ struct Runner<M: Machine> {
     /// The context's step is the one under way, or else the last one that was committed.
     ctx: Context<M::Deps>,
     observers: Option<Box<Observers<M::State>>>,
+    spans: Option<Box<SharedSpans>>,
     /// Whether the run begins at `START`, and is not resumed.
     is_new: bool,
     /// Whether `state` may hold part of a step, or a step that has not been recorded.
@@ -49,7 +50,11 @@ pub(super) fn start<M: Machine>(
         Begin::Start(input) => (Frontier::default(), Some(input)),
         Begin::Resume(frontier) => (frontier, None),
     };
+    let span = launch
+        .span
+        .unwrap_or_else(|| trace::graph_span(M::LAYOUT.name));
     let mut runner = Runner::<M> {
+        spans: SharedSpans::of(&span),
         state: LazyArc::Own(launch.state),
         frontier,
         is_new: input.is_some(),
@@ -57,9 +62,6 @@ pub(super) fn start<M: Machine>(
         ctx: Context::within(M::LAYOUT, deps, Arc::new(launch.scope), launch.step),
         is_torn: false,
     };
-    let span = launch
-        .span
-        .unwrap_or_else(|| trace::graph_span(M::LAYOUT.name));
     let guard = Guard::new(span, launch.stop);
     Box::pin(async move {
         let mut result = guarded(guard, runner.steps()).await;
@@ -121,9 +123,23 @@ impl<M: Machine> Runner<M> {
                     && !task.is_many()
                 {
                     let mut output = TaskOutput::default();
-                    if begin::<M>(task, &mut self.ctx) && !is_supervised {
+                    let is_plain = begin::<M>(task, &mut self.ctx) && !is_supervised;
+                    if is_plain && !trace::is_on() {
                         let (node, input) = (task.node, &mut task.input);
                         attempt::<M>(node, input, &self.state, &self.ctx, &mut output).await?;
+                    } else if is_plain
+                        && self.ctx.step > SharedSpans::AFTER_STEP
+                        && let Some(spans) = &mut self.spans
+                    {
+                        let span = spans.node(task.node, M::LAYOUT.nodes[task.node].name);
+                        Box::pin(attempt_within::<M>(
+                            span,
+                            task,
+                            &self.state,
+                            &self.ctx,
+                            &mut output,
+                        ))
+                        .await?;
                     } else {
                         output = Box::pin(supervise::<M>(task, &self.state, &mut self.ctx)).await?;
                     }

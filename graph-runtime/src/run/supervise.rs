@@ -1,6 +1,8 @@
 //! Runs one task under its policy: its attempts, its timeout and its fallback.
 
-use tracing::{Instrument, Level, level_filters::LevelFilter};
+use std::{future::poll_fn, pin::pin};
+
+use tracing::{Instrument, Span};
 
 #[cfg(not(feature = "testing"))]
 use super::attempt::attempt;
@@ -28,11 +30,26 @@ use crate::{
 pub(crate) type TaskResult<M> = Result<TaskOutput<<M as Workflow>::State>, Halt>;
 
 /// Prepares `ctx` for `task`, and returns whether a single plain [`attempt`] is enough for the
-/// task. Any other task must go through [`supervise`], and so must every task of a recorded run.
+/// task. Any other task must go through [`supervise`], and so must every task of a recorded run, and
+/// every task that needs a span of its own.
 #[inline]
 pub(crate) fn begin<M: Machine>(task: &Task, ctx: &mut Context<M::Deps>) -> bool {
     ctx.task.begin(task.id(M::LAYOUT));
-    task.is_call() && !M::LAYOUT.nodes[task.node].has_policy && LevelFilter::current() < Level::INFO
+    task.is_call() && !M::LAYOUT.nodes[task.node].has_policy
+}
+
+/// An [`attempt`] within a span that other steps of its node share. It enters the span once for each poll,
+/// which is half as often as [`Instrument`] does for a node that never waits.
+pub(super) async fn attempt_within<M: Machine>(
+    span: &Span,
+    task: &mut Task,
+    state: &M::State,
+    ctx: &Context<M::Deps>,
+    output: &mut TaskOutput<M::State>,
+) -> Result<(), Halt> {
+    let mut work =
+        pin!(async { attempt::<M>(task.node, &mut task.input, state, ctx, output).await });
+    poll_fn(|cx| span.in_scope(|| work.as_mut().poll(cx))).await
 }
 
 /// Runs a task to its end under its policy, and reports it to the recorder, the stream and tracing.

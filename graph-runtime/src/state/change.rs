@@ -74,6 +74,19 @@ pub enum EffectKind {
     Replace(Vec<usize>),
     /// The list lost the items at the given positions.
     Remove,
+    /// The field was set to a part of this field of the outermost state. Only a subgraph's record has
+    /// this, and reading the record turns it into a `Set`.
+    Excerpt(Vec<String>, Part),
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Part {
+    Whole,
+    /// The whole of a map or a set, in order and with the last value of each key.
+    Sorted,
+    /// This many items of a list, which the effect's own items follow.
+    First(usize),
 }
 
 /// The shortest effect that turns `before` into `after`, if they differ.
@@ -88,8 +101,8 @@ pub(crate) fn difference(before: &Value, after: Value) -> Option<(EffectKind, Va
         (Repr::Map(old), Repr::Map(mut new)) if new.starts_with(old) => {
             Repr::Map(new.split_off(old.len()))
         }
-        (Repr::Text(old), Repr::Text(mut new)) if new.starts_with(old) => {
-            Repr::Text(new.split_off(old.len()))
+        (Repr::Text(old), Repr::Text(new)) if new.starts_with(old.as_str()) => {
+            Repr::Text(new[old.len()..].into())
         }
         (_, new) => return Some((EffectKind::Set, Value(new))),
     };

@@ -5,6 +5,7 @@ pub mod checks;
 pub mod codec;
 pub mod column;
 pub mod conflict;
+mod excerpt;
 pub mod fields;
 mod message;
 pub mod promise;

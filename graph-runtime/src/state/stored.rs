@@ -41,6 +41,7 @@ pub trait Stored: State + Default {
 
     /// A JSON Schema of [`to_value`](Self::to_value), inferred as by [`Value::schema_of`]. A field with
     /// a reducer has that reducer's name under `x-reducer`.
+    #[doc(hidden)]
     fn fields_schema() -> Value;
 
     #[doc(hidden)]
@@ -187,13 +188,17 @@ impl<S: Stored> StateCodec<S> {
 impl<S: State> StateCodec<S> {
     /// Encodes the whole state for storing, and checks that it reads back.
     pub(crate) fn snapshot(&self, state: &S) -> Outcome<Vec<Effect>> {
-        let effects = collect(|out| (self.snapshot)(state, out))?;
+        let effects = self.show_fields(state)?;
         (self.read_back)(&effects).map_err(ValueError::on_reading_back)?;
         Ok(effects)
     }
 
+    pub(crate) fn show_fields(&self, state: &S) -> Outcome<Vec<Effect>> {
+        collect(|out| (self.snapshot)(state, out))
+    }
+
     pub(crate) fn to_value(&self, state: &S) -> Outcome<Value> {
-        let fields = collect(|out| (self.snapshot)(state, out))?.into_iter();
+        let fields = self.show_fields(state)?.into_iter();
         Ok(nest(fields.map(|effect| (effect.field, effect.value))))
     }
 

@@ -45,7 +45,10 @@ impl<S: State> Translator<S> {
     /// Reads a state that later steps will build on.
     pub fn restore(&self, version: u32, fields: &Fields) -> Result<(S, Fit), RunError> {
         let state = self.load_state(version, fields)?;
-        let now = self.snapshot(&state)?;
+        let now = self
+            .state
+            .show_fields(&state)
+            .map_err(RunError::unstorable)?;
         // A field may have been renamed, or read into a type that serializes to another kind of
         // value.
         let is_as_stored = |now: &Effect| {

@@ -70,6 +70,7 @@ impl TaskContext {
     ///
     /// The question's key is `{scope}.{key}`. An answer may also name it by `key` alone, if no other
     /// open question has that key.
+    #[doc(hidden)]
     pub async fn ask_within<Answer: DeserializeOwned>(
         &self,
         scope: &str,

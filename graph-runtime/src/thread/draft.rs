@@ -10,10 +10,9 @@ use crate::{
     Edge, ErrorKind, NodeId, Origin, Path, RunError, State, Stored, Topology, Update, Value,
     ValueError,
     journal::{
-        Journal, Tip,
-        checkpointer::Snapshots,
-        input,
+        Journal, Tip, input,
         pending::{Fate, PendingWrites, Region, Slot},
+        snapshots::Snapshots,
         writer::Writer,
     },
     record::{
@@ -72,7 +71,7 @@ impl<'a, S: Stored> Draft<'a, S> {
             loaded = handle.history().at(at.0).await?;
         }
         let translator = handle.engine.translator()?;
-        let (state, fit) = translator.restore(loaded.state.version, &loaded.state.fields)?;
+        let (state, snapshots) = loaded.restore(&translator)?;
         let mut draft = Self {
             handle,
             translator,
@@ -81,7 +80,7 @@ impl<'a, S: Stored> Draft<'a, S> {
                 id: newest,
                 ..Tip::after(loaded.id, &loaded.head)
             },
-            snapshots: Snapshots::after(fit, loaded.state.cost),
+            snapshots,
             state,
             checkpoint: Checkpoint {
                 origin: Origin::Edit,

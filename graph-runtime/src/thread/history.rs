@@ -1,14 +1,18 @@
 //! Reads a thread's records. It takes no lease, and runs none of the user's code.
 
+use std::{any::TypeId, sync::Arc};
+
+use super::cache;
 use crate::{
-    ErrorKind, RunError, Value,
-    journal::{format_1, pending::PendingWrites},
+    ErrorKind, RunError, State, Value,
+    journal::{format_1, pending::PendingWrites, snapshots::Snapshots},
     record::{
         self,
         checkpoint::Head,
         pending::{PendingWrite, Work},
-        replay::Replayed,
+        replay::{Changes, HeadChanges, Replayed},
     },
+    step::translate::Translator,
     store::{Key, Record, Store, ThreadId},
 };
 
@@ -20,8 +24,34 @@ pub(crate) struct Loaded {
     pub id: u64,
     /// The effects of this checkpoint have gone into `state`.
     pub head: Head,
-    pub state: Replayed,
+    pub state: Arc<Replayed>,
+    /// If this process made the checkpoint, the type of that run's state and its plan for snapshots.
+    pub snapshots: Option<(TypeId, Snapshots)>,
     pub pending: PendingWrites,
+}
+
+impl Loaded {
+    /// Gives the state its type, for later checkpoints to build on.
+    pub fn restore<S: State>(
+        &self,
+        translator: &Translator<S>,
+    ) -> Result<(S, Snapshots), RunError> {
+        let Replayed {
+            version,
+            fields,
+            cost,
+            ..
+        } = &*self.state;
+        match self.snapshots {
+            Some((state_type, snapshots)) if state_type == TypeId::of::<S>() => {
+                Ok((translator.load_state(*version, fields)?, snapshots))
+            }
+            _ => {
+                let (state, fit) = translator.restore(*version, fields)?;
+                Ok((state, Snapshots::after(fit, *cost)))
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -44,17 +74,24 @@ impl History<'_> {
     }
 
     pub async fn newest(self) -> Result<Option<Loaded>, RunError> {
-        match self.newest_id().await? {
-            // A run may have added checkpoints since `id` was read, so load up to the highest key.
-            Some(id) => self.load(id, Key::MAX).await,
-            None => Ok(None),
-        }
+        retrying(|| async {
+            let mut records = self.read(0, Key::MAX, 1).await?;
+            if let Some(last) = records.first().filter(|last| last.key.entry > 0) {
+                // A run may have added checkpoints since, so read up to the highest key.
+                records = self.read(last.key.checkpoint, Key::MAX, ALL).await?;
+            }
+            self.load(records).await
+        })
+        .await
     }
 
     pub async fn at(self, id: u64) -> Result<Loaded, RunError> {
         let id = id.min(Key::MAX.checkpoint);
-        let loaded = self.load(id, Key::new(id, Key::MAX.entry)).await?;
-        loaded.ok_or_else(|| self.missing(id))
+        let load = || async {
+            let records = self.read(id, Key::new(id, Key::MAX.entry), ALL).await?;
+            self.load(records).await
+        };
+        retrying(load).await?.ok_or_else(|| self.missing(id))
     }
 
     /// A checkpoint's own record, without the state.
@@ -70,48 +107,49 @@ impl History<'_> {
         RunError::new(ErrorKind::NotFound, message)
     }
 
-    /// Loads the last checkpoint from `from` to `to`.
-    async fn load(self, from: u64, to: Key) -> Result<Option<Loaded>, RunError> {
-        // A prune or a delete between two reads looks like damage, so try again. Only real damage
-        // fails every time.
-        for _ in 0..3 {
-            match self.try_load(from, to).await {
-                Err(error) if error.kind() == ErrorKind::Corrupt => {}
-                loaded => return loaded,
-            }
-        }
-        self.try_load(from, to).await
-    }
-
-    async fn try_load(self, from: u64, to: Key) -> Result<Option<Loaded>, RunError> {
-        let records = self.read(from, to, ALL).await?;
+    /// Loads the newest checkpoint of `records`, which come highest key first.
+    async fn load(self, records: Vec<Record>) -> Result<Option<Loaded>, RunError> {
         let Some(id) = records.first().map(|record| record.key.checkpoint) else {
             return Ok(None);
         };
-        let (mut head, mut pending) = (None::<Head>, PendingWrites::default());
+        let (mut head, mut writes) = (None::<Head>, Vec::new());
         for record in records.iter().take_while(|r| r.key.checkpoint == id) {
             if record.key.entry == 0 {
                 head = Some(self.whole_head(record).await?);
             } else if !record::part_keys(id).contains(&record.key) {
-                pending.insert(PendingWrite::decode(record)?);
+                writes.push(PendingWrite::decode(record)?);
             }
         }
         let mut head = head.ok_or_else(|| record::corrupt(id, &"it is missing"))?;
-        format_1::outdate_after_edit(&mut pending, head.checkpoint.origin);
-
-        let mut state = Replayed::default();
-        if head.checkpoint.snapshot.is_none() {
-            for mut earlier in self.chain_before(id, head.base).await?.into_iter().rev() {
-                state.add(&mut earlier.checkpoint)?;
-            }
+        let own = Changes::take(&mut head.checkpoint);
+        let (state, snapshots) = match cache::find(self.thread, id, &head) {
+            Some(cached) if own.snapshot.is_none() => (cached.state, cached.snapshots),
+            _ => (Arc::new(self.replay(id, head.base, own).await?), None),
+        };
+        let mut pending = PendingWrites::default();
+        for mut write in writes {
+            write.expand(&state.fields)?;
+            pending.insert(write);
         }
-        state.add(&mut head.checkpoint)?;
+        format_1::outdate_after_edit(&mut pending, head.checkpoint.origin);
         Ok(Some(Loaded {
             id,
             head,
             state,
+            snapshots,
             pending,
         }))
+    }
+
+    /// The state at checkpoint `id`, which made its `own` changes.
+    async fn replay(self, id: u64, base: u64, own: Changes) -> Result<Replayed, RunError> {
+        let mut state = Replayed::default();
+        if own.snapshot.is_none() {
+            for earlier in self.chain_before(id, base).await?.into_iter().rev() {
+                state.apply(earlier)?;
+            }
+        }
+        state.apply(own).map(|()| state)
     }
 
     pub async fn whole_head(self, record: &Record) -> Result<Head, RunError> {
@@ -145,21 +183,25 @@ impl History<'_> {
         Ok(effects)
     }
 
-    /// The checkpoints before `id`, back to a snapshot. Their ids are consecutive, since each fork
+    /// The changes of the checkpoints before `id`, back to a snapshot. Their ids are consecutive, since each fork
     /// begins with a snapshot.
-    async fn chain_before(self, id: u64, base: u64) -> Result<Vec<Head>, RunError> {
+    async fn chain_before(self, id: u64, base: u64) -> Result<Vec<Changes>, RunError> {
         let mut wanted = id.saturating_sub(1);
         let records = self
             .read(base.min(wanted), Key::new(wanted, 0), ALL)
             .await?;
         let mut chain = Vec::new();
-        for record in records.iter().filter(|record| record.key.entry == 0) {
+        for record in records.into_iter().filter(|record| record.key.entry == 0) {
             if record.key.checkpoint != wanted {
                 break;
             }
-            let head = self.whole_head(record).await?;
+            let mut head: HeadChanges = record::decode(record.key, &record.bytes)?;
+            head.checkpoint.cost = record.bytes.len();
+            if head.has_parts {
+                head.checkpoint = Changes::take(&mut self.whole_head(&record).await?.checkpoint);
+            }
             let is_snapshot = head.checkpoint.snapshot.is_some();
-            chain.push(head);
+            chain.push(head.checkpoint);
             if is_snapshot {
                 return Ok(chain);
             }
@@ -191,4 +233,18 @@ impl History<'_> {
             })
             .collect()
     }
+}
+
+/// A prune or a delete between two reads looks like damage, so this tries again. Only real damage
+/// fails every time.
+async fn retrying<T, Load: Future<Output = Result<T, RunError>>>(
+    load: impl Fn() -> Load,
+) -> Result<T, RunError> {
+    for _ in 0..3 {
+        match load().await {
+            Err(error) if error.kind() == ErrorKind::Corrupt => {}
+            loaded => return loaded,
+        }
+    }
+    load().await
 }

@@ -1,5 +1,6 @@
 //! Runs that are stored step by step, so that they can pause, survive a crash and be replayed.
 
+mod cache;
 mod draft;
 mod edit;
 mod handle;
@@ -34,7 +35,7 @@ use handle::Handle;
 use session::Request;
 
 /// A graph's stored runs under one id, from [`Graph::thread`](crate::Graph::thread). It is only a
-/// handle: all that it knows is in the store, so any process can make one and go on.
+/// handle: the thread itself is in the store, so any process can make one and go on.
 ///
 /// ```
 /// use graph_runtime::{prelude::*, store::MemoryStore};
@@ -300,6 +301,7 @@ impl<S: State, Output: Send + 'static> Run<Outcome<S, Output>> {
 
     /// Lets `amend` change each value that a task writes, before it is stored or streamed. The value has
     /// the type that the field's method on the update takes. A server gives ids to messages in this way.
+    #[doc(hidden)]
     pub fn amend(self, amend: impl Fn(&TaskContext, &mut dyn Any) + Send + Sync + 'static) -> Self {
         self.context(Amend(Box::new(amend)))
     }

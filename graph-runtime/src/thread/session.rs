@@ -1,10 +1,11 @@
 //! A run on a thread: it takes the lease, reads the newest checkpoint, runs, and reports.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{any::TypeId, collections::HashMap, sync::Arc};
 
 use tracing::Span;
 
 use super::{
+    cache,
     handle::Handle,
     history::Loaded,
     status::{Outcome, Status},
@@ -14,10 +15,10 @@ use crate::{
     error::Halt,
     journal::{
         Journal, Tip, answers,
-        checkpointer::Snapshots,
         pending::{PendingWrites, Region, Slot},
         questions::{Offer, Questions},
         recorder::JournalRecorder,
+        snapshots::Snapshots,
         writer::Writer,
     },
     record::pending::{Standing, Work},
@@ -68,6 +69,7 @@ impl<S: State> Handle<S> {
         let (recorder, launch) = self.launch(writer, request, answers, options).await?;
         let opened_at = recorder.journal().tip.id;
         let result = self.engine.run(launch).await.typed();
+        cache::keep(&self.id, &recorder.journal(), TypeId::of::<S>());
         let has_begun = is_resume || recorder.journal().tip.id > opened_at;
         match result {
             Ok(finished) => {
@@ -117,23 +119,22 @@ impl<S: State> Handle<S> {
         let translator = self.engine.translator()?;
         let (mut journal, mut questions) = (Journal::default(), Questions::default());
         let (state, snapshots, checkpoint) = match newest {
-            Some(Loaded {
-                id,
-                head,
-                state,
-                pending,
-            }) => {
-                questions.offers = offers(&pending, answers)?;
-                (journal.tip, journal.pending) = (Tip::after(id, &head), pending);
-                let (restored, fit) = translator.restore(state.version, &state.fields)?;
-                (
-                    restored,
-                    Snapshots::after(fit, state.cost),
-                    Some(head.checkpoint),
-                )
+            Some(newest) => {
+                questions.offers = offers(&newest.pending, answers)?;
+                let (state, snapshots) = newest.restore(&translator)?;
+                (journal.tip, journal.pending) =
+                    (Tip::after(newest.id, &newest.head), newest.pending);
+                journal.state = Some(newest.state);
+                (state, snapshots, Some(newest.head.checkpoint))
             }
-            None => ((self.new_state)(), Snapshots::default(), None),
+            None => {
+                journal.state = Some(Arc::default());
+                ((self.new_state)(), Snapshots::default(), None)
+            }
         };
+        journal.snapshots = snapshots;
+        // The journal changes its state in place if nobody shares it.
+        cache::forget(&self.id);
         if !is_resume {
             abandon_step(&mut journal);
         }

@@ -1,6 +1,8 @@
 //! Pruning, rewinding, closing and deleting a thread.
 
-use super::{handle::Handle, history::Loaded};
+use std::sync::Arc;
+
+use super::{cache, handle::Handle, history::Loaded};
 use crate::{
     Origin, RunError, State,
     journal::{Journal, Tip},
@@ -22,10 +24,9 @@ impl<S: State> Handle<S> {
                 return Ok(());
             }
             let Loaded {
-                mut head,
-                mut state,
-                ..
+                mut head, state, ..
             } = self.history().at(first).await?;
+            let mut state = Arc::unwrap_or_clone(state);
             self.drop_overwritten(&mut state);
             (head.base, head.checkpoint.log) = (first, None);
             head.checkpoint.snapshot = Some(state.version);
@@ -90,6 +91,7 @@ impl<S: State> Handle<S> {
 
     pub async fn delete(&self) -> Result<(), RunError> {
         self.with_lease(|writer| async move {
+            cache::forget(&self.id);
             writer.change([Key::MIN..=Key::MAX], []);
             writer.flush().await
         })

@@ -88,7 +88,7 @@ fn for_each_leaf(value: &mut Value, with_keys: bool, visit: &mut dyn FnMut(&mut 
             }
         }
         Repr::Text(text) => {
-            let text = text.clone();
+            let text = text.to_string();
             visit(value, text);
         }
         Repr::Natural(_) | Repr::Negative(_) | Repr::Float(_) => {

@@ -1,25 +1,15 @@
-//! Values as CBOR (RFC 8949).
+//! Writes values as CBOR (RFC 8949).
 
 use std::collections::TryReserveError;
 
 use cbor4ii::core::{
-    dec::{self, Decode, Read},
     enc::{self, Encode},
-    error::Never,
-    major, marker,
     types::{Array, Bytes, Map, Nothing, Null, Tag},
-    utils::{BufWriter, SliceReader},
+    utils::BufWriter,
 };
 use serde::Serialize;
 
-use super::{Repr, Value, ValueError, ser::Capture};
-
-/// Marks `Some` where CBOR alone would lose it. The number spells "Some" in ASCII.
-const SOME: u64 = 0x536F_6D65;
-
-/// The one-byte tags of integers that need more than 64 bits.
-const BIG_NATURAL: u8 = 0xC2;
-const BIG_NEGATIVE: u8 = 0xC3;
+use super::{Repr, SOME_TAG, Value, ValueError, ser::Capture};
 
 impl Value {
     /// `record` as CBOR, after the bytes of `header`.
@@ -29,24 +19,20 @@ impl Value {
         write(&value, &mut out).map_err(ValueError::new)?;
         Ok(out.into_inner())
     }
-
-    pub(crate) fn from_cbor(bytes: &[u8]) -> Result<Self, ValueError> {
-        read(&mut SliceReader::new(bytes), Self::MAX_RECORD_DEPTH)
-    }
 }
 
 fn write(value: &Value, out: &mut BufWriter) -> Result<(), enc::Error<TryReserveError>> {
     match &value.0 {
         Repr::Null => Null.encode(out),
         Repr::Some(inner) => {
-            Tag(SOME, Nothing).encode(out)?;
+            Tag(SOME_TAG, Nothing).encode(out)?;
             write(inner, out)
         }
         Repr::Bool(b) => b.encode(out),
         Repr::Negative(n) => n.encode(out),
         Repr::Natural(n) => n.encode(out),
         Repr::Float(bits) => f64::from_bits(*bits).encode(out),
-        Repr::Text(text) => text.encode(out),
+        Repr::Text(text) => text.as_str().encode(out),
         Repr::Bytes(bytes) => Bytes(&bytes[..]).encode(out),
         Repr::List(items) => {
             Array::bounded(items.len(), out)?;
@@ -64,63 +50,6 @@ fn write(value: &Value, out: &mut BufWriter) -> Result<(), enc::Error<TryReserve
             Ok(())
         }
     }
-}
-
-fn read(input: &mut SliceReader<'_>, levels_left: usize) -> Result<Value, ValueError> {
-    let inner = |input: &mut SliceReader<'_>| match levels_left.checked_sub(1) {
-        Some(levels_left) => read(input, levels_left),
-        None => Err(ValueError::new("nested too deep")),
-    };
-    let bad = |error: dec::Error<Never>| {
-        ValueError::new(match error {
-            dec::Error::Eof { .. } | dec::Error::RequireLength { .. } => "a value is cut short",
-            dec::Error::RequireUtf8 { .. } => "a text is not UTF-8",
-            _ => "a value is malformed",
-        })
-    };
-    let counted = |len: Result<Option<usize>, _>| {
-        len.map_err(bad)?
-            .ok_or_else(|| ValueError::new("no length"))
-    };
-    let Ok(Some(first)) = input.fill(1).map(|next| next.as_ref().first().copied()) else {
-        return Err(ValueError::new("a value is missing"));
-    };
-    Ok(match (first, dec::if_major(first)) {
-        (marker::NULL, _) => {
-            input.advance(1);
-            Value(Repr::Null)
-        }
-        (marker::F64, _) => Value::float(f64::decode(input).map_err(bad)?),
-        (BIG_NATURAL, _) | (_, major::UNSIGNED) => {
-            Value(Repr::Natural(u128::decode(input).map_err(bad)?))
-        }
-        (BIG_NEGATIVE, _) | (_, major::NEGATIVE) => {
-            Value::integer(i128::decode(input).map_err(bad)?)
-        }
-        (_, major::STRING) => Value::text(<&str>::decode(input).map_err(bad)?),
-        (_, major::BYTES) => Value(Repr::Bytes(
-            Bytes::<&[u8]>::decode(input).map_err(bad)?.0.to_vec(),
-        )),
-        (_, major::ARRAY) => {
-            let mut items = Vec::new();
-            for _ in 0..counted(Array::len(input))? {
-                items.push(inner(input)?);
-            }
-            Value(Repr::List(items))
-        }
-        (_, major::MAP) => {
-            let mut entries = Vec::new();
-            for _ in 0..counted(Map::len(input))? {
-                entries.push((inner(input)?, inner(input)?));
-            }
-            Value(Repr::Map(entries))
-        }
-        (_, major::TAG) => match Tag::tag(input).map_err(bad)? {
-            SOME => Value::some(inner(input)?),
-            tag => return Err(ValueError::new(format!("unknown tag {tag}"))),
-        },
-        _ => Value(Repr::Bool(bool::decode(input).map_err(bad)?)),
-    })
 }
 
 #[cfg(test)]
@@ -178,7 +107,7 @@ mod tests {
             (below_i128, "a value is malformed"),
             (&too_deep, "nested too deep"),
         ] {
-            let error = Value::from_cbor(&bytes(hex)).unwrap_err();
+            let error = Value::from_cbor::<Value>(&bytes(hex)).unwrap_err();
             assert_eq!(error.to_string(), cause, "{hex}");
         }
     }

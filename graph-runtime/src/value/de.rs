@@ -177,12 +177,23 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        let items = std::iter::from_fn(|| input.next_element().transpose());
-        Ok(Value(Repr::List(items.collect::<Result<_, _>>()?)))
+        let mut items = with_room(input.size_hint());
+        while let Some(item) = input.next_element()? {
+            items.push(item);
+        }
+        Ok(Value(Repr::List(items)))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<Value, A::Error> {
-        let entries = std::iter::from_fn(|| input.next_entry().transpose());
-        Ok(Value(Repr::Map(entries.collect::<Result<_, _>>()?)))
+        let mut entries = with_room(input.size_hint());
+        while let Some(entry) = input.next_entry()? {
+            entries.push(entry);
+        }
+        Ok(Value(Repr::Map(entries)))
     }
+}
+
+/// The length comes from the input, so it is trusted only so far.
+fn with_room<T>(len: Option<usize>) -> Vec<T> {
+    Vec::with_capacity(len.unwrap_or_default().min(1024))
 }

@@ -2,6 +2,7 @@
 
 mod blob;
 mod cbor;
+mod cbor_reader;
 mod de;
 mod probe;
 mod ser;
@@ -10,11 +11,15 @@ mod tagged;
 
 use std::{error::Error, fmt};
 
+use ecow::EcoString;
 use serde::{Serialize, de::DeserializeOwned};
 
 use blob::Blob;
 pub use de::Reader;
 pub use ser::Capture;
+
+/// The CBOR tag that marks `Some` where it would otherwise be lost. The number spells "Some" in ASCII.
+const SOME_TAG: u64 = 0x536F_6D65;
 
 /// Any serde data, held exactly.
 ///
@@ -46,7 +51,8 @@ pub(crate) enum Repr {
     Natural(u128),
     /// The bits of an `f64`, so that equal means identical.
     Float(u64),
-    Text(String),
+    /// Most texts are short names of fields, which this type holds without an allocation.
+    Text(EcoString),
     Bytes(Vec<u8>),
     List(Vec<Value>),
     Map(Vec<(Value, Value)>),
@@ -115,7 +121,7 @@ impl Value {
         })
     }
 
-    pub(crate) fn text(text: impl Into<String>) -> Self {
+    pub(crate) fn text(text: impl Into<EcoString>) -> Self {
         Self(Repr::Text(text.into()))
     }
 
@@ -135,6 +141,18 @@ impl Value {
             Repr::Map(entries) => entries.iter().map(|(k, v)| k.size() + v.size()).sum(),
             _ => 4,
         }
+    }
+
+    /// Roughly how many bytes it takes in memory, with the allocator's own.
+    pub(crate) fn memory(&self) -> usize {
+        let allocated = match &self.0 {
+            Repr::Text(text) if text.len() > EcoString::INLINE_LIMIT => 16 + text.len(),
+            Repr::Bytes(bytes) => bytes.capacity(),
+            Repr::List(items) => items.iter().map(Self::memory).sum(),
+            Repr::Map(entries) => entries.iter().map(|(k, v)| k.memory() + v.memory()).sum(),
+            _ => return size_of::<Self>(),
+        };
+        size_of::<Self>() + 24 + allocated
     }
 
     fn integer(n: i128) -> Self {

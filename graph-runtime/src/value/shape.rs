@@ -23,6 +23,7 @@ impl Value {
     /// let schema = graph_runtime::Value::schema_of::<Vec<bool>>();
     /// assert_eq!(schema.to_string(), r#"{"type": "array", "items": {"type": "boolean"}}"#);
     /// ```
+    #[doc(hidden)]
     pub fn schema_of<T: Deserialize<'static>>() -> Self {
         Describer::new::<T>(Detail::Full).describe(&[])
     }

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::FutureExt;
 use graph_runtime::prelude::*;
 use tracing::{Subscriber, field::Field, level_filters::LevelFilter, span};
+use tracing_subscriber::fmt::format::FmtSpan;
 
 #[derive(Clone, Default)]
 struct Spans(Arc<Mutex<Vec<String>>>);
@@ -61,4 +62,62 @@ fn graphs_and_nodes_have_tracing_spans() {
             "enter"
         ]
     );
+}
+
+#[derive(State, Clone, Default)]
+struct Laps {
+    #[reduce(add)]
+    count: u32,
+}
+
+async fn lap(_: &Laps, ctx: &Context) -> Result<Update<Laps>> {
+    tokio::task::yield_now().await;
+    tracing::info!("in {}", ctx.id());
+    Ok(Laps::update().count(1))
+}
+
+graph! {
+    Race<Laps> {
+        nodes { ping = lap, pong = lap }
+        START -> ping -> pong -> if state.count < 100 { ping } else { END };
+    }
+}
+
+/// The lines that `Race` logs, with one more for each span that it makes.
+async fn log_at(level: LevelFilter) -> Vec<String> {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let subscriber = tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_span_events(FmtSpan::NEW);
+    let subscriber = subscriber
+        .without_time()
+        .with_level(false)
+        .with_target(false)
+        .with_ansi(false);
+    let _default =
+        tracing::subscriber::set_default(subscriber.with_writer(file.reopen().unwrap()).finish());
+    Race.invoke(Laps::default()).await.unwrap();
+    let log = std::fs::read_to_string(file).unwrap();
+    log.lines()
+        .map(|line| line.replace(r#"graph{name="Race"}:"#, ""))
+        .collect()
+}
+
+#[tokio::test]
+async fn the_later_steps_of_a_long_run_share_a_span_for_each_node_except_at_the_debug_level() {
+    let made = |log: &[String]| log.iter().filter(|line| line.ends_with("new")).count();
+    let info = log_at(LevelFilter::INFO).await;
+    assert_eq!(info[2], "node{name=ping step=1 attempt=1}: in ping");
+    assert_eq!(
+        info[info.len() - 2..],
+        ["node{name=ping}: in ping", "node{name=pong}: in pong"]
+    );
+    assert_eq!(made(&info), 1 + 32 + 2);
+
+    let debug = log_at(LevelFilter::DEBUG).await;
+    assert_eq!(
+        debug.last().unwrap(),
+        "node{name=pong step=100 attempt=1}: in pong"
+    );
+    assert_eq!(made(&debug), 1 + 100);
 }

@@ -3,8 +3,10 @@
 #![allow(missing_docs)]
 
 pub mod approvals;
+pub mod desk;
 pub mod fixture;
 pub mod ledger;
+pub mod talk;
 
 use std::sync::Arc;
 

@@ -25,7 +25,7 @@ pub fn log(graph: Topology, checkpoint: &Checkpoint, before: &Fields) -> Log {
                 _ => (kind, value),
             };
             let op = match (kind, &value.0) {
-                (EffectKind::Set, _) => Op::Set,
+                (EffectKind::Set | EffectKind::Excerpt(..), _) => Op::Set,
                 (EffectKind::Extend, Repr::Text(_)) => Op::Concat,
                 (EffectKind::Extend, Repr::Map(_)) => Op::Merge,
                 (EffectKind::Extend, _) => Op::Append,

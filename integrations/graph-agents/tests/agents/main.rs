@@ -26,6 +26,7 @@ mod stopped;
 mod stored;
 mod streams;
 mod support;
+mod team_cost;
 mod teams;
 mod tls;
 mod tools;

@@ -3,9 +3,11 @@
 
 use std::sync::Arc;
 
+use graph_runtime::Stored;
 use graph_sqlite::SqliteStore;
 use graph_thread_tests::{
     approvals::{InTurn, Interrupted, Repeated, SideBySide},
+    desk,
     fixture::{Archive, Card, Office},
 };
 
@@ -109,6 +111,24 @@ async fn a_later_format_is_refused(store: AnyStore) -> Result<()> {
     later[0].bytes.fill(0);
     overwrite(&store, "asking", later).await?;
     refused(thread.status().await, ErrorKind::Corrupt, "checksum");
+    Ok(())
+}
+
+#[tokio::test]
+async fn subgraphs_of_format_2_that_refer_to_the_outermost_state_resume() -> Result<()> {
+    let (_folder, store) = open(include_bytes!("../../fixtures/desk-2.sqlite")).await?;
+    let thread = desk::Office.with(true).thread(&store, "desk")?;
+    let Status {
+        mut state,
+        subgraphs,
+        ..
+    } = thread.status().await?;
+    state.lines.push("noted".into());
+    let mut inner = desk::Desk::default();
+    inner.apply(desk::Desk::replacement_from_value(&subgraphs[0].state)?)?;
+    assert_eq!(inner, state);
+    state.lines.push("true 100 100".into());
+    assert_eq!(thread.resume().answer("go", ()).await.done(), state);
     Ok(())
 }
 

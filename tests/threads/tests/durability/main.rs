@@ -19,6 +19,7 @@ mod pauses;
 mod pruning;
 mod rewinds;
 mod timers;
+mod turns;
 mod upgrades;
 mod values;
 mod writers;
