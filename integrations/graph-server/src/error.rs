@@ -15,6 +15,7 @@ pub enum ServeError {
     /// A graph's name is empty, or is that of another graph.
     InvalidName(String),
     /// A field that was to be hidden or closed is not in the state of a graph that is served.
+    #[non_exhaustive]
     UnknownField {
         /// The graph's name.
         graph: String,

@@ -13,7 +13,6 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::ring::{Cursor, Ring};
 
@@ -132,10 +131,22 @@ impl EventLog {
         }
     }
 
-    pub fn push(&self, audience: Audience, event: impl Display, data: &Value) {
-        let start = format!("event: {event}\ndata: {data}\nid: {}-", self.attempt);
-        self.ring
-            .push(audience, |number| start + &format!("{number}\n\n"));
+    pub fn push(&self, audience: Audience, event: impl Display, data: &impl Serialize) {
+        // Only JSON values and tuples of them come here, and those always serialize.
+        let (data, attempt) = (
+            serde_json::to_string(data).unwrap_or_default(),
+            self.attempt,
+        );
+        self.ring.push(audience, |number| {
+            [
+                "event: ",
+                &event.to_string(),
+                "\ndata: ",
+                &data,
+                &format!("\nid: {attempt}-{number}\n\n"),
+            ]
+            .concat()
+        });
     }
 
     pub fn id(&self, number: usize) -> EventId {
@@ -180,7 +191,7 @@ pub(crate) struct Events {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::ring::gap;

@@ -45,6 +45,8 @@ impl<Tag> Frames<Tag> {
 pub(crate) struct Ring<Tag> {
     frames: Arc<watch::Sender<Frames<Tag>>>,
     capacity: usize,
+    /// It sends nothing, and closes when the last clone of the ring is dropped.
+    alive: watch::Sender<()>,
 }
 
 impl<Tag: Clone + Send + Sync + 'static> Ring<Tag> {
@@ -55,7 +57,11 @@ impl<Tag: Clone + Send + Sync + 'static> Ring<Tag> {
             bytes: 0,
             closed: false,
         }));
-        Self { frames, capacity }
+        Self {
+            frames,
+            capacity,
+            alive: watch::Sender::new(()),
+        }
     }
 
     /// Appends the frame that `write` makes from its number, which counts from 1.
@@ -82,8 +88,10 @@ impl<Tag: Clone + Send + Sync + 'static> Ring<Tag> {
         lasting: fn(&Tag) -> bool,
     ) -> impl Future<Output = ()> + use<Tag> {
         let (frames, end) = (Arc::downgrade(&self.frames), self.end());
+        let mut alive = self.alive.subscribe();
         async move {
-            tokio::time::sleep(delay).await;
+            // A busy server would otherwise hold a timer for each of a great many runs that it has forgotten.
+            _ = tokio::time::timeout(delay, alive.changed()).await;
             let Some(frames) = frames.upgrade() else {
                 return;
             };

@@ -46,6 +46,8 @@ pub(crate) fn connect(path: &Path) -> Result<Connection, StoreError> {
     #[allow(unused_mut, reason = "only the newer versions of rusqlite need it")]
     let mut db = Connection::open(path).or_store_error()?;
     db.busy_handler(Some(wait_for_lock)).or_store_error()?;
+    // A server's catalog and a memory share these connections, and need more than the default of 16.
+    db.set_prepared_statement_cache_capacity(64);
     Ok(db)
 }
 

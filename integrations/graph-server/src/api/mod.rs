@@ -43,11 +43,19 @@ pub(crate) fn router(app: Arc<App>) -> Router {
     let info = json!({ "version": env!("CARGO_PKG_VERSION"), "flags": { "strict_resume": true } });
     // Routes stand in for a fallback, which axum can neither nest under `/{tenant}` nor merge with another.
     let unknown = any(async |method, uri| unsupported(StatusCode::NOT_FOUND, method, uri));
+    let unknown_in_store = match app.memory {
+        Some(_) => unknown.clone(),
+        None => any(async || {
+            let detail =
+                "not supported: the store, since the server was built without `.memory(..)`";
+            Problem::new(StatusCode::NOT_FOUND, detail)
+        }),
+    };
     Router::new()
         .route("/assistants/{assistant_id}/{*rest}", unknown.clone())
         .route("/threads/{thread_id}/{*rest}", unknown.clone())
-        .route("/runs/{*rest}", unknown.clone())
-        .route("/store/{*rest}", unknown)
+        .route("/runs/{*rest}", unknown)
+        .route("/store/{*rest}", unknown_in_store)
         .route("/ok", get(Json(json!({ "ok": true }))))
         .route("/info", get(Json(info)))
         .merge(assistants::routes())

@@ -64,7 +64,19 @@ pub(super) fn message(stored: &Value, place: usize) -> Value {
 }
 
 fn base(kind: &str, id: &str, content: Value) -> Value {
-    json!({ "type": kind, "id": id, "content": content, "name": null, "additional_kwargs": {}, "response_metadata": {} })
+    Value::from_iter(base_fields(kind, id, content))
+}
+
+/// A map that is collected from these is allocated once, and `json!` would also copy the content.
+fn base_fields(kind: &str, id: &str, content: Value) -> [(&'static str, Value); 6] {
+    [
+        ("type", kind.into()),
+        ("id", id.into()),
+        ("content", content),
+        ("name", Value::Null),
+        ("additional_kwargs", json!({})),
+        ("response_metadata", json!({})),
+    ]
 }
 
 fn content(stored: &Value) -> Value {
@@ -144,12 +156,11 @@ pub(crate) fn reply(id: &str, text: &str, calls: &[CallPiece]) -> Value {
 
 /// One piece of a reply, which clients add to the pieces before it.
 pub(crate) fn chunk(id: &str, text: &str) -> Value {
-    let mut chunk = base("AIMessageChunk", id, text.into());
-    for list in ["tool_calls", "invalid_tool_calls", "tool_call_chunks"] {
-        chunk[list] = json!([]);
-    }
-    (chunk["usage_metadata"], chunk["chunk_position"]) = (Value::Null, Value::Null);
-    chunk
+    let lists =
+        ["tool_calls", "invalid_tool_calls", "tool_call_chunks"].map(|key| (key, json!([])));
+    let unset = ["usage_metadata", "chunk_position"].map(|key| (key, Value::Null));
+    let base = base_fields("AIMessageChunk", id, text.into());
+    base.into_iter().chain(lists).chain(unset).collect()
 }
 
 /// Only a call's first piece names it, since clients join the names as they do the arguments.

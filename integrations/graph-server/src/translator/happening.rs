@@ -1,9 +1,12 @@
 //! What a run's clients can be told, before it is put in any one format.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use graph_agents::{__private::CallPiece, ToolCall};
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     catalog::RunEntry,
@@ -106,6 +109,8 @@ pub(super) struct Task {
     pub namespace: Namespace,
     /// What it adds to that for the graphs that it runs.
     pub segment: String,
+    /// Its [`metadata`](Self::metadata) as text, which every token repeats.
+    pub written_metadata: OnceLock<Box<RawValue>>,
 }
 
 const LABEL_CHARS: usize = 200;
@@ -118,6 +123,11 @@ pub(super) fn label(argument: &Value) -> String {
 }
 
 impl Task {
+    pub fn begin_next_attempt(&mut self) {
+        self.attempt += 1;
+        self.written_metadata.take();
+    }
+
     /// LangGraph's `metadata` of what the task streams.
     pub fn metadata(&self, run: &RunEntry, dialect: Dialect) -> Value {
         let own = json!({

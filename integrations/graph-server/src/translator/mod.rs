@@ -166,6 +166,7 @@ impl Translator {
             step,
             attempt: 1,
             label: None,
+            written_metadata: Default::default(),
             namespace: Arc::default(),
             segment,
         };
@@ -250,7 +251,7 @@ impl Translator {
         running.messages.clear();
         running.has_returned = matches!(status, Status::Done);
         if let Status::Retrying(_) = status {
-            Arc::make_mut(&mut running.task).attempt += 1;
+            Arc::make_mut(&mut running.task).begin_next_attempt();
         }
         self.out.task(
             &running.task,

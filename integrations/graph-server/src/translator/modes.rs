@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::{Value, json, value::RawValue};
 
 use super::happening::{Happening, Reply, ReplyNews, Status, Task, TaskNews};
 use crate::{
@@ -25,7 +26,13 @@ impl Modes {
     }
 
     /// Cheap modes are always published, so that the studio can watch any run.
-    fn publish(&self, mode: Mode, event: &str, namespace: &[String], data: impl FnOnce() -> Value) {
+    fn publish<T: Serialize>(
+        &self,
+        mode: Mode,
+        event: &str,
+        namespace: &[String],
+        data: impl FnOnce() -> T,
+    ) {
         let log = &self.events.log;
         match namespace {
             _ if mode.is_costly() && !self.is_asked(mode) => {}
@@ -60,7 +67,7 @@ impl Modes {
     pub fn write(&self, happening: &Happening<'_>) {
         match *happening {
             Happening::State(namespace, values) if self.shows(namespace) => {
-                self.publish(Mode::Values, "values", namespace, || values.clone());
+                self.publish(Mode::Values, "values", namespace, || values);
             }
             Happening::Checkpoint(snapshot, values) => {
                 let (mode, step) = ((Mode::Checkpoints, "checkpoints"), snapshot.shown_step());
@@ -147,14 +154,14 @@ impl Modes {
                 })
             }),
             TaskNews::Wrote(written) => self.publish(Mode::Updates, "updates", at, || json!({ task.node: written })),
-            TaskNews::Emitted(event) => self.publish(Mode::Custom, "custom", at, || event.clone()),
+            TaskNews::Emitted(event) => self.publish(Mode::Custom, "custom", at, || event),
             TaskNews::Reply(reply, ref news) => self.reply(task, reply, news),
             TaskNews::Message(message) => self.message(task, message),
             TaskNews::Withdrew(id) if self.dialect.is_live() => self.message(task, &outbound::removal(id)),
             TaskNews::Withdrew(_) => {}
             TaskNews::Surfaced(message) => {
                 let log = &self.events.log;
-                log.push(Audience::Outside(Mode::MessagesTuple), "messages", &self.tuple(task, message.clone()));
+                log.push(Audience::Outside(Mode::MessagesTuple), "messages", &self.tuple(task, message));
                 if self.is_asked(Mode::Messages) {
                     log.push(Audience::Outside(Mode::Messages), "messages/complete", &json!([message]));
                 }
@@ -172,8 +179,13 @@ impl Modes {
         }
     }
 
-    fn tuple(&self, task: &Task, message: Value) -> Value {
-        Value::Array(vec![message, task.metadata(&self.run, self.dialect)])
+    fn tuple<'a, T>(&self, task: &'a Task, message: T) -> (T, &'a RawValue) {
+        let write = || serde_json::value::to_raw_value(&task.metadata(&self.run, self.dialect));
+        (
+            message,
+            task.written_metadata
+                .get_or_init(|| write().unwrap_or_default()),
+        )
     }
 
     fn introduce(&self, task: &Task, id: &str) {
@@ -188,7 +200,7 @@ impl Modes {
     fn message(&self, task: &Task, message: &Value) {
         let at = &task.namespace;
         self.publish(Mode::MessagesTuple, "messages", at, || {
-            self.tuple(task, message.clone())
+            self.tuple(task, message)
         });
         self.introduce(task, message["id"].as_str().unwrap_or_default());
         self.publish(Mode::Messages, "messages/complete", at, || json!([message]));

@@ -128,6 +128,7 @@ impl Running {
                 step,
                 attempt: 1,
                 label: None,
+                written_metadata: Default::default(),
                 namespace,
             }),
             started: Instant::now(),

@@ -219,8 +219,9 @@ impl Rows for Tables {
         keys: RangeInclusive<Key>,
         limit: usize,
     ) -> Result<Vec<Vec<u8>>> {
+        // SQLite plans a statement again each time that a bare parameter is bound to its limit.
         let sql = format!(
-            "SELECT body FROM {} WHERE {WITHIN} ORDER BY high DESC, low DESC LIMIT $6",
+            "SELECT body FROM {} WHERE {WITHIN} ORDER BY high DESC, low DESC LIMIT $6 + 0",
             name(table)
         );
         let rows = self
