@@ -17,11 +17,19 @@ static HAS_CONTENT: LazyLock<bool> = LazyLock::new(|| {
 
 /// How traces name a [`ChatModel`](crate::ChatModel).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TraceName<'a> {
     /// The value of `gen_ai.provider.name`, such as `openai`.
     pub provider: &'a str,
     /// The value of `gen_ai.request.model`.
     pub model: &'a str,
+}
+
+impl<'a> TraceName<'a> {
+    /// The name of `model` at `provider`.
+    pub fn new(provider: &'a str, model: &'a str) -> Self {
+        Self { provider, model }
+    }
 }
 
 /// Runs one model call, with all its attempts, in a span. `kind_of` names an error without quoting it.

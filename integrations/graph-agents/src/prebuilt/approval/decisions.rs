@@ -27,8 +27,13 @@ pub struct Decisions {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Decision {
     Approve,
-    Edit { edited_action: Action },
-    Reject { message: Option<String> },
+    #[cfg_attr(not(feature = "approval-edits"), schemars(skip))]
+    Edit {
+        edited_action: Action,
+    },
+    Reject {
+        message: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
