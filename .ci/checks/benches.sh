@@ -3,7 +3,7 @@
 # crates, and take minutes to compile.
 source "$(dirname "$0")/../lib.sh"
 
-cargo fmt --check --manifest-path benches/Cargo.toml -p engines -p harness
+cargo fmt --check --manifest-path benches/Cargo.toml -p chats -p engines -p harness
 cargo fmt --check --manifest-path benches/peers/Cargo.toml
 rustfmt --check --edition 2024 benches/minimal/*.rs
 # The project's target folder already holds most of what this needs.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Callable
 
-from . import compiling, engines
+from . import compiling, conversations, engines, model, serving
 
 OURS, HAND = "ours", "hand-written"
 RUST_PEERS = ["cano", "graph-flow", "adk-graph", "juncture"]
@@ -13,6 +13,8 @@ SIZES = {"loop": 10_000, "chat": 1_000, "fanout": 10_000, "many": 10_000, "durab
 MESSAGE_BYTES = 1024
 STEPS_PER_THREAD = 100
 REOPENED_THREADS = 16
+TURNS = [100, 1_000, 10_000]
+TEAMS = ["subgraph", "swarm", "supervisor"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,35 @@ def running(workload, names, size, job=None, units=None):
     ]
 
 
+def conversing(workload, names, job, size):
+    return [Case(workload, name, 1, partial(conversations.prepare, name, job, size), rounds=3) for name in names]
+
+
+def served(workload, names, has_database, waves=1):
+    turns = serving.CLIENTS * serving.TURNS
+    for name in names:
+        rounds = 1 if name == "langgraph" or waves > 1 else 5
+        yield Case(workload, name, turns, partial(serving.prepare, name, has_database, waves), rounds)
+
+
+def real_work():
+    for job in ["turn", "turn-cold"]:
+        for turns in TURNS:
+            yield from conversing(f"{job}-{turns}", [OURS, HAND, "langgraph"], job, turns)
+    for team in TEAMS:
+        for turns in TURNS[:2]:
+            job, names = f"team-turn-{team}", [OURS, "langgraph"] if team == "subgraph" else [OURS]
+            yield from conversing(f"{job}-{turns}", names, job, turns)
+    for job in ["agent", "agent-burst"]:
+        yield from conversing(job, [OURS, HAND, "rig", "langgraph"], job, model.TOKENS)
+    yield from served("serve", [OURS, HAND, "langgraph"], has_database=False)
+    yield from served("serve-sqlite", [OURS, HAND], has_database=True)
+    yield from served("serve-long", [OURS], has_database=True, waves=4 * serving.WAVES_TO_FILL)
+
+
 def cases():
+    yield from real_work()
+    yield from running("loop-traced", [OURS, HAND, *PEERS], SIZES["loop"])
     for workload in ["loop", "chat", "fanout", "many"]:
         yield from running(workload, [OURS, HAND, *PEERS], SIZES[workload])
     size = SIZES["durable"]
@@ -58,6 +88,10 @@ def cases():
     for store in ["sqlite", "postgres"]:
         for threads in [1, 100]:
             yield from running(f"{store}-{threads}", [OURS], threads, store, threads * STEPS_PER_THREAD)
+
+    for job in ["postgres-once", "answers"]:
+        for tasks in [1_000, 10_000]:
+            yield from running(f"{job}-{tasks}", [OURS], tasks, job)
 
     for name, source in compiling.GRAPHS.items():
         yield Case(f"check-{name}", OURS, 1, partial(compiling.prepare_check, source))

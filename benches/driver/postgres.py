@@ -2,12 +2,11 @@
 
 import os
 import shutil
-import socket
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .tools import call
+from .tools import call, free_port
 
 
 @cache
@@ -19,8 +18,7 @@ def server(cleanup):
     user = "postgres" if os.geteuid() == 0 else None
     if user:
         shutil.chown(folder, user)
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        port = listener.getsockname()[1]
+    port = free_port()
 
     def run(program, *arguments):
         call(programs / program, "--pgdata", f"{folder}/data", *arguments, user=user, cwd=folder)

@@ -12,7 +12,7 @@ from .tools import call
 
 def markdown(results):
     results = {(result["workload"], result["engine"]): result for result in results}
-    parts = [machine(), verdicts(results), engines(results), others(results)]
+    parts = [machine(), verdicts(results), real_work(results), engines(results), others(results)]
     return "\n\n".join(filter(None, parts))
 
 
@@ -38,9 +38,12 @@ def scaled(value, units):
     return f"{number(value)} {units[0]}"
 
 
+def time(nanoseconds):
+    return scaled(nanoseconds, ["ns", "µs", "ms", "s"])
+
+
 def duration(result):
-    units = 1 if result["workload"].startswith("many") else result["units"]
-    return scaled(result["median_ns"] / units, ["ns", "µs", "ms", "s"])
+    return time(result["median_ns"] / (1 if result["workload"].startswith("many") else result["units"]))
 
 
 def size(count):
@@ -54,6 +57,12 @@ def cell(result):
         parts.append(size(result["peak_bytes"]))
     if workload.startswith("durable"):
         parts.append(size(result["disk_bytes"]))
+    if "written_bytes" in result:
+        parts.append(size(result["written_bytes"]))
+    if workload == "serve-long":
+        parts.append(size(result["last_bytes"]))
+    elif "first_token_ns" in result:
+        parts.append(f"first token in {time(result['first_token_ns'])} / {time(result['first_token_p99_ns'])}")
     if "dependencies" in result:
         parts.append(f"{result['dependencies']} crates")
     return ", ".join(parts)
@@ -78,7 +87,8 @@ def verdicts(results):
     return table(["Workload", "Figure", "Target", "Measured", "Verdict"], rows)
 
 
-SHARED = [*SIZES, "cold-build"]
+SHARED = [*SIZES, "loop-traced", "cold-build"]
+REAL_WORK = ("turn", "team-turn", "agent", "serve")
 
 
 def grid(results, workloads):
@@ -94,8 +104,16 @@ def engines(results):
     return table(["Engine", *(f"`{workload}`" for workload in workloads)], rows)
 
 
+def real_work(results):
+    return by_workload(results, lambda workload: workload.startswith(REAL_WORK))
+
+
 def others(results):
-    workloads = list(dict.fromkeys(workload for workload, _ in results if workload not in SHARED))
+    return by_workload(results, lambda workload: workload not in SHARED and not workload.startswith(REAL_WORK))
+
+
+def by_workload(results, is_wanted):
+    workloads = list(dict.fromkeys(workload for workload, _ in results if is_wanted(workload)))
     names, at = grid(results, workloads)
     rows = [[f"`{workload}`", *(at(workload, name) for name in names)] for workload in workloads]
     return table(["Workload", *names], rows)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Callable
 
-from .plan import CASES, HAND, MESSAGE_BYTES, OURS, SIZES
+from .plan import CASES, HAND, MESSAGE_BYTES, OURS, SIZES, TEAMS, TURNS
 
 
 @dataclass
@@ -63,7 +63,39 @@ def targets(results):
     def on_disk():
         return get("durable", "disk_bytes") / (SIZES["durable"] * MESSAGE_BYTES)
 
+    def beats(workload, peer, times, what="times faster than LangGraph"):
+        return Target(workload, what, lambda: cost(workload, peer) / cost(workload), at_least=times)
+
+    def steady(workload, field, what, large, small, times=1.1):
+        return Target(workload, what, lambda: get(large, field) / get(small, field), at_most=times)
+
+    def linear(job):
+        """Quadratic work would give 10. Linear work gives more than 1 once it outgrows the processor's caches."""
+        what = "time per task, 10,000 tasks ÷ 1,000"
+        return Target(job, what, lambda: cost(f"{job}-10000") / cost(f"{job}-1000"), at_most=2)
+
+    def real_work():
+        for side in ["read", "written"]:
+            yield steady("turn", f"{side}_bytes", f"bytes {side}, turn 10,000 ÷ turn 100", "turn-10000", "turn-100")
+        yield from (near_hand(f"turn-{turns}", 2) for turns in TURNS)
+        yield from (beats(f"turn-{turns}", "langgraph", 20) for turns in TURNS[1:])
+        yield from (near_hand(f"turn-cold-{turns}", 1.5) for turns in TURNS)
+        for job in (f"team-turn-{team}" for team in TEAMS):
+            yield steady(job, "written_bytes", "bytes written, turn 1,000 ÷ turn 100", f"{job}-1000", f"{job}-100")
+        for job in ["agent", "agent-burst"]:
+            yield near_hand(job, 1.3, "CPU ÷ hand-written")
+            yield beats(job, "rig", 1, "times less CPU than rig")
+            yield beats(job, "langgraph", 20, "times less CPU than LangGraph")
+        yield beats("serve", "langgraph", 100, "times less CPU than `langgraph dev`")
+        yield near_hand("serve-sqlite", 2, "CPU ÷ hand-written")
+        what, long = "memory, after 24,000 runs ÷ after 6,000", "serve-long"
+        yield Target(long, what, lambda: get(long, "last_bytes") / get(long, "filled_bytes"), at_most=1.2)
+
     return [
+        *real_work(),
+        beats_peers("loop-traced", 1),
+        linear("postgres-once"),
+        linear("answers"),
         beats_peers("loop", 10),
         none("loop", "allocations", "allocations per step"),
         none("loop", "clones", "state clones per step"),

@@ -1,5 +1,6 @@
 """Paths, and running programs."""
 
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -16,6 +17,11 @@ def call(*command, **options):
     if done.returncode != 0:
         sys.exit(f"{' '.join(command)} failed with status {done.returncode}:\n{done.stderr}")
     return done.stdout
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def progress(text):

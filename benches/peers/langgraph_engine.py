@@ -6,6 +6,7 @@ for a commit before each next step; `durable-delta` is the same with a `DeltaCha
 
 import asyncio
 import json
+import logging
 import operator
 import re
 import sys
@@ -124,6 +125,8 @@ def durable(schema, size, folder):
 
 
 def main(workload, size, _milliseconds, folder):
+    if workload.endswith("-traced"):
+        logging.basicConfig(level=logging.INFO)
     run = {
         "loop": loop,
         "chat": chat,
@@ -131,7 +134,7 @@ def main(workload, size, _milliseconds, folder):
         "many": many,
         "durable": lambda size: durable(Chat, size, folder),
         "durable-delta": lambda size: durable(DeltaChat, size, folder),
-    }[workload]
+    }[workload.removesuffix("-traced")]
     if not run(int(size)):
         sys.exit(f"`{workload}` gave a wrong result")
 

@@ -66,6 +66,33 @@ async fn crunch(_: &Counter, ctx: &Context<usize>) -> Result<Update![Counter: co
     Ok(Counter::update().count(harness::crunch(ctx.deps() / 2)))
 }
 
+async fn double_once(_: &Fan, ctx: &Context, item: usize) -> Result<Update![Fan: doubled]> {
+    let doubled = ctx
+        .once("double", async { Ok(harness::double(item)) })
+        .await?;
+    Ok(Fan::update().doubled(vec![doubled]))
+}
+
+async fn ask_double(_: &Fan, ctx: &Context, item: usize) -> Result<Update![Fan: doubled]> {
+    Ok(Fan::update().doubled(vec![ctx.ask(&format!("item-{item}"), item).await?]))
+}
+
+graph! {
+    FanOutOnce<Fan> {
+        nodes { double_once }
+        START -> for item in state.items.clone() => double_once(item);
+        double_once -> END;
+    }
+}
+
+graph! {
+    Ask<Fan> {
+        nodes { ask_double }
+        START -> for item in state.items.clone() => ask_double(item);
+        ask_double -> END;
+    }
+}
+
 graph! {
     pub CountTo<Counter, usize> {
         nodes { ping = tick, pong = tick }
@@ -168,4 +195,25 @@ pub async fn threads(trial: &mut Trial, store: &(impl Store + Clone)) -> Result<
         thread.delete().await?;
     }
     Ok(Product::Chats(chats))
+}
+
+/// A stored fan-out in which each task records an effect.
+pub async fn fan_out_once(trial: &mut Trial, store: &(impl Store + Clone)) -> Result<Product> {
+    let thread = FanOutOnce.thread(store, "fan-out")?;
+    let run = thread.invoke(Fan::update().items(harness::items(trial.size)));
+    _ = trial.time(run).await?;
+    let doubled = thread.status().await?.state.doubled;
+    thread.delete().await?;
+    Ok(Product::Doubled(doubled))
+}
+
+/// One resume that answers every question of a fan-out by its key.
+pub async fn answer_all(trial: &mut Trial, store: &(impl Store + Clone)) -> Result<Product> {
+    let (thread, items) = (Ask.thread(store, "questions")?, harness::items(trial.size));
+    _ = thread.invoke(Fan::update().items(items.clone())).await?;
+    let answer = |run: Run<_>, item| run.answer(&format!("item-{item}"), harness::double(item));
+    _ = trial
+        .time(items.into_iter().fold(thread.resume(), answer))
+        .await?;
+    Ok(Product::Doubled(thread.status().await?.state.doubled))
 }

@@ -2,8 +2,10 @@
 //!
 //! An engine is a program that `benches/run` calls as `ENGINE WORKLOAD SIZE MILLISECONDS FOLDER`.
 //! It repeats the workload for about that long, at least once, keeps any files in the folder, and
-//! prints `{"samples_ns": [..], "peak_bytes": .., "added_bytes": ..}`.
+//! prints `{"samples_ns": [..], "peak_bytes": .., "added_bytes": ..}` as its last line. A workload whose
+//! name ends in `-traced` is the same with a subscriber at the info level.
 
+pub mod talk;
 mod trial;
 mod work;
 

@@ -7,6 +7,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use rustix::time::{ClockId, clock_gettime};
+
 use crate::{Product, Result};
 
 /// Bounds the memory held by the products that [`measure`] keeps.
@@ -22,16 +24,27 @@ pub struct Trial {
     samples: Vec<u128>,
     /// The resident size before the first sample, and its peak by the end of it.
     resident: Option<(u64, u64)>,
+    figures: Vec<(&'static str, usize)>,
 }
 
 impl Trial {
     /// Awaits `work` as one sample. Setting up and reading back belong outside it.
     pub async fn time<T>(&mut self, work: impl Future<Output = T>) -> T {
+        self.sample(ClockId::Monotonic, work).await
+    }
+
+    /// Like [`time`](Self::time), but counts the processor time of all this process's threads.
+    pub async fn time_cpu<T>(&mut self, work: impl Future<Output = T>) -> T {
+        self.sample(ClockId::ProcessCPUTime, work).await
+    }
+
+    async fn sample<T>(&mut self, clock: ClockId, work: impl Future<Output = T>) -> T {
+        let now = || Duration::try_from(clock_gettime(clock)).unwrap_or_default();
         let first = self.samples.is_empty();
         let before = first.then(|| memory("VmRSS:"));
-        let start = Instant::now();
+        let start = now();
         let output = black_box(work.await);
-        self.samples.push(start.elapsed().as_nanos());
+        self.samples.push((now() - start).as_nanos());
         if let Some(before) = before {
             self.resident = before.zip(memory("VmHWM:"));
         }
@@ -43,6 +56,20 @@ impl Trial {
         fs::remove_dir_all(&self.folder)?;
         fs::create_dir(&self.folder)?;
         Ok(self.folder.join(format!("{}.db", self.samples.len())))
+    }
+
+    /// The path of a copy of the database that this engine's `history` workload has written.
+    pub fn history(&self) -> Result<PathBuf> {
+        let copy = self.database()?;
+        fs::copy(env::var("BENCH_HISTORY")?, &copy)?;
+        fs::File::open(&copy)?.sync_all()?;
+        Ok(copy)
+    }
+
+    /// Reports a figure beside the timings.
+    pub fn note(&mut self, name: &'static str, figure: usize) {
+        self.figures.retain(|(earlier, _)| *earlier != name);
+        self.figures.push((name, figure));
     }
 
     /// The error for a workload that the engine does not have.
@@ -57,8 +84,13 @@ pub fn measure(run: impl AsyncFn(&mut Trial) -> Result<Product>) -> Result<()> {
     let [workload, size, milliseconds, folder] = &arguments[..] else {
         return Err("expected WORKLOAD SIZE MILLISECONDS FOLDER".into());
     };
+    let untraced = workload.strip_suffix("-traced");
+    if untraced.is_some() {
+        tracing_subscriber::fmt().init();
+    }
     let mut trial = Trial {
-        workload: workload.clone(),
+        workload: untraced.unwrap_or(workload).to_owned(),
+        figures: Vec::new(),
         size: size.parse()?,
         // A folder of our own, since `database` empties it.
         folder: PathBuf::from(folder).join("databases"),
@@ -86,7 +118,14 @@ pub fn measure(run: impl AsyncFn(&mut Trial) -> Result<Product>) -> Result<()> {
     let samples = trial.samples;
     let (before, peak) = trial.resident.ok_or("cannot read /proc/self/status")?;
     let added = peak.saturating_sub(before);
-    println!(r#"{{"samples_ns": {samples:?}, "peak_bytes": {peak}, "added_bytes": {added}}}"#);
+    let figures = trial
+        .figures
+        .iter()
+        .map(|(name, figure)| format!(", {name:?}: {figure}"));
+    let figures = String::from_iter(figures);
+    println!(
+        r#"{{"samples_ns": {samples:?}, "peak_bytes": {peak}, "added_bytes": {added}{figures}}}"#
+    );
     Ok(())
 }
 

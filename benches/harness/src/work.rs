@@ -2,7 +2,7 @@
 
 use std::{hint::black_box, time::Duration};
 
-use crate::Result;
+use crate::{Result, talk};
 
 /// How often each run of `many` sleeps.
 pub const NAPS: usize = 3;
@@ -76,6 +76,10 @@ pub enum Product {
     Naps(Vec<usize>),
     /// The chat of each thread.
     Chats(Vec<Vec<String>>),
+    /// The texts of a conversation, which has taken this many turns more than the size.
+    Talk(Vec<String>, usize),
+    /// What an agent's last turn streamed, and the results of its tool calls.
+    Answer(String, Vec<String>),
 }
 
 impl Product {
@@ -87,6 +91,13 @@ impl Product {
             Self::Doubled(doubled) => {
                 doubled.sort_unstable();
                 (0..size).map(double).eq(doubled.iter().copied())
+            }
+            Self::Talk(texts, more) => (0..2 * (size + *more))
+                .map(talk::text)
+                .eq(texts.iter().cloned()),
+            Self::Answer(streamed, results) => {
+                *streamed == talk::TOKEN.repeat(size)
+                    && *results == vec![talk::weather("Oslo"); talk::TOOL_CALLS]
             }
             Self::Naps(naps) => *naps == vec![NAPS; size],
             Self::Chats(chats) => {

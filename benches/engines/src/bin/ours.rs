@@ -1,7 +1,7 @@
 //! The workloads on this project's runtime.
 
 use engines::{Chat, ChatFor, CountTo, Counter, STEP_LIMIT, streamed, threads};
-use graph_runtime::prelude::*;
+use graph_runtime::{prelude::*, store::MemoryStore};
 use graph_sqlite::SqliteStore;
 use harness::{Product, Trial};
 
@@ -24,6 +24,7 @@ fn main() -> Result<()> {
             "branches-in-sequence" => counted(trial.time(engines::in_sequence(size)).await?),
             "durable" => said(durable(trial).await?),
             "reopen" => counted(reopen(trial).await?),
+            "answers" => engines::answer_all(trial, &MemoryStore::new()).await?,
             "sqlite" => {
                 let store = SqliteStore::open(trial.database()?).await?;
                 let chats = threads(trial, &store).await?;
