@@ -123,7 +123,7 @@ impl Log {
             let found = same_field.find_map(|(index, effect)| match (&effect.value.0, &value.0) {
                 (whole, part) if whole == part => Some(Content::Effect(index)),
                 (Repr::Text(whole), Repr::Text(part)) => {
-                    let start = whole.strip_suffix(part.as_str())?.len();
+                    let start = whole.strip_suffix(&**part)?.len();
                     Some(Content::Part(index, start, whole.len()))
                 }
                 (Repr::List(whole), Repr::List(part)) => {

@@ -101,7 +101,7 @@ pub(crate) fn difference(before: &Value, after: Value) -> Option<(EffectKind, Va
         (Repr::Map(old), Repr::Map(mut new)) if new.starts_with(old) => {
             Repr::Map(new.split_off(old.len()))
         }
-        (Repr::Text(old), Repr::Text(new)) if new.starts_with(old.as_str()) => {
+        (Repr::Text(old), Repr::Text(new)) if new.starts_with(&**old) => {
             Repr::Text(new[old.len()..].into())
         }
         (_, new) => return Some((EffectKind::Set, Value(new))),

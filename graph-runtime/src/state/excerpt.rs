@@ -39,8 +39,7 @@ impl Fields {
             return Some((source, Part::Whole));
         }
         if let Some((source, stored)) = self.0.get_key_value(field)
-            && stored.size() >= value.size()
-            && sorted(stored) == *value
+            && is_sorted_form(value, stored)
         {
             return Some((source, Part::Sorted));
         }
@@ -87,17 +86,29 @@ impl Fields {
 /// A merged map or set as a snapshot has it. History has its entries in the order of their writes.
 fn sorted(merged: &Value) -> Value {
     Value(match &merged.0 {
-        Repr::List(members) => {
-            Repr::List(BTreeSet::from_iter(members).into_iter().cloned().collect())
-        }
-        Repr::Map(entries) => {
-            let mut last = BTreeMap::new();
-            last.extend(entries.iter().map(|(key, value)| (key, value)));
-            let entries = last
-                .into_iter()
-                .map(|(key, value)| (key.clone(), value.clone()));
-            Repr::Map(entries.collect())
-        }
+        Repr::List(members) => Repr::List(in_order(members).cloned().collect()),
+        Repr::Map(entries) => Repr::Map(last_of_each_key(entries).cloned().collect()),
         other => other.clone(),
     })
+}
+
+/// Whether `value` equals [`sorted`] of `merged`, which may be far larger and is not copied.
+fn is_sorted_form(value: &Value, merged: &Value) -> bool {
+    match (&value.0, &merged.0) {
+        (Repr::List(own), Repr::List(members)) => {
+            own.len() == members.len() && in_order(members).eq(own)
+        }
+        (Repr::Map(own), Repr::Map(entries)) => last_of_each_key(entries).eq(own),
+        _ => false,
+    }
+}
+
+fn in_order(members: &[Value]) -> impl Iterator<Item = &Value> {
+    BTreeSet::from_iter(members).into_iter()
+}
+
+fn last_of_each_key(entries: &[(Value, Value)]) -> impl Iterator<Item = &(Value, Value)> {
+    let mut last = BTreeMap::new();
+    last.extend(entries.iter().map(|entry| (&entry.0, entry)));
+    last.into_values()
 }

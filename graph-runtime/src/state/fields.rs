@@ -65,6 +65,12 @@ impl Fields {
         }
     }
 
+    /// Whether [`drop_overwritten`](Self::drop_overwritten) would shorten a list to match `typed`.
+    pub(crate) fn has_repeats(&self, typed: &Effect) -> bool {
+        let stored = self.0.get(&typed.field).map(|stored| &stored.0);
+        matches!((stored, &typed.value.0), (Some(Repr::List(stored)), Repr::List(live)) if stored.len() > live.len())
+    }
+
     /// The effects that make this state from nothing.
     pub(crate) fn into_effects(self) -> Vec<Effect> {
         let kind = EffectKind::Set;

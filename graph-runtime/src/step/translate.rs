@@ -61,6 +61,10 @@ impl<S: State> Translator<S> {
                 && now.iter().all(is_as_stored),
             size: now.iter().map(|field| field.value.size()).sum(),
         };
+        if !fit.is_exact {
+            // The next checkpoint stores the whole state. If it cannot, no node should run first.
+            self.snapshot(&state)?;
+        }
         Ok((state, fit))
     }
 

@@ -60,8 +60,10 @@ pub(super) fn keep(thread: &ThreadId, journal: &Journal, state_type: TypeId) {
     }
 }
 
-pub(super) fn forget(thread: &ThreadId) {
-    let _evicted = lock(&CACHE).remove(thread);
+/// Returns whether a state was kept for the thread.
+pub(super) fn forget(thread: &ThreadId) -> bool {
+    let evicted = lock(&CACHE).remove(thread);
+    evicted.is_some()
 }
 
 struct Cache {

@@ -168,6 +168,18 @@ impl History<'_> {
         Ok(head)
     }
 
+    /// Whether this checkpoint or a later one has a subgraph among its pending writes.
+    pub async fn has_subgraph_since(self, id: u64) -> Result<bool, RunError> {
+        for record in self.read(id, Key::MAX, ALL).await? {
+            if record::pending_keys(record.key.checkpoint).contains(&record.key)
+                && let Work::Subgraph(_) = PendingWrite::decode(&record)?.work
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The key and result of each effect that was recorded after these checkpoints, oldest first.
     pub async fn effects(self, checkpoints: &[u64]) -> Result<Vec<(String, Value)>, RunError> {
         let mut effects = Vec::new();

@@ -68,9 +68,15 @@ impl<S: State> Handle<S> {
         let is_resume = matches!(request, Request::Resume);
         let (recorder, launch) = self.launch(writer, request, answers, options).await?;
         let opened_at = recorder.journal().tip.id;
+        // The journal changes its state in place if nobody shares it.
+        let was_cached = cache::forget(&self.id);
         let result = self.engine.run(launch).await.typed();
-        cache::keep(&self.id, &recorder.journal(), TypeId::of::<S>());
-        let has_begun = is_resume || recorder.journal().tip.id > opened_at;
+        let has_advanced = recorder.journal().tip.id > opened_at;
+        // A check before a deploy resumes every thread without a step, and must not fill the cache.
+        if has_advanced || was_cached {
+            cache::keep(&self.id, &recorder.journal(), TypeId::of::<S>());
+        }
+        let has_begun = is_resume || has_advanced;
         match result {
             Ok(finished) => {
                 recorder.flush().await?;
@@ -133,8 +139,6 @@ impl<S: State> Handle<S> {
             }
         };
         journal.snapshots = snapshots;
-        // The journal changes its state in place if nobody shares it.
-        cache::forget(&self.id);
         if !is_resume {
             abandon_step(&mut journal);
         }

@@ -27,7 +27,7 @@ impl<S: State> Handle<S> {
                 mut head, state, ..
             } = self.history().at(first).await?;
             let mut state = Arc::unwrap_or_clone(state);
-            self.drop_overwritten(&mut state);
+            self.drop_overwritten(&mut state, first).await?;
             (head.base, head.checkpoint.log) = (first, None);
             head.checkpoint.snapshot = Some(state.version);
             head.checkpoint.effects = state.fields.into_effects();
@@ -40,14 +40,20 @@ impl<S: State> Handle<S> {
 
     /// Drops the entries that a `merge` has overwritten from the state. A state of another version,
     /// or one that this program cannot read, is kept as it is.
-    fn drop_overwritten(&self, stored: &mut Replayed) {
+    async fn drop_overwritten(&self, stored: &mut Replayed, at: u64) -> Result<(), RunError> {
         if let Ok(translator) = self.engine.translator()
             && translator.state.version == stored.version
             && let Ok(state) = translator.load_state(stored.version, &stored.fields)
-            && let Ok(typed) = translator.snapshot(&state)
+            && let Ok(mut typed) = translator.snapshot(&state)
         {
+            // A subgraph may refer to a list's items by their places.
+            let has_repeats = |field: &_| stored.fields.has_repeats(field);
+            if typed.iter().any(has_repeats) && self.history().has_subgraph_since(at).await? {
+                typed.retain(|field| !has_repeats(field));
+            }
             stored.fields.drop_overwritten(&typed);
         }
+        Ok(())
     }
 
     pub async fn rewind(&self, id: u64) -> Result<(), RunError> {

@@ -32,7 +32,7 @@ fn write(value: &Value, out: &mut BufWriter) -> Result<(), enc::Error<TryReserve
         Repr::Negative(n) => n.encode(out),
         Repr::Natural(n) => n.encode(out),
         Repr::Float(bits) => f64::from_bits(*bits).encode(out),
-        Repr::Text(text) => text.as_str().encode(out),
+        Repr::Text(text) => (&**text).encode(out),
         Repr::Bytes(bytes) => Bytes(&bytes[..]).encode(out),
         Repr::List(items) => {
             Array::bounded(items.len(), out)?;

@@ -113,7 +113,7 @@ impl<'de> Deserializer<'de> for Reader<'_> {
         visitor: V,
     ) -> Result<V::Value, ValueError> {
         match &self.value.0 {
-            Repr::Text(variant) => visitor.visit_enum(variant.as_str().into_deserializer()),
+            Repr::Text(variant) => visitor.visit_enum((&**variant).into_deserializer()),
             Repr::Map(entries) if entries.len() == 1 => {
                 visitor.visit_enum(MapAccessDeserializer::new(map_reader(entries)))
             }

@@ -8,15 +8,16 @@ mod probe;
 mod ser;
 pub(crate) mod shape;
 mod tagged;
+mod text;
 
 use std::{error::Error, fmt};
 
-use ecow::EcoString;
 use serde::{Serialize, de::DeserializeOwned};
 
 use blob::Blob;
 pub use de::Reader;
 pub use ser::Capture;
+use text::Text;
 
 /// The CBOR tag that marks `Some` where it would otherwise be lost. The number spells "Some" in ASCII.
 const SOME_TAG: u64 = 0x536F_6D65;
@@ -51,12 +52,13 @@ pub(crate) enum Repr {
     Natural(u128),
     /// The bits of an `f64`, so that equal means identical.
     Float(u64),
-    /// Most texts are short names of fields, which this type holds without an allocation.
-    Text(EcoString),
+    Text(Text),
     Bytes(Vec<u8>),
     List(Vec<Value>),
     Map(Vec<(Value, Value)>),
 }
+
+const _: () = assert!(size_of::<Value>() <= 32);
 
 impl Value {
     /// How deep lists, maps, structs and options may nest.
@@ -121,8 +123,8 @@ impl Value {
         })
     }
 
-    pub(crate) fn text(text: impl Into<EcoString>) -> Self {
-        Self(Repr::Text(text.into()))
+    pub(crate) fn text(text: impl AsRef<str>) -> Self {
+        Self(Repr::Text(text.as_ref().into()))
     }
 
     pub(crate) fn as_text(&self) -> Option<&str> {
@@ -145,11 +147,17 @@ impl Value {
 
     /// Roughly how many bytes it takes in memory, with the allocator's own.
     pub(crate) fn memory(&self) -> usize {
+        fn spare<T>(items: &Vec<T>) -> usize {
+            (items.capacity() - items.len()) * size_of::<T>()
+        }
         let allocated = match &self.0 {
-            Repr::Text(text) if text.len() > EcoString::INLINE_LIMIT => 16 + text.len(),
+            Repr::Text(Text::Long(text)) => text.capacity(),
             Repr::Bytes(bytes) => bytes.capacity(),
-            Repr::List(items) => items.iter().map(Self::memory).sum(),
-            Repr::Map(entries) => entries.iter().map(|(k, v)| k.memory() + v.memory()).sum(),
+            Repr::List(items) => spare(items) + items.iter().map(Self::memory).sum::<usize>(),
+            Repr::Map(entries) => {
+                let used = entries.iter().map(|(k, v)| k.memory() + v.memory());
+                spare(entries) + used.sum::<usize>()
+            }
             _ => return size_of::<Self>(),
         };
         size_of::<Self>() + 24 + allocated
@@ -180,7 +188,7 @@ impl fmt::Display for Value {
             Repr::Negative(n) => write!(f, "{n}"),
             Repr::Natural(n) => write!(f, "{n}"),
             Repr::Float(bits) => write!(f, "{:?}", f64::from_bits(*bits)),
-            Repr::Text(text) => write!(f, "{text:?}"),
+            Repr::Text(text) => write!(f, "{:?}", &**text),
             Repr::Bytes(bytes) => write!(f, "b\"{}\"", bytes.escape_ascii()),
             Repr::List(items) => f.debug_list().entries(items).finish(),
             Repr::Map(entries) => {

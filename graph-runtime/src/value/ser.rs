@@ -119,7 +119,7 @@ impl Serializer for Capture {
         serialize_u128(v: u128) => Value(Repr::Natural(v));
         serialize_f32(v: f32) => Value::float(widen(v));
         serialize_f64(v: f64) => Value::float(v);
-        serialize_char(v: char) => Value::text(v);
+        serialize_char(v: char) => Value::text(v.to_string());
         serialize_str(v: &str) => Value::text(v);
         serialize_bytes(v: &[u8]) => Value(Repr::Bytes(v.to_vec()));
         serialize_unit_struct(_name: &'static str) => Value(Repr::Null);

@@ -1,6 +1,10 @@
 //! One more turn of a long conversation: what it costs, and that the store stays the truth.
 
-use std::{process::Command, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    process::Command,
+    sync::Arc,
+};
 
 use graph_runtime::store::MemoryStore;
 use graph_thread_tests::{
@@ -208,5 +212,66 @@ async fn a_paused_subgraph_has_its_whole_state_in_a_new_process(store: AnyStore)
             "{upkeep}"
         );
     }
+    Ok(())
+}
+
+/// `Desk`, after its list has become a set.
+#[derive(State, Clone, Debug, Default)]
+struct TidyDesk {
+    #[reduce(merge)]
+    lines: BTreeSet<String>,
+    files: HashMap<String, String>,
+    tags: BTreeSet<String>,
+    brief: String,
+}
+
+async fn rest<S>(_: &S) -> Result<()> {
+    Ok(())
+}
+
+graph! { Tidy<TidyDesk> { nodes { inner = rest::<TidyDesk> } START -> inner -> END; } }
+
+#[tokio::test]
+async fn a_prune_keeps_the_repeats_in_a_list_that_a_subgraph_refers_to() -> Result<()> {
+    let (store, id): (AnyStore, _) = (Arc::new(MemoryStore::new()), unique());
+    let thread = Office.with(true).thread(&store, &id)?;
+    let repeats = Desk::update().lines(vec!["again".into(); 100]);
+    Office
+        .with(false)
+        .thread(&store, &id)?
+        .invoke(repeats)
+        .await
+        .done();
+    let before = thread.invoke(Desk::update()).await.paused().subgraphs;
+    Tidy.thread(&store, &id)?.prune(1).await?;
+    assert_eq!(thread.status().await?.subgraphs[1].state, before[1].state);
+    Ok(())
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Unreadable {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tags: Vec<String>,
+}
+
+/// `Talk`, with a new field whose default does not read back.
+#[derive(State, Clone, Debug, Default)]
+struct LaterTalk {
+    lines: Vec<String>,
+    extra: Unreadable,
+}
+
+graph! { Later<LaterTalk> { nodes { count = rest::<LaterTalk> } START -> count -> END; } }
+
+#[tokio::test]
+async fn a_state_that_could_not_be_stored_again_is_refused_before_any_step() -> Result<()> {
+    let (store, id) = (MemoryStore::new(), unique());
+    Counting
+        .thread(&store, &id)?
+        .invoke(say("one"))
+        .await
+        .done();
+    let resumed = Later.thread(&store, &id)?.resume().await;
+    refused(resumed, ErrorKind::Unstorable, "would not read back");
     Ok(())
 }
