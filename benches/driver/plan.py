@@ -30,10 +30,10 @@ class Case:
     """The fewest rounds that it takes part in, however slow it is."""
 
 
-def running(workload, names, size, job=None, units=None):
+def running(workload, names, size, job=None, units=None, rounds=1):
     """`job` is what the engines call the workload, where it has several names here."""
     return [
-        Case(workload, name, units or size, partial(engines.prepare, name, job or workload, size))
+        Case(workload, name, units or size, partial(engines.prepare, name, job or workload, size), rounds)
         for name in names
     ]
 
@@ -84,7 +84,8 @@ def cases():
 
     yield from running("durable-100", [OURS, HAND], 100, "durable")
     for steps in [1_000, 10_000]:
-        yield from running(f"reopen-{steps}", [OURS], steps, "reopen", units=REOPENED_THREADS)
+        # Writing the longer history is slow, and would otherwise keep it out of most rounds.
+        yield from running(f"reopen-{steps}", [OURS], steps, "reopen", units=REOPENED_THREADS, rounds=9)
     for store in ["sqlite", "postgres"]:
         for threads in [1, 100]:
             yield from running(f"{store}-{threads}", [OURS], threads, store, threads * STEPS_PER_THREAD)
