@@ -189,8 +189,14 @@ impl<S: State> StateCodec<S> {
     /// Encodes the whole state for storing, and checks that it reads back.
     pub(crate) fn snapshot(&self, state: &S) -> Outcome<Vec<Effect>> {
         let effects = self.show_fields(state)?;
-        (self.read_back)(&effects).map_err(ValueError::on_reading_back)?;
-        Ok(effects)
+        self.check_fields(&effects).map(|()| effects)
+    }
+
+    /// Fails if what [`show_fields`](Self::show_fields) gave would not read back.
+    pub(crate) fn check_fields(&self, fields: &[Effect]) -> Outcome {
+        (self.read_back)(fields)
+            .map(drop)
+            .map_err(ValueError::on_reading_back)
     }
 
     pub(crate) fn show_fields(&self, state: &S) -> Outcome<Vec<Effect>> {

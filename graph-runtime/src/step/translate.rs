@@ -63,7 +63,9 @@ impl<S: State> Translator<S> {
         };
         if !fit.is_exact {
             // The next checkpoint stores the whole state. If it cannot, no node should run first.
-            self.snapshot(&state)?;
+            self.state
+                .check_fields(&now)
+                .map_err(RunError::unstorable)?;
         }
         Ok((state, fit))
     }

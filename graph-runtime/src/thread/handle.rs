@@ -1,6 +1,6 @@
 //! What a [`Thread`](super::Thread) knows, and what all its operations have in common.
 
-use std::{sync::Arc, time::Duration};
+use std::{any::TypeId, sync::Arc, time::Duration};
 
 use super::{
     history::{History, Loaded},
@@ -12,9 +12,12 @@ use crate::{
         breakpoints::Breakpoints,
         lease::{LeaseGuard, await_dropped_runs},
         notes::Keeps,
+        snapshots::Snapshots,
         writer::Writer,
     },
+    record::replay::Replayed,
     run::engine::Engine,
+    step::translate::Translator,
     store::{Claim, Lease, Store, ThreadId},
 };
 
@@ -81,5 +84,29 @@ impl<S: State> Handle<S> {
         let newest = self.newest().await?;
         let is_leased = was_leased || self.store.is_leased(&self.id).await?;
         Ok((newest, is_leased))
+    }
+}
+
+impl Loaded {
+    /// Gives the state its type, for later checkpoints to build on.
+    pub fn restore<S: State>(
+        &self,
+        translator: &Translator<S>,
+    ) -> Result<(S, Snapshots), RunError> {
+        let Replayed {
+            version,
+            fields,
+            cost,
+            ..
+        } = &*self.state;
+        match self.snapshots {
+            Some((state_type, snapshots)) if state_type == TypeId::of::<S>() => {
+                Ok((translator.load_state(*version, fields)?, snapshots))
+            }
+            _ => {
+                let (state, fit) = translator.restore(*version, fields)?;
+                Ok((state, Snapshots::after(fit, *cost)))
+            }
+        }
     }
 }

@@ -4,7 +4,7 @@ use std::{any::TypeId, sync::Arc};
 
 use super::cache;
 use crate::{
-    ErrorKind, RunError, State, Value,
+    ErrorKind, RunError, Value,
     journal::{format_1, pending::PendingWrites, snapshots::Snapshots},
     record::{
         self,
@@ -12,7 +12,6 @@ use crate::{
         pending::{PendingWrite, Work},
         replay::{Changes, HeadChanges, Replayed},
     },
-    step::translate::Translator,
     store::{Key, Record, Store, ThreadId},
 };
 
@@ -28,30 +27,6 @@ pub(crate) struct Loaded {
     /// If this process made the checkpoint, the type of that run's state and its plan for snapshots.
     pub snapshots: Option<(TypeId, Snapshots)>,
     pub pending: PendingWrites,
-}
-
-impl Loaded {
-    /// Gives the state its type, for later checkpoints to build on.
-    pub fn restore<S: State>(
-        &self,
-        translator: &Translator<S>,
-    ) -> Result<(S, Snapshots), RunError> {
-        let Replayed {
-            version,
-            fields,
-            cost,
-            ..
-        } = &*self.state;
-        match self.snapshots {
-            Some((state_type, snapshots)) if state_type == TypeId::of::<S>() => {
-                Ok((translator.load_state(*version, fields)?, snapshots))
-            }
-            _ => {
-                let (state, fit) = translator.restore(*version, fields)?;
-                Ok((state, Snapshots::after(fit, *cost)))
-            }
-        }
-    }
 }
 
 #[derive(Clone, Copy)]
