@@ -63,6 +63,7 @@ pub use crate::{
     },
     task::policy::*,
     topology::layout::*,
+    value::Capture,
 };
 
 #[cfg(feature = "testing")]

@@ -5,7 +5,8 @@ use std::mem;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    FIRST_PART, FORMAT, HEADER_LEN, deserialize, log::Log, seal, serialize, step_number, unseal,
+    FIRST_PART, FORMAT, HEADER_LEN, deserialize, log::Log, part_keys, seal, serialize, step_number,
+    unseal,
 };
 use crate::{
     RunError, Value,
@@ -136,10 +137,10 @@ impl Head {
         Ok(records)
     }
 
-    /// Restores the checkpoint's effects from its `parts`, which come highest key first.
-    pub fn join_parts(&mut self, id: u64, parts: Vec<Record>) -> Result<(), RunError> {
+    /// Restores the checkpoint's effects from the parts among its `records`, which come highest key first.
+    pub fn join_parts(&mut self, id: u64, records: &[Record]) -> Result<(), RunError> {
         let mut body = Vec::new();
-        for part in parts.into_iter().rev() {
+        for part in (records.iter().rev()).filter(|record| part_keys(id).contains(&record.key)) {
             body.extend_from_slice(unseal(part.key, &part.bytes)?);
         }
         (self.checkpoint.effects, self.has_parts) = (deserialize(id, &body)?, false);

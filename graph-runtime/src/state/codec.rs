@@ -62,7 +62,7 @@ impl<T: Serde> Codec<T> {
 
 impl<T> Codec<T> {
     pub(crate) fn show(self, data: &T) -> Outcome<Value> {
-        (self.serialize)(data, Capture::new(Value::MAX_DEPTH))
+        (self.serialize)(data, Capture::WHOLE)
     }
 
     /// Like `show`, but fails if the value cannot be read back.

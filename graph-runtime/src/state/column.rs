@@ -14,7 +14,7 @@ use super::{
     upsert::{Keyed, ListEdit},
     write::{Reducer, Visit, Write, record_difference},
 };
-use crate::{Value, ValueError};
+use crate::{Value, ValueError, value::Capture};
 
 type Outcome<T = ()> = Result<T, ValueError>;
 
@@ -100,8 +100,8 @@ impl<T: Clone, I> Column<T, I> {
         Effect { field, kind, value }
     }
 
-    pub fn snapshot(&self, field: &T, out: &mut Vec<Effect>) -> Outcome {
-        let value = self.named(self.codec.show(field))?;
+    pub fn snapshot(&self, field: &T, capture: Capture, out: &mut Vec<Effect>) -> Outcome {
+        let value = self.named((self.codec.serialize)(field, capture))?;
         out.push(self.effect((EffectKind::Set, value)));
         Ok(())
     }
@@ -209,8 +209,17 @@ impl NestedColumn {
         Ok(())
     }
 
-    pub fn snapshot<T: Stored>(&self, field: &T, out: &mut Vec<Effect>) -> Outcome {
-        self.around(out, |e| &mut e.field, |out| T::__snapshot(field, out))
+    pub fn snapshot<T: Stored>(
+        &self,
+        field: &T,
+        capture: Capture,
+        out: &mut Vec<Effect>,
+    ) -> Outcome {
+        self.around(
+            out,
+            |e| &mut e.field,
+            |out| T::__snapshot(field, capture, out),
+        )
     }
 
     pub fn changes<T: Stored>(
@@ -222,7 +231,9 @@ impl NestedColumn {
         let (value, updates) = write.parts();
         let add = |out: &mut Vec<Change>| {
             let mut effects = Vec::new();
-            value.map_or(Ok(()), |value| T::__snapshot(value, &mut effects))?;
+            value.map_or(Ok(()), |value| {
+                T::__snapshot(value, Capture::WHOLE, &mut effects)
+            })?;
             out.extend(effects.into_iter().map(|effect| Change {
                 field: effect.field,
                 op: Op::Set,

@@ -6,7 +6,10 @@ use super::{
     fields::{Fields, nest},
     write::Visit,
 };
-use crate::{Value, ValueError, value::Repr};
+use crate::{
+    Value, ValueError,
+    value::{Capture, Repr},
+};
 
 type Outcome<T = ()> = Result<T, ValueError>;
 
@@ -62,7 +65,7 @@ pub trait Stored: State + Default {
     }
 
     #[doc(hidden)]
-    fn __snapshot(state: &Self, out: &mut Vec<Effect>) -> Outcome;
+    fn __snapshot(state: &Self, capture: Capture, out: &mut Vec<Effect>) -> Outcome;
 
     #[doc(hidden)]
     fn __changes(update: &Update<Self>, out: &mut Vec<Change>) -> Outcome;
@@ -167,7 +170,7 @@ pub struct StateCodec<S: State> {
     pub(crate) update: fn(&[Change]) -> Outcome<Update<S>>,
     pub(crate) visit: fn(&mut Update<S>, Visit<'_>),
     read_back: fn(&[Effect]) -> Outcome<Update<S>>,
-    snapshot: fn(&S, &mut Vec<Effect>) -> Outcome,
+    snapshot: fn(&S, Capture, &mut Vec<Effect>) -> Outcome,
     changes: fn(&Update<S>, &mut Vec<Change>) -> Outcome,
     record: fn(&mut S, Update<S>, &mut Vec<Effect>) -> Outcome,
 }
@@ -189,18 +192,17 @@ impl<S: State> StateCodec<S> {
     /// Encodes the whole state for storing, and checks that it reads back.
     pub(crate) fn snapshot(&self, state: &S) -> Outcome<Vec<Effect>> {
         let effects = self.show_fields(state)?;
-        self.check_fields(&effects).map(|()| effects)
-    }
-
-    /// Fails if what [`show_fields`](Self::show_fields) gave would not read back.
-    pub(crate) fn check_fields(&self, fields: &[Effect]) -> Outcome {
-        (self.read_back)(fields)
-            .map(drop)
-            .map_err(ValueError::on_reading_back)
+        (self.read_back)(&effects).map_err(ValueError::on_reading_back)?;
+        Ok(effects)
     }
 
     pub(crate) fn show_fields(&self, state: &S) -> Outcome<Vec<Effect>> {
-        collect(|out| (self.snapshot)(state, out))
+        collect(|out| (self.snapshot)(state, Capture::WHOLE, out))
+    }
+
+    /// Each field as its [outline](Capture::OUTLINE).
+    pub(crate) fn outline(&self, state: &S) -> Outcome<Vec<Effect>> {
+        collect(|out| (self.snapshot)(state, Capture::OUTLINE, out))
     }
 
     pub(crate) fn to_value(&self, state: &S) -> Outcome<Value> {

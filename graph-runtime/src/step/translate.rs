@@ -45,29 +45,27 @@ impl<S: State> Translator<S> {
     /// Reads a state that later steps will build on.
     pub fn restore(&self, version: u32, fields: &Fields) -> Result<(S, Fit), RunError> {
         let state = self.load_state(version, fields)?;
-        let now = self
-            .state
-            .show_fields(&state)
-            .map_err(RunError::unstorable)?;
+        let outline = self.state.outline(&state).map_err(RunError::unstorable)?;
+        let all_have_same = |is_same: fn(&Value, &Value) -> bool| {
+            let then = |now: &Effect| fields.0.get(&now.field);
+            (outline.iter()).all(|now| then(now).is_some_and(|then| is_same(then, &now.value)))
+        };
         // A field may have been renamed, or read into a type that serializes to another kind of
         // value.
-        let is_as_stored = |now: &Effect| {
-            let then = fields.0.get(&now.field);
-            then.is_some_and(|then| mem::discriminant(&then.0) == mem::discriminant(&now.value.0))
-        };
-        let fit = Fit {
-            is_exact: version == self.state.version
-                && now.len() == fields.0.len()
-                && now.iter().all(is_as_stored),
-            size: now.iter().map(|field| field.value.size()).sum(),
-        };
-        if !fit.is_exact {
+        let is_exact = version == self.state.version
+            && outline.len() == fields.0.len()
+            && all_have_same(|a, b| mem::discriminant(&a.0) == mem::discriminant(&b.0));
+        let size_of = |whole: Vec<Effect>| whole.iter().map(|field| field.value.size()).sum();
+        let size = if !is_exact {
             // The next checkpoint stores the whole state. If it cannot, no node should run first.
-            self.state
-                .check_fields(&now)
-                .map_err(RunError::unstorable)?;
-        }
-        Ok((state, fit))
+            size_of(self.snapshot(&state)?)
+        } else if all_have_same(|a, b| a.item_count() == b.item_count()) {
+            fields.0.values().map(Value::size).sum()
+        } else {
+            // What is stored still has the entries that a `merge` has overwritten.
+            size_of((self.state.show_fields(&state)).map_err(RunError::unstorable)?)
+        };
+        Ok((state, Fit { is_exact, size }))
     }
 
     pub fn snapshot(&self, state: &S) -> Result<Vec<Effect>, RunError> {

@@ -1,6 +1,6 @@
 //! Reads a thread's records. It takes no lease, and runs none of the user's code.
 
-use std::{any::TypeId, sync::Arc};
+use std::{any::TypeId, future::poll_fn, mem, pin::pin, sync::Arc};
 
 use super::cache;
 use crate::{
@@ -10,13 +10,16 @@ use crate::{
         self,
         checkpoint::Head,
         pending::{PendingWrite, Work},
-        replay::{Changes, HeadChanges, Replayed},
+        replay::{Changes, Replay, Replayed},
     },
     store::{Key, Record, Store, ThreadId},
 };
 
 /// A limit for reading all records. No thread has this many, and every database accepts the number.
 pub(crate) const ALL: usize = i32::MAX as usize;
+
+/// A history is read this many checkpoints at a time, so that it is never all in memory.
+const PAGE_LEN: u64 = 512;
 
 /// One checkpoint with its state, and the pending writes that follow it.
 pub(crate) struct Loaded {
@@ -118,13 +121,23 @@ impl History<'_> {
 
     /// The state at checkpoint `id`, which made its `own` changes.
     async fn replay(self, id: u64, base: u64, own: Changes) -> Result<Replayed, RunError> {
-        let mut state = Replayed::default();
-        if own.snapshot.is_none() {
-            for earlier in self.chain_before(id, base).await?.into_iter().rev() {
-                state.apply(earlier)?;
-            }
+        let (mut replay, mut page) = (Replay::default(), Vec::new());
+        let mut from = if own.snapshot.is_some() {
+            id
+        } else {
+            base.min(id.saturating_sub(1))
+        };
+        let mut page_len = PAGE_LEN;
+        while from < id {
+            let until = id.min(from.saturating_add(page_len));
+            let reading = self.read(from, Key::new(until - 1, Key::MAX.entry), ALL);
+            page = meanwhile(reading, || replay.add_records(&mem::take(&mut page))).await?;
+            // A prune may have removed any number of the checkpoints from `base` on.
+            page_len = if page.is_empty() { id } else { PAGE_LEN };
+            from = until;
         }
-        state.apply(own).map(|()| state)
+        replay.add_records(&page);
+        replay.take_with(id, own)
     }
 
     pub async fn whole_head(self, record: &Record) -> Result<Head, RunError> {
@@ -133,12 +146,8 @@ impl History<'_> {
             record::decode::<Head>(record.key, &record.bytes)?,
         );
         if head.has_parts {
-            head.join_parts(
-                id,
-                self.store
-                    .read(self.thread, record::part_keys(id), ALL)
-                    .await?,
-            )?;
+            let parts = self.store.read(self.thread, record::part_keys(id), ALL);
+            head.join_parts(id, &parts.await?)?;
         }
         Ok(head)
     }
@@ -170,33 +179,6 @@ impl History<'_> {
         Ok(effects)
     }
 
-    /// The changes of the checkpoints before `id`, back to a snapshot. Their ids are consecutive, since each fork
-    /// begins with a snapshot.
-    async fn chain_before(self, id: u64, base: u64) -> Result<Vec<Changes>, RunError> {
-        let mut wanted = id.saturating_sub(1);
-        let records = self
-            .read(base.min(wanted), Key::new(wanted, 0), ALL)
-            .await?;
-        let mut chain = Vec::new();
-        for record in records.into_iter().filter(|record| record.key.entry == 0) {
-            if record.key.checkpoint != wanted {
-                break;
-            }
-            let mut head: HeadChanges = record::decode(record.key, &record.bytes)?;
-            head.checkpoint.cost = record.bytes.len();
-            if head.has_parts {
-                head.checkpoint = Changes::take(&mut self.whole_head(&record).await?.checkpoint);
-            }
-            let is_snapshot = head.checkpoint.snapshot.is_some();
-            chain.push(head.checkpoint);
-            if is_snapshot {
-                return Ok(chain);
-            }
-            wanted = wanted.saturating_sub(1);
-        }
-        Err(record::corrupt(wanted, &"it is missing"))
-    }
-
     /// Up to `limit` checkpoints before `before`, newest first.
     pub async fn page(
         self,
@@ -220,6 +202,17 @@ impl History<'_> {
             })
             .collect()
     }
+}
+
+/// Awaits `call`, and does `work` once the call has begun.
+async fn meanwhile<T>(call: impl Future<Output = T>, work: impl FnOnce()) -> T {
+    let (mut call, mut work) = (pin!(call), Some(work));
+    poll_fn(|cx| {
+        let poll = call.as_mut().poll(cx);
+        work.take().into_iter().for_each(|work| work());
+        poll
+    })
+    .await
 }
 
 /// A prune or a delete between two reads looks like damage, so this tries again. Only real damage

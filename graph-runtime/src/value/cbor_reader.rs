@@ -4,7 +4,7 @@ use cbor4ii::core::{
     dec::{self, Decode, IgnoredAny, Read},
     error::Never,
     major, marker,
-    types::{Array, Bytes, Map, Tag},
+    types::{Array, Bytes, Map, Tag, UncheckedStr},
     utils::SliceReader,
 };
 use serde::{
@@ -155,6 +155,11 @@ impl<'de> Deserializer<'de> for &mut CborReader<'de> {
         })
     }
 
+    /// A name is only compared with the known ones, so it need not be checked to be UTF-8.
+    fn deserialize_identifier<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
+        visitor.visit_bytes(self.read::<UncheckedStr<&[u8]>>()?.0)
+    }
+
     fn deserialize_ignored_any<V: Visitor<'de>>(self, visitor: V) -> Outcome<V::Value> {
         self.read::<IgnoredAny>()?;
         visitor.visit_unit()
@@ -162,7 +167,7 @@ impl<'de> Deserializer<'de> for &mut CborReader<'de> {
 
     forward_to_deserialize_any! {
         bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct seq tuple tuple_struct map struct identifier
+        unit_struct seq tuple tuple_struct map struct
     }
 }
 

@@ -69,7 +69,7 @@ impl Value {
 
     /// Captures `data`. Hash maps and hash sets are sorted, so equal data gives equal values.
     pub fn of<T: Serialize + ?Sized>(data: &T) -> Result<Self, ValueError> {
-        data.serialize(ser::Capture::new(Self::MAX_DEPTH))
+        data.serialize(Capture::WHOLE)
     }
 
     /// Reads the value as a `T`.
@@ -130,6 +130,15 @@ impl Value {
     pub(crate) fn as_text(&self) -> Option<&str> {
         match &self.0 {
             Repr::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// How many items it has, if it is a list or a map.
+    pub(crate) fn item_count(&self) -> Option<usize> {
+        match &self.0 {
+            Repr::List(items) => Some(items.len()),
+            Repr::Map(entries) => Some(entries.len()),
             _ => None,
         }
     }

@@ -51,14 +51,31 @@ impl Serialize for Value {
 pub struct Capture {
     levels_left: usize,
     is_blob: bool,
+    is_outline: bool,
 }
 
 impl Capture {
-    pub(crate) fn new(levels_left: usize) -> Self {
+    pub(crate) const WHOLE: Self = Self::new(Value::MAX_DEPTH);
+
+    /// Gives a null for each item of a list or a map, so that only the value's kind and length are known.
+    pub(crate) const OUTLINE: Self = Self {
+        is_outline: true,
+        ..Self::WHOLE
+    };
+
+    pub(super) const fn new(levels_left: usize) -> Self {
         Self {
             levels_left,
             is_blob: false,
+            is_outline: false,
         }
+    }
+
+    fn item<T: Serialize + ?Sized>(self, item: &T) -> Captured {
+        if self.is_outline {
+            return Ok(Value(Repr::Null));
+        }
+        item.serialize(self)
     }
 
     fn deeper(self) -> Captured<Self> {
@@ -258,7 +275,7 @@ macro_rules! lists {
             type Error = ValueError;
 
             fn $method<T: Serialize + ?Sized>(&mut self, item: &T) -> Captured<()> {
-                self.parts.push(item.serialize(self.inner)?);
+                self.parts.push(self.inner.item(item)?);
                 Ok(())
             }
 
@@ -303,8 +320,7 @@ impl ser::SerializeMap for Open<(Value, Value)> {
     type Error = ValueError;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Captured<()> {
-        self.parts
-            .push((key.serialize(self.inner)?, Value(Repr::Null)));
+        self.parts.push((self.inner.item(key)?, Value(Repr::Null)));
         Ok(())
     }
 
@@ -312,10 +328,11 @@ impl ser::SerializeMap for Open<(Value, Value)> {
         let entry = self.parts.last_mut();
         let entry = entry.ok_or_else(|| ValueError::new("a map gave a value before its key"))?;
         let is_blob = entry.0.as_text() == Some(blob::KEY);
-        entry.1 = value.serialize(Capture {
+        let capture = Capture {
             is_blob,
             ..self.inner
-        })?;
+        };
+        entry.1 = capture.item(value)?;
         Ok(())
     }
 

@@ -75,8 +75,8 @@ pub fn stored(state: &State) -> TokenStream {
                 __state
             }
 
-            fn __snapshot(__state: &Self, __out: &mut __rt::Vec<__rt::Effect>) -> #outcome {
-                #(#columns.snapshot(&__state.#idents, __out)?;)*
+            fn __snapshot(__state: &Self, __capture: __rt::Capture, __out: &mut __rt::Vec<__rt::Effect>) -> #outcome {
+                #(#columns.snapshot(&__state.#idents, __capture, __out)?;)*
                 __rt::Ok(())
             }
 

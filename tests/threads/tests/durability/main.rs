@@ -17,6 +17,7 @@ mod kill;
 mod outages;
 mod pauses;
 mod pruning;
+mod replays;
 mod rewinds;
 mod timers;
 mod turns;

@@ -22,7 +22,7 @@ on_every_store! {
 }
 
 /// Reads the thread as a process does that has never run it.
-async fn copy(store: &AnyStore, id: &str) -> Result<String> {
+pub async fn copy(store: &AnyStore, id: &str) -> Result<String> {
     let copy = unique();
     overwrite(store, &copy, records(store, id).await?).await?;
     Ok(copy)
