@@ -18,13 +18,23 @@ impl std::fmt::Debug for Query {
     }
 }
 
+/// Queries that wait together share a transaction, since each transaction takes a lock and, after any commit,
+/// empties the connection's cache. It begins after they were asked, so it hides nothing from them.
+fn serve(db: &mut Connection, queries: Vec<Query>) {
+    let _shared = (queries.len() > 1).then(|| db.unchecked_transaction());
+    queries.into_iter().for_each(|query| query.0(db));
+}
+
 impl Reader {
     pub(crate) async fn start(path: PathBuf) -> Result<Self, StoreError> {
-        let serve = |db: &mut Connection, queries: Vec<Query>| {
-            queries.into_iter().for_each(|query| query.0(db));
+        let open = move || {
+            let db = schema::connect(&path)?;
+            // SQLite would otherwise open the log and read the schema within the first query.
+            db.execute_batch("SELECT 1 FROM threads LIMIT 0")
+                .or_store_error()?;
+            Ok(db)
         };
-        let worker = Worker::start("sqlite-reader", move || schema::connect(&path), serve);
-        worker.await.map(Self)
+        Worker::start("sqlite-reader", open, serve).await.map(Self)
     }
 
     pub(crate) async fn close(&self) {

@@ -73,8 +73,13 @@ fn run<Db, Job>(mut db: Db, inbox: &mpsc::Receiver<Message<Job>>, serve: fn(&mut
                 Message::Close(done) => closers.push(done),
             }
         }
+        let is_busy = jobs.len() > 1;
         if !jobs.is_empty() {
             serve(&mut db, jobs);
+        }
+        // If the cores are all in use, this lets the callers ask for more, which then shares one transaction.
+        if is_busy {
+            std::thread::yield_now();
         }
     }
     // Dropping the closers wakes them, so the file must be closed first.
