@@ -2,6 +2,7 @@
 
 use std::{
     fmt::Display,
+    io::Write,
     sync::{
         Arc,
         atomic::{
@@ -15,6 +16,9 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use crate::ring::{Cursor, Ring};
+
+/// Enough for a token with its metadata.
+const USUAL_FRAME_BYTES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -132,20 +136,13 @@ impl EventLog {
     }
 
     pub fn push(&self, audience: Audience, event: impl Display, data: &impl Serialize) {
-        // Only JSON values and tuples of them come here, and those always serialize.
-        let (data, attempt) = (
-            serde_json::to_string(data).unwrap_or_default(),
-            self.attempt,
-        );
+        let mut frame = Vec::with_capacity(USUAL_FRAME_BYTES);
+        // Nothing here can fail: a vector takes every write, and the data is always JSON.
+        _ = write!(frame, "event: {event}\ndata: ");
+        _ = serde_json::to_writer(&mut frame, data);
         self.ring.push(audience, |number| {
-            [
-                "event: ",
-                &event.to_string(),
-                "\ndata: ",
-                &data,
-                &format!("\nid: {attempt}-{number}\n\n"),
-            ]
-            .concat()
+            _ = write!(frame, "\nid: {}-{number}\n\n", self.attempt);
+            str::from_utf8(&frame).unwrap_or_default().into()
         });
     }
 

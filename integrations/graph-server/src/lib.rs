@@ -44,6 +44,7 @@ mod identity;
 mod json;
 mod limits;
 mod listening;
+mod outcome;
 mod plan;
 mod problem;
 mod registry;

@@ -7,7 +7,6 @@ use std::{
     time::Duration,
 };
 
-use axum::body::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::{
     sync::CancellationToken,
@@ -20,6 +19,7 @@ use crate::{
     event_log::{EventLog, Events},
     feed::Feed,
     limits::Limits,
+    outcome::Outcome,
     problem::{Problem, Result},
 };
 
@@ -29,7 +29,7 @@ const KEPT_BYTES: usize = 64 << 20;
 
 #[derive(Clone)]
 pub(crate) enum Output {
-    Ended(Bytes),
+    Ended(Arc<Outcome>),
     /// The run goes on without this handle, and its clients are to follow it through the catalog.
     Elsewhere,
 }

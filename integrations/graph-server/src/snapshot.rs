@@ -1,6 +1,9 @@
 //! A thread's status, arranged as LangGraph does: by task, with subgraphs inside their tasks.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
 use graph_runtime::{CheckpointInfo, Origin, Path, Status, Stored, SubgraphStatus};
 use serde::Serialize;
@@ -63,7 +66,10 @@ pub(crate) struct Snapshot {
     key: Option<String>,
     /// The nodes that had just run.
     pub nodes: Vec<String>,
-    pub values: Fields,
+    /// The state as it is stored. An outline has none.
+    state: Option<graph_runtime::Value>,
+    /// What converts the state for clients, once the snapshot has been [`shown`](Self::shown).
+    wire: Option<Arc<Wire>>,
     /// What the next step has still to do.
     pub tasks: Vec<Task>,
     /// The questions that were open until an edit. They can be answered, but are not shown.
@@ -127,10 +133,6 @@ impl Question {
     }
 }
 
-fn fields(state: graph_runtime::Value) -> Fields {
-    into_fields(to_json(state))
-}
-
 impl Snapshot {
     pub fn new<S: Stored>(status: &Status<S>) -> Result<Self> {
         let open = OpenWork {
@@ -138,7 +140,7 @@ impl Snapshot {
             subgraphs: status.subgraphs.iter().collect(),
         };
         Ok(Self {
-            values: fields(status.state.to_value().map_err(Problem::internal)?),
+            state: Some(status.state.to_value().map_err(Problem::internal)?),
             tasks: open.tasks(status, &status.next, 0),
             outdated: status.outdated.iter().map(Question::new).collect(),
             phase: status.phase.into(),
@@ -159,7 +161,8 @@ impl Snapshot {
             namespace: Vec::new(),
             key: None,
             nodes: checkpoint.last.clone(),
-            values: Fields::new(),
+            state: None,
+            wire: None,
             tasks: checkpoint
                 .next
                 .iter()
@@ -182,7 +185,7 @@ impl Snapshot {
             id: START,
             parent: None,
             nodes: Vec::new(),
-            values: fields(S::default().to_value().map_err(Problem::internal)?),
+            state: Some(S::default().to_value().map_err(Problem::internal)?),
             tasks: vec![Task::named(START_NODE)],
             phase: Phase::Stopped,
             ..Self::outline(first)
@@ -190,9 +193,9 @@ impl Snapshot {
     }
 
     /// Gives it the values, the ids and the parent that clients see.
-    pub fn shown(mut self, wire: &Wire) -> Self {
+    pub fn shown(mut self, wire: &Arc<Wire>) -> Self {
         let dialect = wire.dialect;
-        wire.show(&mut self.values, |_| {});
+        self.wire = Some(wire.clone());
         self.parent = (self.parent).or(dialect.start().filter(|&start| start != self.id));
         for task in &mut self.tasks {
             let name = task.id.clone();
@@ -206,6 +209,15 @@ impl Snapshot {
             });
         }
         self
+    }
+
+    /// The state as JSON. It is made only here, since that is slow and most snapshots never need it.
+    pub fn values(&self) -> Fields {
+        let mut values = into_fields(self.state.clone().map(to_json).unwrap_or_default());
+        if let Some(wire) = &self.wire {
+            wire.show(&mut values, |_| {});
+        }
+        values
     }
 
     /// Whether its graph has this namespace, in which a node's name stands for any of its tasks.
@@ -240,7 +252,7 @@ impl Snapshot {
 
     /// The state with any open questions, which is what a client that waits for a run gets.
     pub fn output(&self) -> Value {
-        let mut values = self.values.clone();
+        let mut values = self.values();
         if self.questions().next().is_some() {
             let questions = self.questions().map(|question| json!(question));
             values.insert("__interrupt__".into(), questions.collect());
@@ -380,7 +392,7 @@ impl<'a> OpenWork<'a> {
                 step: child.step,
                 key: (child.path.segments().last()).and_then(|last| last.key().map(String::from)),
                 nodes: child.last.clone(),
-                values: fields(child.state.clone()),
+                state: Some(child.state.clone()),
                 tasks: self.tasks(status, &child.next, depth + 1),
                 phase: status.phase.into(),
                 ..Snapshot::outline(&status.checkpoint)

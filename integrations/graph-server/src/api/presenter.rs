@@ -29,8 +29,8 @@ impl Presenter<'_> {
 
     /// The snapshot must have been [`shown`](Snapshot::shown).
     pub fn state(&self, snapshot: &Snapshot) -> Value {
-        let state = json!({
-            "values": snapshot.values,
+        let mut state = json!({
+            "values": null,
             "next": snapshot.next(),
             "tasks": Value::from_iter(snapshot.tasks.iter().map(|task| self.task(task))),
             "interrupts": Vec::from_iter(snapshot.questions()),
@@ -39,6 +39,8 @@ impl Presenter<'_> {
             "created_at": snapshot.created_at.to_string(),
             "metadata": self.metadata(snapshot),
         });
+        // `json!` would copy them.
+        state["values"] = snapshot.values().into();
         let id = |id| self.dialect.checkpoint_id(id);
         let ids = || json!({ "checkpoint_id": id(snapshot.id), "parent_checkpoint_id": snapshot.parent.map(id) });
         self.dialect.extend(state, ids)

@@ -81,7 +81,7 @@ pub(super) fn listed(
         "config": {},
         "context": {},
         "status": status,
-        "values": head.map(|head| head.values),
+        "values": head.map(|head| head.values()),
         "interrupts": interrupts,
     });
     app.dialect.extend(

@@ -1,5 +1,8 @@
 //! How entries are stored: a byte that names the format, and then JSON.
 
+use std::fmt::Display;
+
+use lz4_flex::block;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
@@ -14,6 +17,8 @@ use crate::{
 };
 
 const FORMAT: u8 = 2;
+/// The JSON of format 2 as a block of LZ4, after its length. It is for events, since every token repeats its metadata.
+const COMPRESSED: u8 = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Table {
@@ -55,14 +60,24 @@ pub(crate) trait Entry: Clone + Serialize + DeserializeOwned + Send + Sync {
     fn upgrade(_json: &mut Value) {}
 }
 
-pub(super) fn encode(entry: &impl Entry) -> Result<Vec<u8>> {
+pub(super) fn encode<T: Entry>(entry: &T) -> Result<Vec<u8>> {
     let mut bytes = vec![FORMAT];
     serde_json::to_writer(&mut bytes, entry).map_err(Problem::internal)?;
+    if matches!(T::TABLE, Table::Events | Table::Feeds) {
+        bytes = [
+            &[COMPRESSED][..],
+            &block::compress_prepend_size(&bytes[1..]),
+        ]
+        .concat();
+    }
     Ok(bytes)
 }
 
 pub(super) fn decode<T: Entry>(bytes: &[u8]) -> Result<T> {
     let entry = match bytes.split_first() {
+        Some((&COMPRESSED, block)) => {
+            serde_json::from_slice(&block::decompress_size_prepended(block).map_err(damaged)?)
+        }
         Some((&FORMAT, json)) => serde_json::from_slice(json),
         Some((1, json)) => serde_json::from_slice(json).and_then(|fields| {
             let mut json = Value::Object(fields);
@@ -75,9 +90,11 @@ pub(super) fn decode<T: Entry>(bytes: &[u8]) -> Result<T> {
             ));
         }
     };
-    entry.map_err(|cause| {
-        Problem::internal(format_args!("a record of the server is damaged: {cause}"))
-    })
+    entry.map_err(damaged)
+}
+
+fn damaged(cause: impl Display) -> Problem {
+    Problem::internal(format_args!("a record of the server is damaged: {cause}"))
 }
 
 /// Format 1 had no owners.
@@ -208,6 +225,39 @@ impl Table {
             Self::Crons => decode::<CronEntry>(bytes).map(|entry| entry.columns()),
             Self::Alarms => decode::<Alarm>(bytes).map(|entry| entry.columns()),
             Self::Runs | Self::Versions | Self::Events | Self::Feeds => Ok(Columns::default()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::catalog::EventBatch;
+
+    #[test]
+    fn events_are_compressed_and_damage_to_them_is_named() {
+        let frame = |number| {
+            json!([
+                "all",
+                format!("event: messages\ndata: {:600}\nid: 1-{number}\n\n", "")
+            ])
+        };
+        let json = json!({
+            "thread": { "owner": "", "name": "a" },
+            "view": { "modes": [], "subgraphs": false },
+            "last": { "attempt": 1, "number": 100 },
+            "frames": Value::from_iter((1..=100).map(frame)),
+            "covers": null,
+            "output": null,
+            "at": Timestamp::now(),
+        });
+        let read = |bytes: &[u8]| decode::<EventBatch>(bytes).map_err(|problem| problem.detail);
+        let plain = [&[FORMAT], json.to_string().as_bytes()].concat();
+        let stored = encode(&read(&plain).unwrap()).ok().unwrap();
+        assert!(stored.len() < plain.len() / 10);
+        assert_eq!(json!(read(&stored).unwrap()), json);
+        for len in [1, 3, stored.len() / 2] {
+            assert!(read(&stored[..len]).is_err_and(|detail| detail.contains("is damaged")));
         }
     }
 }

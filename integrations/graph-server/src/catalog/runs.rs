@@ -26,11 +26,15 @@ fn still_ours(stored: Option<Job>, attempts: u32) -> Result<Job> {
 
 impl Catalog {
     pub async fn has_job(&self, thread: &ThreadKey) -> Result<bool> {
+        self.has_jobs(thread, 1).await
+    }
+
+    pub async fn has_jobs(&self, thread: &ThreadKey, at_least: usize) -> Result<bool> {
         let rows = self.rows().await?;
-        Ok(!rows
-            .read(Table::Jobs, &thread.stored(), MEMBERS, 1)
-            .await?
-            .is_empty())
+        let jobs = rows
+            .read(Table::Jobs, &thread.stored(), MEMBERS, at_least)
+            .await?;
+        Ok(jobs.len() == at_least)
     }
 
     pub async fn job(&self, thread: &ThreadKey, id: Uuid) -> Result<Option<Job>> {

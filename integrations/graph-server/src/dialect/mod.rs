@@ -2,6 +2,7 @@
 //! which dialect it speaks.
 
 mod access;
+mod chunk;
 mod inbound;
 pub(crate) mod outbound;
 mod shape;
@@ -18,6 +19,7 @@ use crate::{
     problem::{Problem, Result},
 };
 pub(crate) use access::Access;
+pub(crate) use chunk::Chunk;
 pub(crate) use wire::Wire;
 
 /// LangGraph derives the id of a graph's own assistant from this and the graph's name.
@@ -124,7 +126,7 @@ impl Dialect {
         id.map_or_else(|| graph.into(), |id| id.to_string())
     }
 
-    /// Cuts a streamed reply, or a piece of one, down to the fields that this dialect has.
+    /// Cuts a streamed reply down to the fields that this dialect has.
     pub(crate) fn streamed(self, mut message: Value) -> Value {
         if let (Self::Native, Some(fields)) = (self, message.as_object_mut()) {
             fields.retain(|key, _| matches!(key.as_str(), "type" | "id" | "content"));

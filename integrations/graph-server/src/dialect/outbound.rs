@@ -4,6 +4,8 @@ use graph_agents::{__private::CallPiece, Message, ToolCall};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use crate::json::Fields;
+
 /// How the id of a message that was stored without one begins.
 const UNNAMED: &str = "unnamed-";
 
@@ -34,8 +36,10 @@ pub(super) fn message(stored: &Value, place: usize) -> Value {
         Some("assistant") => "ai",
         role => role.unwrap_or_default(),
     };
-    let mut shown = base(kind, &id_of(stored, place), content(stored));
-    shown["name"] = stored["name"].clone();
+    let mut shown = base(kind, id_of(stored, place), content(stored));
+    if let Some(name) = stored.get("name") {
+        shown["name"] = name.clone();
+    }
     match kind {
         "ai" => {
             let calls = stored["tool_calls"].as_array().into_iter().flatten();
@@ -63,20 +67,19 @@ pub(super) fn message(stored: &Value, place: usize) -> Value {
     shown
 }
 
-fn base(kind: &str, id: &str, content: Value) -> Value {
-    Value::from_iter(base_fields(kind, id, content))
-}
-
-/// A map that is collected from these is allocated once, and `json!` would also copy the content.
-fn base_fields(kind: &str, id: &str, content: Value) -> [(&'static str, Value); 6] {
-    [
+fn base(kind: &str, id: String, content: Value) -> Value {
+    // There is room for the fields that a reply or a result adds, and `json!` would copy the content.
+    let mut fields = Fields::with_capacity(9);
+    let base = [
         ("type", kind.into()),
         ("id", id.into()),
         ("content", content),
         ("name", Value::Null),
         ("additional_kwargs", json!({})),
         ("response_metadata", json!({})),
-    ]
+    ];
+    fields.extend(base.map(|(name, value)| (name.into(), value)));
+    fields.into()
 }
 
 fn content(stored: &Value) -> Value {
@@ -141,7 +144,7 @@ pub(crate) fn gist(shown: &Value) -> [&Value; 6] {
 }
 
 pub(crate) fn removal(id: &str) -> Value {
-    base("remove", id, "".into())
+    base("remove", id.into(), "".into())
 }
 
 /// A reply as far as it has been streamed.
@@ -152,34 +155,6 @@ pub(crate) fn reply(id: &str, text: &str, calls: &[CallPiece]) -> Value {
         let arguments = serde_json::from_str(&call.arguments).unwrap_or_else(|_| json!({}));
         reply.with_call(ToolCall::new(&call.name, arguments).with_id(&call.id))
     }))
-}
-
-/// One piece of a reply, which clients add to the pieces before it.
-pub(crate) fn chunk(id: &str, text: &str) -> Value {
-    let lists =
-        ["tool_calls", "invalid_tool_calls", "tool_call_chunks"].map(|key| (key, json!([])));
-    let unset = ["usage_metadata", "chunk_position"].map(|key| (key, Value::Null));
-    let base = base_fields("AIMessageChunk", id, text.into());
-    base.into_iter().chain(lists).chain(unset).collect()
-}
-
-/// Only a call's first piece names it, since clients join the names as they do the arguments.
-pub(crate) fn call_chunk(id: &str, piece: &CallPiece, is_first: bool) -> Value {
-    let mut chunk = chunk(id, "");
-    let (id, name) = is_first.then_some((&piece.id, &piece.name)).unzip();
-    chunk["tool_call_chunks"] = json!([{ "type": "tool_call_chunk", "index": piece.index, "id": id, "name": name, "args": piece.arguments }]);
-    if is_first && let Ok(arguments @ Value::Object(_)) = serde_json::from_str(&piece.arguments) {
-        chunk["tool_calls"] =
-            json!([{ "type": "tool_call", "id": id, "name": name, "args": arguments }]);
-    }
-    chunk
-}
-
-pub(crate) fn last_chunk(id: &str, whole: &Value) -> Value {
-    let mut chunk = chunk(id, "");
-    chunk["chunk_position"] = "last".into();
-    chunk["usage_metadata"] = whole["usage_metadata"].clone();
-    chunk
 }
 
 /// The schema of what [`message`] writes.

@@ -1,6 +1,6 @@
 //! Converts a client's writes to the form that the state's reducers take.
 
-use std::{collections::HashMap, mem};
+use std::{borrow::Cow, collections::HashMap, mem};
 
 use serde_json::{Value, json};
 
@@ -97,7 +97,7 @@ impl Wire {
 
     /// Reads a list of messages, or one that has no list around it. A message that comes back as it was
     /// shown stands for the stored one, which may hold more than clients see.
-    fn read_items(&self, given: Value, stored: &Conversation) -> Result<Vec<Item>, String> {
+    fn read_items(&self, given: Value, stored: &Conversation<'_>) -> Result<Vec<Item>, String> {
         let given = match given {
             Value::Array(items) => items,
             one => vec![one],
@@ -170,25 +170,25 @@ impl Item {
 
 /// A stored list of messages, under the ids that clients know them by.
 #[derive(Default)]
-struct Conversation {
+struct Conversation<'a> {
     /// A message that has been removed leaves a gap.
-    messages: Vec<Option<Value>>,
+    messages: Vec<Option<Cow<'a, Value>>>,
     places: HashMap<String, usize>,
 }
 
-impl Conversation {
-    fn new(stored: &[Value], dialect: Dialect) -> Self {
+impl<'a> Conversation<'a> {
+    fn new(stored: &'a [Value], dialect: Dialect) -> Self {
         let mut conversation = Self::default();
-        for (place, mut message) in stored.iter().cloned().enumerate() {
-            if dialect.is_live() {
-                message["id"] = outbound::id_of(&message, place).into();
+        for (place, mut message) in stored.iter().map(Cow::Borrowed).enumerate() {
+            if dialect.is_live() && !message["id"].is_string() {
+                message.to_mut()["id"] = outbound::id_of(&message, place).into();
             }
             conversation.push(message);
         }
         conversation
     }
 
-    fn push(&mut self, message: Value) {
+    fn push(&mut self, message: Cow<'a, Value>) {
         if let Some(id) = message["id"].as_str() {
             self.places.insert(id.into(), self.messages.len());
         }
@@ -201,14 +201,14 @@ impl Conversation {
 
     /// The stored message that has the id of `message`.
     fn get(&self, message: &Value) -> Option<&Value> {
-        self.messages[self.place(message)?].as_ref()
+        self.messages[self.place(message)?].as_deref()
     }
 
     fn apply(&mut self, item: Item) -> Result<(), String> {
         match item {
             Item::Put(message) => match self.place(&message) {
-                Some(place) => self.messages[place] = Some(message),
-                None => self.push(message),
+                Some(place) => self.messages[place] = Some(Cow::Owned(message)),
+                None => self.push(Cow::Owned(message)),
             },
             Item::Remove(id) if id == ALL => drop(mem::take(self)),
             Item::Remove(id) => {

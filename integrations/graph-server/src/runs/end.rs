@@ -2,18 +2,16 @@
 
 use std::pin::pin;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     app::App,
     catalog::{Alarm, Cancel, CronEntry, Job, RunEntry, RunStatus, ThreadStatus, Timestamp, Topic},
+    outcome::Outcome,
     plan::{Ending, Plan, Start},
     problem::{Problem, Result},
     snapshot::Snapshot,
 };
-
-/// The only field in the output of a run that failed.
-pub(super) const ERROR: &str = "__error__";
 
 /// The thread's newest checkpoint as clients see it. A thread that cannot be read fails its run.
 pub(super) async fn head(
@@ -34,28 +32,16 @@ pub(super) async fn head(
     }
 }
 
-/// What a client that waits for the run gets.
-pub(super) fn output(ending: &Ending, head: Option<&Snapshot>) -> Value {
-    match ending {
-        Ending::Failed(failure) => json!({ ERROR: failure }),
-        Ending::Success | Ending::Cancelled => head.map_or_else(|| json!({}), Snapshot::output),
-    }
+/// Ends a cancelled job whose turn has never come, which needs no lock.
+pub(super) async fn withdraw(app: &App, job: Job) -> Result<Outcome> {
+    let mut ending = Ending::Cancelled;
+    let head = head(app, &job.run, &mut ending).await?;
+    record(app, job, Outcome { ending, head }).await
 }
 
-/// Ends a cancelled job whose turn has never come, which needs no lock. Returns its output.
-pub(super) async fn withdraw(app: &App, job: Job) -> Result<Value> {
-    let head = head(app, &job.run, &mut Ending::Cancelled).await?;
-    Ok(record(app, job, Ending::Cancelled, head).await?.1)
-}
-
-/// Ends a job whose thread the caller has locked, and returns the ending that counts, with the run's output.
-/// A cancel that comes before the job is gone holds.
-pub(super) async fn record(
-    app: &App,
-    mut job: Job,
-    mut ending: Ending,
-    mut last: Option<Snapshot>,
-) -> Result<(Ending, Value)> {
+/// Ends a job whose thread the caller has locked, and returns the outcome that counts. A cancel that comes
+/// before the job is gone holds.
+pub(super) async fn record(app: &App, mut job: Job, mut outcome: Outcome) -> Result<Outcome> {
     if let Some(firing) = job.firing {
         let mark = |cron: CronEntry| CronEntry {
             fired: cron.fired.max(Some(firing.time)),
@@ -71,19 +57,19 @@ pub(super) async fn record(
     }
     loop {
         if job.cancel.is_some() {
-            ending = Ending::Cancelled;
+            outcome.ending = Ending::Cancelled;
         }
         if let (Some(Cancel::Rollback), Some(origin)) = (job.cancel, job.origin) {
             roll_back(app, &job.run, origin).await?;
-            last = head(app, &job.run, &mut ending).await?;
+            outcome.head = head(app, &job.run, &mut outcome.ending).await?;
         }
         match app.catalog.find_thread(&job.run.thread).await? {
             Some(thread) if job.temporary => app.delete_thread(&thread).await?,
-            Some(_) => store(app, &job, &ending, last.as_ref()).await?,
+            Some(_) => store(app, &job, &outcome).await?,
             None => {}
         }
         match app.catalog.remove_job(&job).await? {
-            None => return Ok((ending.clone(), output(&ending, last.as_ref()))),
+            None => return Ok(outcome),
             late => job.cancel = late,
         }
     }
@@ -100,7 +86,8 @@ async fn roll_back(app: &App, run: &RunEntry, origin: u64) -> Result<()> {
     Ok(())
 }
 
-async fn store(app: &App, job: &Job, ending: &Ending, head: Option<&Snapshot>) -> Result<()> {
+async fn store(app: &App, job: &Job, Outcome { ending, head }: &Outcome) -> Result<()> {
+    let head = head.as_ref();
     let (catalog, mut run) = (&app.catalog, job.run.clone());
     run.updated_at = Timestamp::now();
     (run.status, run.failure) = match ending {
@@ -122,7 +109,7 @@ async fn store(app: &App, job: &Job, ending: &Ending, head: Option<&Snapshot>) -
         Some(Cancel::Rollback) => catalog.delete_run(&run).await?,
         _ => catalog.put_ended_run(&run).await?,
     }
-    let has_others = catalog.is_database() && catalog.queue(&run.thread).await?.len() > 1;
+    let has_others = catalog.is_database() && catalog.has_jobs(&run.thread, 2).await?;
     let status = if has_others {
         ThreadStatus::Busy
     } else {
@@ -196,5 +183,5 @@ pub(crate) async fn output_of(app: &App, run: &RunEntry) -> Result<Value> {
         Ending::Failed(_) => None,
         _ => head(app, run, &mut ending).await?,
     };
-    Ok(output(&ending, head.as_ref()))
+    Ok(Outcome { ending, head }.output())
 }

@@ -4,13 +4,13 @@ use std::{convert::Infallible, panic::AssertUnwindSafe};
 
 use futures_util::{FutureExt, future::select};
 use graph_runtime::Path;
-use serde_json::Value;
 
 use super::{end, saver::Saver, turn::Turn};
 use crate::{
     app::App,
     catalog::{Job, ThreadStatus, Topic},
     hosted::Watched,
+    outcome::Outcome,
     plan::{Ending, Failure, START, Start},
     problem::{Problem, Result},
     registry::RunHandle,
@@ -18,14 +18,14 @@ use crate::{
     translator::Translator,
 };
 
-/// Returns the run's ending and its output. After an error, the run has not ended.
+/// After an error, the run has not ended.
 pub(super) async fn execute(
     app: &App,
     turn: &Turn,
     mut job: Job,
     handle: &RunHandle,
     translator: &mut Translator,
-) -> Result<(Ending, Value)> {
+) -> Result<Outcome> {
     if app.catalog.is_database() && job.attempts > 1 {
         catch_up(app, &job, handle, translator).await?;
     }
@@ -64,12 +64,13 @@ pub(super) async fn execute(
         return Err(Problem::busy());
     }
     translator.finish(&ending, head.as_ref());
+    let outcome = Outcome { ending, head };
     saver
-        .save_last(job.temporary.then(|| end::output(&ending, head.as_ref())))
+        .save_last(job.temporary.then(|| outcome.output()))
         .await?;
     // A process that stalled must not declare the end of a run that another is carrying on.
     turn.lock.confirm().await?;
-    end::record(app, job, ending, head).await
+    end::record(app, job, outcome).await
 }
 
 pub(super) async fn mark_busy(app: &App, job: &Job) {
@@ -126,7 +127,7 @@ async fn run(
         && translator.wants_state()
         && let Some(head) = graph.snapshot(&job.run.thread, None).await?
     {
-        translator.state(&Path::default(), head.values);
+        translator.state(&Path::default(), head.values());
     }
     let stop = select(
         Box::pin(handle.cancel.clone().cancelled_owned()),

@@ -6,11 +6,12 @@ use axum::body::Bytes;
 use futures_util::{Stream, stream};
 use serde_json::json;
 
-use super::end::{ERROR, ending_of};
+use super::end::ending_of;
 use crate::{
     app::App,
     catalog::{RunEntry, Topic},
     event_log::{EventFilter, EventId},
+    outcome::ERROR,
     plan::Ending,
     problem::{Problem, Result},
     ring::gap,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     execute::{execute, mark_busy},
@@ -13,7 +13,7 @@ use crate::{
     app::App,
     catalog::Job,
     event_log::Audience,
-    plan::Ending,
+    outcome::Outcome,
     problem::Result,
     registry::{Output, RunHandle, Slot},
     translator::Translator,
@@ -39,9 +39,9 @@ pub(super) fn spawn(app: &Arc<App>, slot: Slot, job: Job, turn: Option<Turn>) ->
         let _shutdown_waits = slot.free();
         app.runs.retire(&handle, matches!(ended, Ok(Some(_))));
         match (ended, translator) {
-            (Ok(Some((ending, ended))), Some(translator)) => {
-                translator.end(&ending);
-                output.send_replace(Some(Output::Ended(ended.to_string().into())));
+            (Ok(Some(outcome)), Some(translator)) => {
+                translator.end(&outcome.ending);
+                output.send_replace(Some(Output::Ended(outcome.into())));
             }
             (Ok(_), _) => _ = output.send_replace(Some(Output::Elsewhere)),
             // The job is still there, and some process will pick it up.
@@ -78,14 +78,14 @@ fn announce(app: &App, job: &Job, handle: &RunHandle, has_turn: bool) -> Result<
     ))
 }
 
-/// Returns the run's ending and its output, or none if another process took the run.
+/// Returns none if another process took the run.
 async fn drive(
     app: &App,
     mut job: Job,
     turn: Option<Turn>,
     handle: &RunHandle,
     translator: &mut Option<Translator>,
-) -> Result<Option<(Ending, Value)>> {
+) -> Result<Option<Outcome>> {
     let waited = match turn {
         Some(turn) => Waited::Turn(turn),
         None => {
@@ -96,9 +96,9 @@ async fn drive(
     let turn = match waited {
         Waited::Turn(turn) => turn,
         Waited::Elsewhere => return Ok(None),
-        Waited::Withdrawn(output) => {
+        Waited::Withdrawn(outcome) => {
             *translator = Some(announce(app, &job, handle, false)?);
-            return Ok(Some((Ending::Cancelled, output)));
+            return Ok(Some(*outcome));
         }
     };
     let executing = async {

@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use futures_util::{FutureExt, future::BoxFuture};
-use serde_json::Value;
 use tokio::{
     sync::OwnedSemaphorePermit,
     time::{sleep, timeout},
@@ -13,6 +12,7 @@ use super::{end, take::take};
 use crate::{
     app::App,
     catalog::{Cancel, Job, Lock, Topic},
+    outcome::Outcome,
     plan::Ending,
     problem::{Problem, Result},
     registry::RunHandle,
@@ -35,8 +35,8 @@ type InLine<'a> = BoxFuture<'a, Option<OwnedSemaphorePermit>>;
 
 pub(super) enum Waited {
     Turn(Turn),
-    /// It was cancelled before its turn, and has this output.
-    Withdrawn(Value),
+    /// It was cancelled before its turn.
+    Withdrawn(Box<Outcome>),
     /// Another process has taken it or ended it.
     Elsewhere,
 }
@@ -82,7 +82,7 @@ async fn look<'a>(
     *job = queue.swap_remove(place);
     if job.cancel.is_some() && job.origin.is_none() {
         return Ok(Some(Waited::Withdrawn(
-            end::withdraw(app, job.clone()).await?,
+            end::withdraw(app, job.clone()).await?.into(),
         )));
     }
     let delay = job

@@ -10,7 +10,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use crate::{
     catalog::RunEntry,
-    dialect::{Dialect, outbound},
+    dialect::{Chunk, Dialect},
     plan::Ending,
     snapshot::Snapshot,
 };
@@ -64,15 +64,13 @@ pub(super) enum ReplyNews<'a> {
     Dropped,
 }
 
-impl ReplyNews<'_> {
+impl<'a> ReplyNews<'a> {
     /// The `AIMessageChunk` that tells it, if one does.
-    pub fn chunk(&self, reply: &Reply) -> Option<Value> {
+    pub fn chunk(&self, reply: &'a Reply) -> Option<Chunk<'a>> {
         match *self {
-            Self::Text(text) => Some(outbound::chunk(&reply.id, text)),
-            Self::Call { piece, is_first } => {
-                Some(outbound::call_chunk(&reply.id, piece, is_first))
-            }
-            Self::Finished(whole) => Some(outbound::last_chunk(&reply.id, whole)),
+            Self::Text(text) => Some(Chunk::text(&reply.id, text)),
+            Self::Call { piece, is_first } => Some(Chunk::call(&reply.id, piece, is_first)),
+            Self::Finished(whole) => Some(Chunk::last(&reply.id, whole)),
             Self::Began | Self::Dropped => None,
         }
     }

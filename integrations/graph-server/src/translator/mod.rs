@@ -203,7 +203,7 @@ impl Translator {
         let snapshot = snapshot.shown(&self.wire);
         let values = match self.running.graph(&Path::default()) {
             Some(graph) if snapshot.id != START => &graph.values,
-            _ => &json!(snapshot.values),
+            _ => &snapshot.values().into(),
         };
         self.out.write(Happening::Checkpoint(&snapshot, values));
     }

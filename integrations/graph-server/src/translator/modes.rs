@@ -1,6 +1,6 @@
 //! Writes a run's log in the classic stream modes.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
@@ -153,7 +153,7 @@ impl Modes {
                     "duration_ms": elapsed.as_micros() as f64 / 1000.0,
                 })
             }),
-            TaskNews::Wrote(written) => self.publish(Mode::Updates, "updates", at, || json!({ task.node: written })),
+            TaskNews::Wrote(written) => self.publish(Mode::Updates, "updates", at, || BTreeMap::from([(task.node, written)])),
             TaskNews::Emitted(event) => self.publish(Mode::Custom, "custom", at, || event),
             TaskNews::Reply(reply, ref news) => self.reply(task, reply, news),
             TaskNews::Message(message) => self.message(task, message),
@@ -223,7 +223,10 @@ impl Modes {
             }
             ReplyNews::Text(_) | ReplyNews::Call { .. } => {
                 self.publish(Mode::MessagesTuple, "messages", at, || {
-                    self.tuple(task, dialect.streamed(news.chunk(reply).into()))
+                    self.tuple(
+                        task,
+                        news.chunk(reply).map(|chunk| chunk.in_dialect(dialect)),
+                    )
                 });
                 self.publish(Mode::Messages, "messages/partial", at, || {
                     json!([dialect.streamed(outbound::reply(&reply.id, &reply.text, &reply.calls))])

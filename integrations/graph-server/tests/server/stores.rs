@@ -67,7 +67,7 @@ async fn format_1_is_read_in_postgres() {
 #[tokio::test]
 async fn a_later_format_is_refused() {
     let store = MemoryStore::new();
-    load(&store, 2).await;
+    load(&store, u8::MAX).await;
     let client = Client::of(builder(store)).await;
     let response = client.send(request("GET", "/threads/a"), ()).await;
     assert_eq!(response.status(), 500);

@@ -31,7 +31,7 @@ use crate::problem::{Problem, Result};
 const VERSION: i64 = 1;
 
 /// A parameter of a statement, or a value in its result.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Cell {
     Number(Option<i64>),
     Text(String),
@@ -54,7 +54,12 @@ pub(super) trait Database: Send + Sync {
     }
 
     /// Runs and commits one statement.
-    async fn write(&self, sql: String, params: Row) -> Result<Vec<Row>>;
+    async fn write(&self, sql: String, params: Row) -> Result<()> {
+        self.write_one(sql, params).await.map(drop)
+    }
+
+    /// Like `write`, for a statement that changes one row or none. Returns whether it changed one.
+    async fn write_one(&self, sql: String, params: Row) -> Result<bool>;
 
     /// Carries signals between this process and others, for as long as the `Signals` last.
     fn relay(&self, _signals: &Arc<Signals>) {}
@@ -161,7 +166,17 @@ fn within(group: &str, keys: RangeInclusive<Key>) -> Row {
 
 const INSERT: &str =
     "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (grp, high, low)";
-const SET: &str = "SET stamp = $4, owner = $5, graph = $6, status = $7, created = $8, updated = $9, due = $10, body = $11";
+/// The columns after the key, which are the parameters from `$4` on.
+const COLUMNS: &str = "stamp, owner, graph, status, created, updated, due, body";
+
+/// The assignments that turn a row whose [`COLUMNS`] are `old` into the one in `params`. Each column that is
+/// left out spares SQLite the indexes on it.
+fn assignments(old: &[Cell], params: &[Cell]) -> String {
+    let columns = COLUMNS.split(", ").zip(4..).zip(&params[3..]).enumerate();
+    let changed = columns.filter(|&(at, (_, new))| old.get(at) != Some(new));
+    let set = changed.map(|(_, ((column, param), _))| format!("{column} = ${param}"));
+    Vec::from_iter(set).join(", ")
+}
 
 fn whole(group: &str, key: Key, body: Vec<u8>, row: Columns) -> Row {
     let stamp = number(Uuid::now_v7().as_u64_pair().1 >> 1);
@@ -234,16 +249,10 @@ impl Rows for Tables {
     async fn change(&self, table: Table, group: &str, key: Key, decide: Decide<'_>) -> Result<()> {
         let table = name(table);
         loop {
-            let mut stamp = self
-                .db
-                .read(
-                    format!("SELECT stamp, body FROM {table} WHERE {AT}"),
-                    at(group, key),
-                )
-                .await?
-                .pop();
-            let old = stamp.as_mut().map(body).transpose()?;
-            let (sql, mut params) = match (decide(old.as_deref())?, &stamp) {
+            let select = format!("SELECT {COLUMNS} FROM {table} WHERE {AT}");
+            let mut found = self.db.read(select, at(group, key)).await?.pop();
+            let old = found.as_mut().map(body).transpose()?;
+            let (sql, mut params) = match (decide(old.as_deref())?, &found) {
                 (Change::Keep, _) | (Change::Delete, None) => return Ok(()),
                 (Change::Delete, Some(_)) => (
                     format!("DELETE FROM {table} WHERE {AT} AND stamp = $4"),
@@ -253,18 +262,18 @@ impl Rows for Tables {
                     format!("INSERT INTO {table} {INSERT} DO NOTHING"),
                     whole(group, key, body, row),
                 ),
-                (Change::Put(body, row), Some(_)) => (
-                    format!("UPDATE {table} {SET} WHERE {AT} AND stamp = $12"),
-                    whole(group, key, body, row),
-                ),
+                (Change::Put(body, row), Some(found)) => {
+                    let params = whole(group, key, body, row);
+                    let set = assignments(found, &params);
+                    (
+                        format!("UPDATE {table} SET {set} WHERE {AT} AND stamp = $12"),
+                        params,
+                    )
+                }
             };
-            params.extend(stamp.into_iter().flatten());
-            if !self
-                .db
-                .write(sql + " RETURNING stamp", params)
-                .await?
-                .is_empty()
-            {
+            let stamp = found.into_iter().flatten().next();
+            params.extend(stamp);
+            if self.db.write_one(sql, params).await? {
                 return Ok(());
             }
         }
@@ -278,11 +287,10 @@ impl Rows for Tables {
         bytes: Vec<u8>,
         columns: Columns,
     ) -> Result<()> {
-        let sql = format!("INSERT INTO {} {INSERT} DO UPDATE {SET}", name(table));
-        self.db
-            .write(sql, whole(group, key, bytes, columns))
-            .await
-            .map(drop)
+        let params = whole(group, key, bytes, columns);
+        let (table, set) = (name(table), assignments(&[], &params));
+        let sql = format!("INSERT INTO {table} {INSERT} DO UPDATE SET {set}");
+        self.db.write(sql, params).await
     }
 
     async fn delete(&self, table: Table, group: &str, members: RangeInclusive<Key>) -> Result<()> {
@@ -292,7 +300,6 @@ impl Rows for Tables {
                 within(group, members),
             )
             .await
-            .map(drop)
     }
 
     async fn due(&self, table: Table, now: i64) -> Result<Vec<String>> {

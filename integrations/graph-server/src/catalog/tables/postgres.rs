@@ -102,8 +102,15 @@ impl Database for Postgres {
         self.run(IN_INDEX_ORDER, &sql, params).await
     }
 
-    async fn write(&self, sql: String, params: Row) -> Result<Vec<Row>> {
-        self.run_prepared(&sql, params).await
+    async fn write(&self, sql: String, params: Row) -> Result<()> {
+        self.run_prepared(&sql, params).await.map(drop)
+    }
+
+    async fn write_one(&self, sql: String, params: Row) -> Result<bool> {
+        let changed = self
+            .run_prepared(&(sql + " RETURNING stamp"), params)
+            .await?;
+        Ok(!changed.is_empty())
     }
 
     fn relay(&self, signals: &Arc<Signals>) {

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use graph_sqlite::{
     __private::{
         read,
-        rusqlite::{self, Connection, params_from_iter, types::Value},
+        rusqlite::{self, Connection, ToSql, params_from_iter, types::Value},
         write,
     },
     SqliteStore,
@@ -13,11 +13,11 @@ use graph_sqlite::{
 use super::{Cell, Database, Row};
 use crate::problem::Result;
 
-fn run(db: &Connection, sql: &str, params: Row) -> rusqlite::Result<Vec<Row>> {
-    let params = params.into_iter().map(|cell| match cell {
-        Cell::Number(number) => number.map_or(Value::Null, Value::Integer),
-        Cell::Text(text) => Value::Text(text),
-        Cell::Bytes(bytes) => Value::Blob(bytes),
+fn run(db: &Connection, sql: &str, params: &Row) -> rusqlite::Result<Vec<Row>> {
+    let params = params.iter().map(|cell| match cell {
+        Cell::Number(number) => number as &dyn ToSql,
+        Cell::Text(text) => text,
+        Cell::Bytes(bytes) => bytes,
     });
     let cell = |value| match value {
         Value::Integer(number) => Cell::Number(Some(number)),
@@ -49,10 +49,14 @@ impl Database for SqliteStore {
     }
 
     async fn read(&self, sql: String, params: Row) -> Result<Vec<Row>> {
-        Ok(read(self, move |db| run(db, &sql, params)).await?)
+        Ok(read(self, move |db| run(db, &sql, &params)).await?)
     }
 
-    async fn write(&self, sql: String, params: Row) -> Result<Vec<Row>> {
-        Ok(write(self, move |db| run(db, &sql, params.clone())).await?)
+    async fn write_one(&self, sql: String, params: Row) -> Result<bool> {
+        // `RETURNING` would cost a temporary table for each statement.
+        Ok(write(self, move |db| {
+            run(db, &sql, &params).map(|_| db.changes() > 0)
+        })
+        .await?)
     }
 }
