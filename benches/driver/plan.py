@@ -6,7 +6,7 @@ from typing import Callable
 
 from . import compiling, conversations, engines, model, serving
 
-OURS, HAND = "ours", "hand-written"
+OURS, HAND, HAND_UNTYPED = "ours", "hand-written", "hand-written-untyped"
 RUST_PEERS = ["cano", "graph-flow", "adk-graph", "juncture"]
 PEERS = [*RUST_PEERS, "langgraph"]
 SIZES = {"loop": 10_000, "chat": 1_000, "fanout": 10_000, "many": 10_000, "durable": 1_000}
@@ -53,6 +53,9 @@ def real_work():
     for job in ["turn", "turn-cold"]:
         for turns in TURNS:
             yield from conversing(f"{job}-{turns}", [OURS, HAND, "langgraph"], job, turns)
+    for turns in TURNS:
+        prepare = partial(conversations.prepare, HAND, "turn-cold-untyped", turns)
+        yield Case(f"turn-cold-{turns}", HAND_UNTYPED, 1, prepare, rounds=3)
     for team in TEAMS:
         for turns in TURNS[:2]:
             job, names = f"team-turn-{team}", [OURS, "langgraph"] if team == "subgraph" else [OURS]

@@ -1,6 +1,9 @@
 //! The database of the hand-written programs: a row for each message, and a lease for each thread.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::{Arc, Mutex},
+};
 
 use harness::Result;
 use rusqlite::Connection;
@@ -55,5 +58,25 @@ impl Table {
             messages.push(serde_json::from_str(row.get_ref(0)?.as_str()?)?);
         }
         Ok(messages)
+    }
+}
+
+/// A table whose calls run on tokio's blocking threads.
+#[derive(Clone)]
+pub struct SharedTable(Arc<Mutex<Table>>);
+
+impl SharedTable {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self(Arc::new(Table::open(path)?.into())))
+    }
+
+    pub async fn with<T: Send + 'static>(
+        &self,
+        thread: &str,
+        work: impl FnOnce(&Table, &str) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (table, thread) = (self.0.clone(), thread.to_owned());
+        tokio::task::spawn_blocking(move || work(&*table.lock().map_err(|_| "poisoned")?, &thread))
+            .await?
     }
 }

@@ -6,7 +6,11 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use chats::{http_client, message, read_lines, table::Table, talk_of};
+use chats::{
+    http_client, message, read_lines,
+    table::{SharedTable, Table},
+    talk_of,
+};
 use graph_agents::Message;
 use harness::{Product, Result, Trial, talk};
 use serde::Deserialize;
@@ -17,6 +21,7 @@ fn main() -> Result<()> {
         "history" => history(trial).await,
         "turn" => turns(trial).await,
         "turn-cold" => cold_turn(trial).await,
+        "turn-cold-untyped" => untyped_cold_turn(trial).await,
         "agent" => agent(trial).await,
         _ => trial.unknown(),
     })
@@ -57,6 +62,39 @@ async fn cold_turn(trial: &mut Trial) -> Result<Product> {
         .time(async { turn(&table, &mut table.messages("chat")?) })
         .await?;
     Ok(talk_of(&table.messages("chat")?, 1))
+}
+
+/// A cold turn under two of our rules: the history is read and kept without its type, and no call to the
+/// database blocks the caller's task.
+async fn untyped_cold_turn(trial: &mut Trial) -> Result<Product> {
+    let table = SharedTable::open(&trial.history()?)?;
+    // This starts the thread that makes the calls.
+    table.with("chat", |_, _| Ok(())).await?;
+    let work = async {
+        table
+            .with("chat", |table, id| table.lease(id, true))
+            .await?;
+        let kept = table
+            .with("chat", Table::messages::<graph_runtime::Value>)
+            .await?;
+        let mut chat = Vec::<Message>::with_capacity(kept.len() + 2);
+        for message in &kept {
+            chat.push(message.parse()?);
+        }
+        for _ in ["question", "answer"] {
+            let next = message(chat.len());
+            chat.push(next.clone());
+            table
+                .with("chat", move |table, id| table.add(id, &next))
+                .await?;
+        }
+        table
+            .with("chat", |table, id| table.lease(id, false))
+            .await?;
+        Result::Ok(kept)
+    };
+    trial.time(work).await?;
+    Ok(talk_of(&table.with("chat", Table::messages).await?, 1))
 }
 
 #[derive(Deserialize)]
@@ -177,6 +215,8 @@ async fn agent_turn(
             json!({ "role": "assistant", "tool_calls": [call] }),
         )?;
         let result = talk::weather(&serde_json::from_str::<Arguments>(&arguments)?.city);
+        // We must store each result as soon as it is known, and then the step that it was part of.
+        table().add("effects", &result)?;
         add(
             &mut messages,
             json!({ "role": "tool", "tool_call_id": id, "content": result }),
