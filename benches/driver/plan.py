@@ -6,7 +6,9 @@ from typing import Callable
 
 from . import compiling, conversations, engines, model, serving
 
-OURS, HAND, HAND_UNTYPED = "ours", "hand-written", "hand-written-untyped"
+OURS, HAND = "ours", "hand-written"
+# Floors that show what stands between us and a target.
+HAND_UNTYPED, ENGINE_ONLY = "hand-written-untyped", "engine-only"
 RUST_PEERS = ["cano", "graph-flow", "adk-graph", "juncture"]
 PEERS = [*RUST_PEERS, "langgraph"]
 SIZES = {"loop": 10_000, "chat": 1_000, "fanout": 10_000, "many": 10_000, "durable": 1_000}
@@ -62,7 +64,7 @@ def real_work():
             yield from conversing(f"{job}-{turns}", names, job, turns)
     for job in ["agent", "agent-burst"]:
         yield from conversing(job, [OURS, HAND, "rig", "langgraph"], job, model.TOKENS)
-    yield from served("serve", [OURS, HAND, "langgraph"], has_database=False)
+    yield from served("serve", [OURS, HAND, ENGINE_ONLY, "langgraph"], has_database=False)
     yield from served("serve-sqlite", [OURS, HAND], has_database=True)
     yield from served("serve-long", [OURS], has_database=True, waves=4 * serving.WAVES_TO_FILL)
 

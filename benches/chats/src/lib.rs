@@ -3,8 +3,29 @@
 pub mod counted;
 pub mod table;
 
-use graph_agents::Message;
-use harness::{Product, Result, talk};
+use graph_agents::{ChatModel, Message, ModelError, Request, Tokens};
+use graph_runtime::async_trait;
+use harness::{
+    Product, Result,
+    talk::{self, SERVED_TOKENS, TOKEN},
+};
+
+/// The model of a served chat, which streams its reply at once.
+pub struct Talker;
+
+#[async_trait]
+impl ChatModel for Talker {
+    async fn reply(
+        &self,
+        _: &Request,
+        tokens: Tokens<'_>,
+    ) -> std::result::Result<Message, ModelError> {
+        for _ in 0..SERVED_TOKENS {
+            tokens.send(TOKEN).await;
+        }
+        Ok(Message::assistant(TOKEN.repeat(SERVED_TOKENS)))
+    }
+}
 
 /// The message at `index` of a conversation.
 pub fn message(index: usize) -> Message {

@@ -42,7 +42,8 @@ impl<S: State> Translator<S> {
         (self.state.load)(version, fields).map_err(|cause| self.misfit("state", cause))
     }
 
-    /// Reads a state that later steps will build on.
+    /// Reads a state that later steps will build on. If it fits, its items are taken to be storable still,
+    /// since serializing them would cost as much as reading them did.
     pub fn restore(&self, version: u32, fields: &Fields) -> Result<(S, Fit), RunError> {
         let state = self.load_state(version, fields)?;
         let outline = self.state.outline(&state).map_err(RunError::unstorable)?;

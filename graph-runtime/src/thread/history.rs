@@ -18,7 +18,7 @@ use crate::{
 /// A limit for reading all records. No thread has this many, and every database accepts the number.
 pub(crate) const ALL: usize = i32::MAX as usize;
 
-/// A history is read this many checkpoints at a time, so that it is never all in memory.
+/// A history is read this many checkpoints at a time, so that one page is decoded while the next is read.
 const PAGE_LEN: u64 = 512;
 
 /// One checkpoint with its state, and the pending writes that follow it.
@@ -132,7 +132,7 @@ impl History<'_> {
             let until = id.min(from.saturating_add(page_len));
             let reading = self.read(from, Key::new(until - 1, Key::MAX.entry), ALL);
             page = meanwhile(reading, || replay.add_records(&mem::take(&mut page))).await?;
-            // A prune may have removed any number of the checkpoints from `base` on.
+            // A prune may have removed any number of the checkpoints from `base` on, so the rest is one page.
             page_len = if page.is_empty() { id } else { PAGE_LEN };
             from = until;
         }

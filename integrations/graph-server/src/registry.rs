@@ -3,10 +3,11 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
+    sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError, Weak},
     time::Duration,
 };
 
+use axum::body::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::{
     sync::CancellationToken,
@@ -27,11 +28,21 @@ use crate::{
 const KEPT_RUNS: usize = 4096;
 const KEPT_BYTES: usize = 64 << 20;
 
+/// It is made when the first client asks for it, since most only stream.
+type LazyJson = LazyLock<Bytes, Box<dyn FnOnce() -> Bytes + Send>>;
+
 #[derive(Clone)]
 pub(crate) enum Output {
-    Ended(Arc<Outcome>),
+    Ended(Arc<LazyJson>),
     /// The run goes on without this handle, and its clients are to follow it through the catalog.
     Elsewhere,
+}
+
+impl From<Outcome> for Output {
+    fn from(outcome: Outcome) -> Self {
+        let json = move || outcome.output().to_string().into();
+        Self::Ended(Arc::new(LazyLock::new(Box::new(json))))
+    }
 }
 
 /// A run that this process is executing, or will when its turn comes.

@@ -51,9 +51,11 @@ impl Reader {
     }
 
     pub(crate) async fn is_leased(&self, thread: ThreadId) -> Result<bool, StoreError> {
+        // The query sees every renewal up to this time, but in a shared transaction perhaps no later one.
+        let asked = now();
         self.query(move |db| {
             db.prepare_cached("SELECT 1 FROM threads WHERE name = ? AND expires > ?")?
-                .exists((thread.as_str(), now()))
+                .exists((thread.as_str(), asked))
         })
         .await
     }

@@ -1,22 +1,10 @@
 //! `ours-server PORT [DATABASE]` serves a chat until it is killed.
 
-use graph_agents::{Agent, ChatModel, Message, ModelError, ReAct, Request, Tokens};
-use graph_runtime::{async_trait, prelude::*, store::MemoryStore};
+use chats::Talker;
+use graph_agents::{Agent, ReAct};
+use graph_runtime::{prelude::*, store::MemoryStore};
 use graph_server::{Dialect, Server};
 use graph_sqlite::SqliteStore;
-use harness::talk::{SERVED_TOKENS, TOKEN};
-
-struct Talker;
-
-#[async_trait]
-impl ChatModel for Talker {
-    async fn reply(&self, _: &Request, tokens: Tokens<'_>) -> Result<Message, ModelError> {
-        for _ in 0..SERVED_TOKENS {
-            tokens.send(TOKEN).await;
-        }
-        Ok(Message::assistant(TOKEN.repeat(SERVED_TOKENS)))
-    }
-}
 
 #[tokio::main]
 async fn main() -> Result<()> {

@@ -226,7 +226,7 @@ impl Follower {
         let (app, waited) = (self.app.clone(), run.clone());
         let output = async move {
             match OptionFuture::from(handle.map(RunHandle::output)).await {
-                Some(Some(Output::Ended(outcome))) => Ok(outcome.output().to_string().into()),
+                Some(Some(Output::Ended(json))) => Ok(Bytes::clone(&json)),
                 Some(None) => Err(Problem::shutting_down()),
                 Some(Some(Output::Elsewhere)) | None => {
                     Ok(runs::output_of(&app, &waited).await?.to_string().into())

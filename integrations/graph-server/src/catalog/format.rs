@@ -1,4 +1,4 @@
-//! How entries are stored: a byte that names the format, and then JSON.
+//! How entries are stored: a byte that names the format, and then JSON, which may be compressed.
 
 use std::fmt::Display;
 
@@ -75,9 +75,7 @@ pub(super) fn encode<T: Entry>(entry: &T) -> Result<Vec<u8>> {
 
 pub(super) fn decode<T: Entry>(bytes: &[u8]) -> Result<T> {
     let entry = match bytes.split_first() {
-        Some((&COMPRESSED, block)) => {
-            serde_json::from_slice(&block::decompress_size_prepended(block).map_err(damaged)?)
-        }
+        Some((&COMPRESSED, block)) => serde_json::from_slice(&decompress(block)?),
         Some((&FORMAT, json)) => serde_json::from_slice(json),
         Some((1, json)) => serde_json::from_slice(json).and_then(|fields| {
             let mut json = Value::Object(fields);
@@ -91,6 +89,12 @@ pub(super) fn decode<T: Entry>(bytes: &[u8]) -> Result<T> {
         }
     };
     entry.map_err(damaged)
+}
+
+fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {
+    let (len, block) = block::uncompressed_size(bytes).map_err(damaged)?;
+    // No block grows more than this, so a damaged length cannot exhaust the memory.
+    block::decompress(block, len.min(block.len().saturating_mul(255))).map_err(damaged)
 }
 
 fn damaged(cause: impl Display) -> Problem {

@@ -41,7 +41,7 @@ pub(super) fn spawn(app: &Arc<App>, slot: Slot, job: Job, turn: Option<Turn>) ->
         match (ended, translator) {
             (Ok(Some(outcome)), Some(translator)) => {
                 translator.end(&outcome.ending);
-                output.send_replace(Some(Output::Ended(outcome.into())));
+                output.send_replace(Some(outcome.into()));
             }
             (Ok(_), _) => _ = output.send_replace(Some(Output::Elsewhere)),
             // The job is still there, and some process will pick it up.

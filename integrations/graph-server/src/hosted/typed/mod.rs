@@ -156,9 +156,8 @@ impl<S: Stored, Output: graph_runtime::Ending<S>> Hosted for TypedGraph<S, Outpu
         if self.wire.drops_unknown_fields() {
             writes.retain(|name, _| self.wire.has_field(name) || has_field::<S>(name));
         }
-        let writes = self
-            .wire
-            .read(writes, &at.map(Snapshot::values).unwrap_or_default())?;
+        let current = at.filter(|_| !writes.is_empty()).map(Snapshot::values);
+        let writes = self.wire.read(writes, &current.unwrap_or_default())?;
         update::<S>(&writes).map(|_| writes)
     }
 
