@@ -1,23 +1,22 @@
 //! Holds a thread's lease for as long as a run or an edit needs it.
 
 use std::{
-    future::pending,
     panic::catch_unwind,
     sync::{
-        Arc, LazyLock, Mutex,
+        Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
 };
 
 use tokio::{
-    runtime::{Builder, Handle},
+    runtime::Handle,
     sync::watch,
     task::JoinSet,
     time::{sleep, timeout},
 };
 
-use super::writer::Writer;
+use super::{standby, writer::Writer};
 use crate::{
     ErrorKind, RunError, lock,
     store::{Claim, Lease, Store, StoreError, ThreadId},
@@ -126,39 +125,19 @@ pub(crate) async fn await_dropped_runs(
     were_any
 }
 
-/// A runtime on an OS thread of its own, which only renews overdue leases. It is needed because
-/// nodes that compute can block every worker of the run's own runtime, and its timers with them.
-static STANDBY: LazyLock<Option<Handle>> = LazyLock::new(|| {
-    let start = || {
-        let runtime = Builder::new_current_thread().enable_all().build()?;
-        let handle = runtime.handle().clone();
-        let thread = std::thread::Builder::new().name("graph-leases".into());
-        thread.spawn(move || runtime.block_on(pending::<()>()))?;
-        std::io::Result::Ok(handle)
-    };
-    let failed = |error: &_| tracing::warn!(%error, "a node that blocks may let its lease expire");
-    start().inspect_err(failed).ok()
-});
-
-/// Renews the lease three times in its time to live. The task on `STANDBY` is spawned before the
-/// returned future is first polled, since a node may already be blocking by then.
+/// Renews the lease three times in its time to live. The standby is set before the returned future
+/// is first polled, since a node may already be blocking by then.
 fn keep_alive(store: Arc<dyn Store>, lease: Lease) -> impl Future<Output = ()> {
     let period = (lease.ttl() / 3).max(Duration::from_millis(1));
     let was_renewed = Arc::new(AtomicBool::new(false));
-    let mut standby = JoinSet::new();
-    if let Some(runtime) = &*STANDBY {
+    let standby = standby::run_after(period + period / 4, {
         let (store, lease, was_renewed) = (store.clone(), lease.clone(), was_renewed.clone());
-        let renewal = async move {
-            sleep(period / 4).await;
-            loop {
+        async move {
+            while was_renewed.swap(false, Ordering::Relaxed) || renew(&*store, &lease).await {
                 sleep(period).await;
-                if !was_renewed.swap(false, Ordering::Relaxed) && !renew(&*store, &lease).await {
-                    return;
-                }
             }
-        };
-        standby.spawn_on(renewal, runtime);
-    }
+        }
+    });
     async move {
         let _standby = standby;
         loop {

@@ -11,6 +11,7 @@ pub(crate) mod pending;
 pub(crate) mod questions;
 pub(crate) mod recorder;
 pub(crate) mod snapshots;
+mod standby;
 pub(crate) mod writer;
 
 use std::{ops::RangeInclusive, sync::Arc, time::SystemTime};
