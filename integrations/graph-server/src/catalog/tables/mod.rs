@@ -172,9 +172,9 @@ const COLUMNS: &str = "stamp, owner, graph, status, created, updated, due, body"
 /// The assignments that turn a row whose [`COLUMNS`] are `old` into the one in `params`. Each column that is
 /// left out spares SQLite the indexes on it.
 fn assignments(old: &[Cell], params: &[Cell]) -> String {
-    let columns = COLUMNS.split(", ").zip(4..).zip(&params[3..]).enumerate();
-    let changed = columns.filter(|&(at, (_, new))| old.get(at) != Some(new));
-    let set = changed.map(|(_, ((column, param), _))| format!("{column} = ${param}"));
+    let columns = COLUMNS.split(", ").enumerate();
+    let changed = columns.filter(|&(at, _)| old.get(at) != params.get(at + 3));
+    let set = changed.map(|(at, column)| format!("{column} = ${}", at + 4));
     Vec::from_iter(set).join(", ")
 }
 
